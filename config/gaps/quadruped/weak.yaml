@@ -1,0 +1,2 @@
+payload: {mass: 4}
+strength: 0.5

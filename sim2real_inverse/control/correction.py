@@ -1,0 +1,72 @@
+"""The learned correction: which model supplies it, clipped, and ramped when models change."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.corrector import Corrector
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.robot.model import Robot
+
+BLEND_TIME = 0.1
+
+
+class Correction:
+    """Each plan names its model, so the planner and the controller always change together."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._correctors: dict[int, Corrector] = {}
+        self._nothing = np.zeros(robot.size)
+        self.reset()
+
+    def reset(self) -> None:
+        self._active: Corrector | None = None
+        self.value = self._outgoing = self._nothing
+        self._blend = 0.0
+
+    def add_model(self, model: InverseModel) -> None:
+        self._correctors[model.version] = Corrector(self._robot, model)
+
+    def keep_only(self, versions: set[int]) -> None:
+        """Forget other models, except those newer than any named: they await probation."""
+        newest = max(versions, default=0)
+        self._correctors = {
+            version: corrector
+            for version, corrector in self._correctors.items()
+            if version in versions or version > newest
+        }
+
+    @property
+    def force(self) -> Array:
+        return self._nothing if self._active is None else self._active.force
+
+    def set_plan(self, plan: Plan) -> None:
+        corrector = None if plan.twin_effort is None else self._correctors.get(plan.version)
+        if corrector is not self._active:
+            self._active, self._outgoing, self._blend = corrector, self.value, 0.0
+            if corrector is not None:
+                corrector.reset()
+        if corrector is not None:
+            corrector.set_plan(plan)
+
+    def update(
+        self, row: int, time: float, q: Array, dq: Array, own: Array, compensation: Array
+    ) -> Array:
+        """What to add to the policy's `own` command, which is already without `compensation`."""
+        value = self._nothing
+        if self._active is not None:
+            value = self._active.command(row, time, q, dq, compensation) - own
+            bound = self._robot.max_correction
+            value = np.minimum(np.maximum(value, -bound), bound)
+            if not np.isfinite(value).all():
+                value = self._nothing
+        if self._blend < 1:
+            self._blend = min(1.0, self._blend + self._robot.dt / BLEND_TIME)
+            value = self._outgoing + self._blend * (value - self._outgoing)
+        self.value = value
+        return value
+
+    def sent(self, command: Array, exploration: Array) -> None:
+        if self._active is not None:
+            self._active.sent(command, exploration)

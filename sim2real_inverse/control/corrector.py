@@ -1,0 +1,86 @@
+"""One inverse model at run time: twin, network and observer turn a plan into commands."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.history import last_rows
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.observers import TorqueObserver
+from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.residual_network import history_ticks, motion_features
+from sim2real_inverse.control.timing import remaining_lag
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import lag_step
+
+_ACCELERATION_WINDOW = 0.02
+
+
+class Corrector:
+    def __init__(self, robot: Robot, model: InverseModel) -> None:
+        parts, physics = robot.config.inverse_model, model.physics
+        self._robot = robot
+        self._strength = physics.strength
+        self._gain = robot.drives.gain * physics.strength
+        self._network = model.network if parts.network else None
+        observes = parts.observer and not robot.base_moves
+        self._observer = TorqueObserver(robot, physics) if observes else None
+        self._lag_step = lag_step(physics.lag, robot.dt)
+        self._overdrive = lag_step(remaining_lag(robot, physics), robot.dt) / self._lag_step
+        self._history_ticks = history_ticks(robot.dt)
+        self.force = np.zeros(robot.size)
+        """The network's and the observer's forces, which the last command cancels."""
+        self.novelty = 0.0
+        self.reset()
+
+    def reset(self) -> None:
+        self._stamp = -np.inf
+        self._trail = np.empty((0, self._robot.size))
+        self._acting: Array | None = None
+        if self._observer is not None:
+            self._observer.reset()
+
+    def set_plan(self, plan: Plan) -> None:
+        """The network reads only planned states, so it runs once for all of a plan's ticks."""
+        assert plan.twin_effort is not None
+        self._expected = np.zeros_like(plan.position)
+        if self._network is not None:
+            features = self._features(plan)
+            self._expected = self._network(features)
+            self.novelty = float(self._network.novelty(features[:, :1])[0])
+        self._feedforward = self._robot.command_for(
+            plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
+        )
+
+    def command(self, row: int, time: float, q: Array, dq: Array, compensation: Array) -> Array:
+        self._row = row
+        self.force = self._expected[row]
+        supplied = compensation
+        if self._observer is not None:
+            disturbance = self._observer.update(time, q, dq)
+            self.force, supplied = self.force + disturbance, supplied + disturbance
+        wanted: Array = self._feedforward[row] - supplied / self._gain
+        if self._acting is None or self._overdrive == 1:
+            return wanted
+        return self._acting + self._overdrive * (wanted - self._acting)
+
+    def sent(self, command: Array, exploration: Array) -> None:
+        if self._observer is not None:
+            self._observer.sent(command, self._expected[self._row])
+        # Overdriving against exploration would cancel it.
+        own = command - exploration
+        acting = own if self._acting is None else self._acting
+        self._acting = acting + self._lag_step * (own - acting)
+
+    def _features(self, plan: Plan) -> Array:
+        """History is the planned motion so far: it was seated on measurements a period apart."""
+        dt, depth, ticks = self._robot.dt, max(self._history_ticks), len(plan.velocity)
+        past = plan.velocity[:1]
+        if 0 < plan.stamp - self._stamp <= ticks * dt:
+            past = self._trail[: depth + round((plan.stamp - self._stamp) / dt)]
+        self._trail = np.concatenate([last_rows(past, depth), plan.velocity])
+        self._stamp = plan.stamp
+        rows = np.arange(ticks)
+        window = np.abs(rows[:, None] - rows) <= _ACCELERATION_WINDOW / dt / 2
+        smooth = window @ plan.acceleration / window.sum(axis=1, keepdims=True)
+        earlier = [self._trail[depth - age : depth - age + ticks] for age in self._history_ticks]
+        return motion_features(plan.position, plan.velocity, smooth, earlier)

@@ -1,0 +1,166 @@
+"""A learned inverse model, and its file format: safetensors with JSON metadata."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.residual_network import (
+    HISTORY_SECONDS,
+    ResidualNetwork,
+    motion_features,
+)
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics
+
+_FORMAT = 1
+_KEY = "sim2real_inverse"
+
+
+@dataclass(frozen=True)
+class InverseModel:
+    version: int
+    physics: Physics
+    """The twin."""
+    uncertainty: Physics | None = None
+    """One standard deviation of each of the twin's values."""
+    network: ResidualNetwork | None = None
+    trusted: bool = False
+    """True for a model that needs no probation, having passed it before."""
+    training: dict[str, float] = field(default_factory=dict)
+    """Figures from training, for people and for the explorer."""
+
+
+def to_bytes(model: InverseModel, robot: Robot) -> bytes:
+    tensors = _physics_tensors("twin", model.physics)
+    if model.uncertainty is not None:
+        tensors |= _physics_tensors("uncertainty", model.uncertainty)
+    if model.network is not None:
+        tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
+    metadata = {
+        "format": _FORMAT,
+        "version": model.version,
+        "trusted": model.trusted,
+        "robot": _identity(robot),
+        "policy": _describe_policy(robot),
+        "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
+        "training": model.training,
+    }
+    contiguous = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
+    return safetensors.numpy.save(contiguous, {_KEY: json.dumps(metadata)})
+
+
+def from_bytes(content: bytes, robot: Robot) -> InverseModel:
+    """Refuses a model that is corrupt, not finite, or made for another robot."""
+    try:
+        tensors = safetensors.numpy.load(content)
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        metadata = json.loads(header["__metadata__"][_KEY])
+        _check_identity(metadata, robot)
+        if not all(np.isfinite(value).all() for value in tensors.values()):
+            raise InputError("the model holds values that are not finite")
+        weights = _section("network", tensors)
+        has_uncertainty = bool(_section("uncertainty", tensors))
+        model = InverseModel(
+            version=int(metadata["version"]),
+            physics=_read_physics("twin", tensors),
+            uncertainty=_read_physics("uncertainty", tensors) if has_uncertainty else None,
+            network=ResidualNetwork(weights) if weights else None,
+            trusted=bool(metadata["trusted"]),
+            training={name: float(value) for name, value in metadata["training"].items()},
+        )
+        _check_usable(model, metadata["bodies"], robot)
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as e:
+        raise InputError(f"not a whole sim2real_inverse model: {one_line(e)}") from None
+    return model
+
+
+def load_model(path: Path, robot: Robot) -> InverseModel:
+    try:
+        return from_bytes(path.read_bytes(), robot)
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _identity(robot: Robot) -> dict[str, Any]:
+    """What a model is only valid for."""
+    return {
+        "name": robot.config.name,
+        "joints": robot.joints,
+        "rate": robot.config.rate,
+        "mode": robot.config.actuation.mode,
+        "gravity_compensated": robot.config.actuation.gravity_compensated,
+        "kp": robot.drives.kp.tolist(),
+        "kd": robot.drives.kd.tolist(),
+    }
+
+
+def _describe_policy(robot: Robot) -> dict[str, Any] | None:
+    """Recorded but not enforced: the model describes the robot, whatever drives it."""
+    policy = robot.config.policy
+    if policy is None:
+        return None
+    described = policy.model_dump(mode="json")
+    if policy.type == "network":
+        described["file"] = policy.file.name
+        described["sha256"] = hashlib.sha256(policy.file.read_bytes()).hexdigest()
+    return described
+
+
+def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
+    if metadata["format"] != _FORMAT:
+        raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
+    for key, own in _identity(robot).items():
+        if metadata["robot"][key] != own:
+            raise InputError(
+                f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
+                f" and this robot's is {own}"
+            )
+
+
+def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
+    physics = model.physics
+    if [robot.model.body(int(body)).name for body in physics.bodies] != bodies:
+        raise InputError(f"the model was made for another robot, with the bodies {bodies}")
+    source = Physics.of_source(robot, physics.bodies.tolist())
+    for item in fields(Physics):
+        if np.shape(getattr(physics, item.name)) != np.shape(getattr(source, item.name)):
+            raise ValueError(f"{item.name} has the wrong shape")
+    masses = robot.model.body_mass[physics.bodies] + physics.added_mass
+    times = np.array([physics.delay, physics.lag])
+    amounts = np.r_[physics.friction, physics.damping, physics.armature, physics.added_inertia]
+    if (
+        model.version < 1
+        or min(*physics.strength, *masses) <= 0
+        or min(*amounts, *times) < 0
+        or times.sum() > COMMAND_MEMORY
+    ):
+        raise InputError("the model's twin is not physical")
+    if model.network is not None:
+        still = np.zeros((2, robot.size))
+        force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
+        if force.shape != still.shape or not np.isfinite(force).all():
+            raise ValueError("the network does not fit the robot")
+
+
+def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:
+    return {f"{prefix}.{f.name}": np.atleast_1d(getattr(physics, f.name)) for f in fields(Physics)}
+
+
+def _read_physics(prefix: str, tensors: dict[str, Array]) -> Physics:
+    values: dict[str, Any] = _section(prefix, tensors)
+    return Physics(**values | {name: float(values[name][0]) for name in ("delay", "lag")})
+
+
+def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:
+    start = f"{prefix}."
+    return {name[len(start) :]: value for name, value in tensors.items() if name.startswith(start)}

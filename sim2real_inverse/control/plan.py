@@ -1,0 +1,49 @@
+"""What the planner hands to the controller."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+
+# The version under which the policy's own commands pass through uncorrected.
+DIRECT = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The simulator's next states, a row a tick.
+
+    Row i is for the command sent i ticks after `stamp`, which acts `lead` seconds later.
+    """
+
+    stamp: float
+    lead: float
+    position: Array
+    velocity: Array
+    acceleration: Array
+    command: Array
+    """The policy's own commands."""
+    version: int = DIRECT
+    twin_effort: Array | None = None
+    """The joint torques that the twin of model `version` needs to move this way."""
+
+    def is_finite(self) -> bool:
+        parts = (self.position, self.velocity, self.acceleration, self.command, self.twin_effort)
+        return all(np.isfinite(part).all() for part in parts if part is not None)
+
+
+class Metronome:
+    """Picks the ticks on which a slower loop runs, keeping its mean rate exact."""
+
+    def __init__(self, rate: float, dt: float) -> None:
+        self._period = 1 / rate
+        self._slack = dt / 2
+        self._next = -np.inf
+
+    def due(self, time: float) -> bool:
+        early = self._next - time
+        if self._slack < early <= self._period + self._slack:
+            return False
+        self._next = (self._next if abs(early) < self._period / 2 else time) + self._period
+        return True

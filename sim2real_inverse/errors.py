@@ -1,0 +1,18 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """A file, flag or message is unusable. The text is one line that says how to mend it."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
+    """An error that names the bad value and lists the good ones."""
+    listed = ", ".join(str(choice) for choice in choices) or "none"
+    return InputError(f"unknown {kind} {name!r}; valid choices: {listed}")
+
+
+def one_line(error: object) -> str:
+    """Another library's message, folded onto one line."""
+    return " ".join(str(error).split())

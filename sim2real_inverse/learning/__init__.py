@@ -1,0 +1,1 @@
+"""The twin fit, network training, the gate and the model store. Internal."""

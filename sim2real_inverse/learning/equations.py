@@ -1,0 +1,212 @@
+"""Recordings as equations of motion, in which the twin's parameters are the unknowns.
+
+Both sides of each equation pass through the same Gaussian window, so accelerations can come from
+noisy velocities. Contact, end-stop and saturation forces are unknown, and are projected out.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import mujoco
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.contact_load import contact_jacobian
+from sim2real_inverse.control.residual_network import history_ticks, motion_features
+from sim2real_inverse.control.twin_inverse import slip_direction
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import Physics, memory_ticks
+from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.seating import Seat
+
+_WINDOW = 0.01
+_STRIDE = 0.02
+_WARM_UP = 0.08
+_NEAR_CONTACT = 0.02
+_NEAR_STOP = 0.02
+_NEAR_SATURATION = 0.95
+_SOFTNESS = 1e-4
+_INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A row a sample, in order of time."""
+
+    time: Array
+    q: Array
+    dq: Array
+    ddq: Array
+    slip: Array
+    commands: Array
+    """(samples, joints, ticks): the commands before each sample, oldest first."""
+    features: Array
+    """(samples, joints, features): the network's inputs."""
+    rigid: Array
+    """The source's inverse dynamics, without joint armature, damping and friction."""
+    regressor: Array
+    """(samples, dofs, terms): how `rigid` changes with `body_terms`."""
+    projector: Array
+    """(samples, dofs, dofs): drops unknown constraint forces, and scales by inertia."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Array | slice) -> "Equations":
+        return Equations(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    @staticmethod
+    def join(parts: Sequence["Equations"]) -> "Equations":
+        names = [item.name for item in fields(Equations)]
+        return Equations(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
+
+
+def sample_interval(robot: Robot) -> float:
+    return max(1, round(_STRIDE / robot.dt)) * robot.dt
+
+
+def body_terms(robot: Robot, physics: Physics) -> Array:
+    """Gravity's change, then each body's added mass, first moment and inertia."""
+    terms = [physics.gravity - robot.model.opt.gravity]
+    for index, body in enumerate(physics.bodies):
+        mass, moment = physics.added_mass[index], physics.added_moment[index]
+        shift = (moment @ moment * np.eye(3) - np.outer(moment, moment)) / (
+            robot.model.body_mass[body] + mass
+        )
+        inertia = shift + physics.added_inertia[index] * np.eye(3)
+        terms.append(np.array([mass, *moment, *(inertia[entry] for entry in _INERTIA_ENTRIES)]))
+    return np.concatenate(terms)
+
+
+class EquationBuilder:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        model = copy.copy(robot.model)
+        model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
+        if robot.base_moves:
+            model.geom_margin[:] = model.pair_margin[:] = _NEAR_CONTACT
+        self._dynamics = Dynamics(robot, model)
+        self._source = Dynamics(robot)
+        self._seat = Seat(robot)
+        self._metric = robot.dof_inertia**-0.5
+
+    def __call__(self, recording: Recording) -> Equations | None:
+        """None for a recording too short to hold a whole window."""
+        robot, dt = self._robot, self._robot.dt
+        width = max(_WINDOW / dt, 0.5)
+        reach = round(3 * width)
+        ages = history_ticks(dt)
+        stride = round(sample_interval(robot) / dt)
+        rows = np.arange(max(round(_WARM_UP / dt), *ages) + reach, len(recording) - reach - 1, stride)
+        if len(rows) == 0:
+            return None
+
+        def smooth(values: Array, share: float = 1.0) -> Array:
+            return gaussian_filter1d(values, width * share, axis=0, mode="nearest", truncate=3)
+
+        qpos = recording.qpos.copy()
+        qpos[:, robot.qpos_index] = smooth(qpos[:, robot.qpos_index])
+        qvel = smooth(recording.qvel)
+        qacc = (qvel[rows + 1] - qvel[rows]) / dt
+        dq, ddq = qvel[:, robot.dof_index], qacc[:, robot.dof_index]
+        q = qpos[rows][:, robot.qpos_index]
+        slip = smooth(slip_direction(smooth(recording.qvel[:, robot.dof_index], 0.3)))[rows + 1]
+        past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
+        commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
+
+        samples = [self._sample(*state) for state in zip(qpos[rows], qvel[rows], qacc, strict=True)]
+        rigid, gravity, bodies, constrained = (np.array(x) for x in zip(*samples, strict=True))
+        unknown = np.zeros(qacc.shape)
+        unknown[:, robot.dof_index] = self._blocked(recording, rows, reach)
+        return Equations(
+            time=recording.time[rows],
+            q=q,
+            dq=dq[rows],
+            ddq=ddq,
+            slip=slip,
+            commands=commands,
+            features=motion_features(q, dq[rows], ddq, [dq[rows - a] for a in ages]).swapaxes(0, 1),
+            rigid=rigid,
+            regressor=np.concatenate([gravity, *self._body_columns(bodies, qvel[rows], qacc)], 2),
+            projector=self._projector(constrained, unknown),
+        )
+
+    def _sample(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array, Array, Array]:
+        robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
+        rigid = self._dynamics.inverse(self._seat(qpos), qvel, qacc)
+        rigid[robot.dof_index] -= self._source.compensation(qpos[robot.qpos_index])
+        centre = np.zeros((3, model.nv))
+        mujoco.mj_jacSubtreeCom(model, data, centre, 0)
+        # For each body: its two Jacobians, their rates and gravity, all in its own frame.
+        bodies = np.zeros((len(robot.payload_bodies), 5, 3, model.nv))
+        for parts, body in zip(bodies, robot.payload_bodies, strict=True):
+            mujoco.mj_jac(model, data, parts[0], parts[1], data.xipos[body], body)
+            mujoco.mj_jacDot(model, data, parts[2], parts[3], data.xipos[body], body)
+            parts[4, :, 0] = model.opt.gravity
+            parts[:] = data.xmat[body].reshape(3, 3).T @ parts
+        constrained = np.zeros((model.nv, model.nv))
+        if robot.has_contacts:
+            mujoco.mj_collision(model, data)
+            for index in range(data.ncon):
+                jacobian = contact_jacobian(model, data, index)
+                constrained += jacobian.T @ jacobian
+        return rigid, -model.body_subtreemass[0] * centre.T, bodies, constrained
+
+    @staticmethod
+    def _body_columns(bodies: Array, qvel: Array, qacc: Array) -> list[Array]:
+        """Newton and Euler's laws about each body's nominal centre, linear in `body_terms`."""
+        columns = []
+        for linear, angular, linear_rate, angular_rate, gravity in bodies.transpose(1, 2, 0, 3, 4):
+            spin = _apply(angular, qvel)
+            spin_rate = _apply(angular, qacc) + _apply(angular_rate, qvel)
+            felt = _apply(linear, qacc) + _apply(linear_rate, qvel) - gravity[..., 0]
+            force, torque = np.zeros((2, len(qvel), 3, 10))
+            force[..., 0] = felt
+            for term, axis in enumerate(np.eye(3), start=1):
+                force[..., term] = np.cross(spin_rate, axis) + np.cross(spin, np.cross(spin, axis))
+                torque[..., term] = np.cross(axis, felt)
+            for term, (row, column) in enumerate(_INERTIA_ENTRIES, start=4):
+                unit = np.zeros((3, 3))
+                unit[row, column] = unit[column, row] = 1.0
+                torque[..., term] = spin_rate @ unit + np.cross(spin, spin @ unit)
+            columns.append(linear.swapaxes(1, 2) @ force + angular.swapaxes(1, 2) @ torque)
+        return columns
+
+    def _blocked(self, recording: Recording, rows: Array, reach: int) -> Array:
+        """Which joints touch an end stop or saturate near each sample."""
+        robot = self._robot
+        q, dq = recording.qpos[:, robot.qpos_index], recording.qvel[:, robot.dof_index]
+        joints = robot.model.dof_jntid[robot.dof_index]
+        low, high = robot.model.jnt_range[joints].T
+        blocked = (robot.model.jnt_limited[joints] > 0) & (
+            (q < low + _NEAR_STOP) | (q > high - _NEAR_STOP)
+        )
+        if not robot.effort_mode:
+            torque = robot.torque_of(recording.command, q, dq)
+            blocked |= np.abs(torque) > _NEAR_SATURATION * robot.drives.effort
+        near: Array = blocked[rows[:, None] + np.arange(-reach, reach + 1)].any(axis=1)
+        return near
+
+    def _projector(self, constrained: Array, unknown: Array) -> Array:
+        metric, identity = self._metric, np.eye(len(self._metric))
+        stiffness = constrained * np.outer(metric, metric) + unknown[:, :, None] * identity
+        return (np.linalg.inv(identity + stiffness / _SOFTNESS) * metric).astype(np.float32)
+
+
+def _apply(matrices: Array, vectors: Array) -> Array:
+    return np.einsum("sij,sj->si", matrices, vectors)  # type: ignore[no-any-return]
+
+
+def force_error(robot: Robot, equations: Equations, physics: Physics, acting: Array) -> Array:
+    """The generalised force that the motion took beyond what the `acting` commands gave."""
+    error: Array = equations.rigid + equations.regressor @ body_terms(robot, physics)
+    error[:, robot.dof_index] += (
+        physics.armature * equations.ddq
+        + physics.damping * equations.dq
+        + physics.friction * equations.slip
+        - robot.torque_of(acting, equations.q, equations.dq, physics.strength)
+    )
+    return error

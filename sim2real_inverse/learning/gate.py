@@ -1,0 +1,156 @@
+"""A candidate earns its place in closed loop, taking turns with the model that it would replace."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sim2real_inverse.control.correction import BLEND_TIME
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.plan import DIRECT
+from sim2real_inverse.control.probe import HORIZON, Reading
+
+_TURN = 0.6
+_SETTLING = BLEND_TIME + 0.05
+_LEAST_PAIRS = 3
+_MOST_PAIRS = 8
+_CONFIDENCE = 0.95
+_LEAST_GAIN = 0.03
+_ROUGHER = 1.5
+_STRAYED = 4.0
+_TOPPLING = math.radians(40)
+_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    version: int
+    accepted: bool
+    reason: str
+    time: float = 0.0
+    ratio: float | None = None
+    """The candidate's deviation over the incumbent's."""
+
+
+@dataclass
+class _Turn:
+    version: int
+    start: float
+    readings: list[Reading] = field(default_factory=list)
+
+
+class Gate:
+    def __init__(self) -> None:
+        self.accepted: list[InverseModel] = []
+        self.candidate: InverseModel | None = None
+        self.verdicts: list[Verdict] = []
+        self._turns: list[_Turn] = []
+        self._newest = DIRECT
+
+    @property
+    def incumbent(self) -> InverseModel | None:
+        return self.accepted[-1] if self.accepted else None
+
+    def offer(self, model: InverseModel) -> None:
+        """A model is considered once: latched topics deliver the same one again."""
+        if model.version <= self._newest:
+            return
+        self._newest = model.version
+        if self.candidate is not None:
+            self._decide(False, "replaced by a newer model")
+        if model.trusted:
+            self.accepted = [*self.accepted[1 - _KEPT :], model]
+        else:
+            self.candidate = model
+
+    def rollback(self) -> Verdict | None:
+        """Drop the candidate if there is one, and else the incumbent."""
+        if self.candidate is not None:
+            self._decide(False, "rolled back on request")
+        elif self.accepted:
+            self.verdicts.append(Verdict(self.accepted.pop().version, False, "rolled back on request"))
+        else:
+            return None
+        return self.verdicts[-1]
+
+    def model_at(self, time: float, trials: bool = True) -> InverseModel | None:
+        """Whose turn it is. With `trials` off the candidate waits."""
+        if self.candidate is None or not trials:
+            self.interrupt()
+            return self.incumbent
+        turns = self._turns
+        if not turns or not 0 <= time - turns[-1].start < _TURN:
+            self._judge(time)
+            if self.candidate is None:
+                return self.incumbent
+            # The incumbent goes first, to set the scale for the vetoes.
+            theirs = not turns or turns[-1].version == self.candidate.version
+            incumbent = DIRECT if self.incumbent is None else self.incumbent.version
+            turns.append(_Turn(incumbent if theirs else self.candidate.version, time))
+        return self.candidate if turns[-1].version == self.candidate.version else self.incumbent
+
+    def interrupt(self) -> None:
+        """The robot was stopped or reset: the turn under way ends here."""
+        if self._turns:
+            self._turns[-1].start = math.inf
+
+    def observe(self, reading: Reading) -> None:
+        if self.candidate is None:
+            return
+        for turn in self._turns[-2:]:
+            elapsed = reading.time - turn.start
+            if turn.version == reading.version and _SETTLING <= elapsed <= _TURN - HORIZON / 2:
+                turn.readings.append(reading)
+        theirs = self._readings(of_candidate=False)
+        if reading.version != self.candidate.version or not theirs:
+            return
+        if reading.tilt > max(_TOPPLING, *(other.tilt for other in theirs)):
+            self._decide(False, "the robot began to topple", reading.time)
+        elif not reading.deviation < _STRAYED * max(other.deviation for other in theirs):
+            self._decide(False, "the robot strayed from the plan", reading.time)
+
+    def _readings(self, of_candidate: bool) -> list[Reading]:
+        assert self.candidate is not None
+        turns = [t for t in self._turns if (t.version == self.candidate.version) == of_candidate]
+        return [reading for turn in turns for reading in turn.readings]
+
+    def _judge(self, time: float) -> None:
+        """A paired test on neighbouring turns, which see much the same task."""
+        pairs = zip(self._turns[::2], self._turns[1::2], strict=False)
+        changes = [
+            _log_deviation(own) - _log_deviation(theirs)
+            for theirs, own in pairs
+            if theirs.readings and own.readings
+        ]
+        if len(self._turns) % 2 or len(changes) < _LEAST_PAIRS:
+            return
+        mean = float(np.mean(changes))
+        margin = stdtrit(len(changes) - 1, _CONFIDENCE) * np.std(changes, ddof=1)
+        margin /= math.sqrt(len(changes))
+        own, theirs = self._readings(of_candidate=True), self._readings(of_candidate=False)
+        smooth = max(
+            np.mean([reading.roughness for reading in theirs]),
+            np.mean([reading.simulated_roughness for reading in own]),
+        )
+        needed = math.log(1 - _LEAST_GAIN)
+        if np.mean([reading.roughness for reading in own]) > _ROUGHER * smooth:
+            self._decide(False, "the motion was rougher", time, mean)
+        elif mean + margin < 0 and mean < needed:
+            self._decide(True, "closer to the simulator", time, mean)
+        elif mean - margin > needed or len(changes) >= _MOST_PAIRS:
+            self._decide(False, "not measurably better", time, mean)
+
+    def _decide(
+        self, accepted: bool, reason: str, time: float = 0.0, change: float | None = None
+    ) -> None:
+        assert self.candidate is not None
+        ratio = None if change is None else math.exp(change)
+        self.verdicts.append(Verdict(self.candidate.version, accepted, reason, time, ratio))
+        if accepted:
+            self.accepted = [*self.accepted[1 - _KEPT :], replace(self.candidate, trusted=True)]
+        self.candidate, self._turns = None, []
+
+
+def _log_deviation(turn: _Turn) -> float:
+    return float(np.mean([math.log(reading.deviation + 1e-9) for reading in turn.readings]))

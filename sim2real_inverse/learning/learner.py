@@ -1,0 +1,139 @@
+"""From recordings to candidate models."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.residual_network import ResidualNetwork
+from sim2real_inverse.learning.equations import EquationBuilder, Equations, sample_interval
+from sim2real_inverse.learning.network_fit import fit_network
+from sim2real_inverse.learning.residuals import misfit, network_forces
+from sim2real_inverse.learning.twin_fit import TwinFit, fit_twin
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.recording import Recording
+
+_LEAST_SECONDS = 2.0
+_GROWTH = 0.3
+_NETWORK_SECONDS = 12.0
+_NETWORK_STEPS_A_SECOND = 25
+_MOST_NETWORK_STEPS = 2000
+_MOST_TWIN_SAMPLES = 3000
+_HELD_OUT_SHARE = 5
+_HELD_OUT_SECONDS = 0.4
+# A model has to explain this much more of the held-out data than what it would replace.
+_IMPROVEMENT = 0.97
+_NETWORK_IMPROVEMENT = 0.9
+_SURPRISE = 2.0
+
+
+class Learner:
+    def __init__(self, robot: Robot, seed: int = 0, first_version: int = 1) -> None:
+        self._robot, self._seed = robot, seed
+        self._build = EquationBuilder(robot)
+        self._interval = sample_interval(robot)
+        self._data: list[Equations] = []
+        self._unfitted = 0.0
+        self._latest: InverseModel | None = None
+        self._next_version = first_version
+        self.changes = 0
+        """How often the robot was found to have changed."""
+
+    @property
+    def seconds(self) -> float:
+        """Of data in memory."""
+        return sum(map(len, self._data)) * self._interval
+
+    @property
+    def due(self) -> bool:
+        """Whether enough is new to be worth a fit."""
+        return self._unfitted >= max(_LEAST_SECONDS, _GROWTH * (self.seconds - self._unfitted))
+
+    def add(self, recording: Recording) -> None:
+        equations = self._build(recording)
+        if equations is None:
+            return
+        if self._robot_changed(equations):
+            self._data, self._unfitted, self._latest = [], 0.0, None
+            self.changes += 1
+        self._data.append(equations)
+        self._unfitted += len(equations) * self._interval
+        while self.seconds > self._robot.config.learning.memory_time and len(self._data) > 1:
+            del self._data[0]
+
+    def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
+        """A new model, unless held-out data shows it to be no better than the `incumbent`."""
+        candidate, held_out = self.fit()
+        to_beat = candidate.training["source_misfit"]
+        if incumbent is not None:
+            to_beat = misfit(self._robot, held_out, incumbent.physics, incumbent.network)
+        if not candidate.training["misfit"] < _IMPROVEMENT * to_beat:
+            return None
+        self._next_version += 1
+        return candidate
+
+    def fit(self) -> tuple[InverseModel, Equations]:
+        """A model from all data in memory, and the part that was held out from it."""
+        robot, parts = self._robot, self._robot.config.inverse_model
+        training, held_out = self._split()
+        source = Physics.of_source(robot)
+        twin = self._fit_twin(training, self._latest)
+        physics = twin.physics
+        if not parts.twin:
+            physics = replace(source, delay=physics.delay, lag=physics.lag)
+        network = self._fit_network(physics, training, held_out) if parts.network else None
+        own, plain = misfit(robot, held_out, physics, network), misfit(robot, held_out, source)
+        figures = {"seconds": self.seconds, "misfit": own, "source_misfit": plain}
+        figures["unexplained"] = own / max(plain, 1e-12)
+        self._latest = InverseModel(
+            self._next_version, physics, twin.uncertainty, network, training=figures
+        )
+        self._unfitted = 0.0
+        return self._latest, held_out
+
+    def _split(self) -> tuple[Equations, Equations]:
+        """Held out in blocks of time: neighbouring samples are nearly copies of each other."""
+        everything = Equations.join(self._data)
+        length = max(2, min(round(_HELD_OUT_SECONDS / self._interval), len(everything) // 10))
+        held = np.arange(len(everything)) // length % _HELD_OUT_SHARE == _HELD_OUT_SHARE // 2
+        return everything[~held], everything[held]
+
+    def _fit_twin(self, training: Equations, previous: InverseModel | None) -> TwinFit:
+        runs = np.arange(len(training)) // 50
+        thinned = training[runs % (1 + len(training) // _MOST_TWIN_SAMPLES) == 0]
+        return fit_twin(self._robot, thinned, start=None if previous is None else previous.physics)
+
+    def _fit_network(
+        self, physics: Physics, training: Equations, held_out: Equations
+    ) -> ResidualNetwork | None:
+        if self.seconds < _NETWORK_SECONDS:
+            return None
+        robot = self._robot
+        steps = min(_MOST_NETWORK_STEPS, 300 + round(_NETWORK_STEPS_A_SECOND * self.seconds))
+        network = fit_network(robot, physics, training, held_out, steps, self._seed)
+        alone = misfit(robot, held_out, physics)
+        helps = misfit(robot, held_out, physics, network) < _NETWORK_IMPROVEMENT * alone
+        return network if helps else None
+
+    def _robot_changed(self, new: Equations) -> bool:
+        """New data that surprises the model means a change only if other physics explain it.
+
+        Otherwise the robot has merely gone somewhere new, and the old data still holds.
+        """
+        robot, latest = self._robot, self._latest
+        if latest is None or len(new) * self._interval < _LEAST_SECONDS / 2:
+            return False
+        surprise = misfit(robot, new, latest.physics, latest.network)
+        if surprise < _SURPRISE * latest.training["misfit"]:
+            return False
+        refit = fit_twin(robot, new, network_forces(new, latest.network), latest.physics).physics
+        if _SURPRISE * misfit(robot, new, refit, latest.network) > surprise:
+            return False
+        # Nor is it a change if one twin explains the old data and the new together.
+        old = self._data[-_HELD_OUT_SHARE:]
+        both = Equations.join([*old, new])
+        joint = fit_twin(robot, both, network_forces(both, latest.network), latest.physics).physics
+        return misfit(robot, new, joint, latest.network) > _SURPRISE * misfit(
+            robot, new, refit, latest.network
+        )

@@ -1,0 +1,1 @@
+"""Observations, and running a policy. Internal."""

@@ -1,0 +1,17 @@
+"""What the planner asks of a policy."""
+
+from typing import Any, Protocol
+
+from sim2real_inverse.arrays import Array
+
+
+class Policy(Protocol):
+    memory: Any
+    """All that `act` depends on besides its arguments, the goal included. It is replaced and
+    never changed in place, so the planner can look ahead and then put it back."""
+
+    def reset(self, qpos: Array) -> None:
+        """Begin afresh at this pose, with no goal."""
+
+    def act(self, time: float, qpos: Array, qvel: Array) -> Array:
+        """The command for this state, in the order of the robot's joints."""

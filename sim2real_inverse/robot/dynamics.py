@@ -1,0 +1,52 @@
+"""Inverse dynamics of a MuJoCo model, without contacts or dry friction."""
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.model import Robot
+
+
+class Dynamics:
+    """Evaluates `model`, by default the robot's source simulator, on data of its own."""
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel | None = None) -> None:
+        self._robot = robot
+        self.model = robot.model if model is None else model
+        self.data = mujoco.MjData(self.model)
+        self._armature = self.model.dof_armature
+        self._qpos, self._qvel, self._qacc = self.data.qpos, self.data.qvel, self.data.qacc
+        self._passive = self.data.qfrc_passive
+        self._pose = robot.home_qpos.copy()
+        self._still = np.zeros(self.model.nv)
+        self._nothing = np.zeros(robot.size)
+
+    def inverse(self, qpos: Array, qvel: Array, qacc: Array) -> Array:
+        """The generalised force that gives this acceleration."""
+        model, data = self.model, self.data
+        self._qpos[:], self._qvel[:], self._qacc[:] = qpos, qvel, qacc
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_comVel(model, data)
+        mujoco.mj_passive(model, data)
+        force = np.empty(len(qvel))
+        mujoco.mj_rne(model, data, 1, force)
+        force += self._armature * qacc - self._passive
+        return force
+
+    def joint_inverse(self, q: Array, dq: Array, ddq: Array) -> Array:
+        """`inverse` in the order of the robot's joints, with the base held still."""
+        dofs = self._robot.dof_index
+        qvel, qacc = self._still.copy(), self._still.copy()
+        self._pose[self._robot.qpos_index], qvel[dofs], qacc[dofs] = q, dq, ddq
+        return self.inverse(self._pose, qvel, qacc)[dofs]
+
+    def gravity(self, q: Array) -> Array:
+        """The joint torques that hold a pose."""
+        return self.joint_inverse(q, self._nothing, self._nothing)
+
+    def compensation(self, q: Array) -> Array:
+        """The torque that the robot adds to each command by itself."""
+        if self._robot.config.actuation.gravity_compensated:
+            return self.gravity(q)
+        return self._nothing

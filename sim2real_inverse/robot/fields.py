@@ -1,0 +1,57 @@
+"""Field types that config files share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+
+_ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def _no_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {value}")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, (list, tuple)) else [value]
+
+
+def _existing_file(path: Path, info: ValidationInfo) -> Path:
+    folder = (info.context or {}).get("folder", Path.cwd())
+    resolved: Path = (folder / path.expanduser()).resolve()
+    if not resolved.is_file():
+        raise ValueError(f"no file at {resolved} (paths are relative to {folder})")
+    return resolved
+
+
+def _ros_name(name: str) -> str:
+    if not _ROS_NAME.fullmatch(name):
+        raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and single /")
+    return name
+
+
+Number = Annotated[float, BeforeValidator(_no_bool)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
+PerJoint = Annotated[list[Number], BeforeValidator(_as_list)]
+PositivePerJoint = Annotated[list[Positive], BeforeValidator(_as_list)]
+NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(_as_list)]
+ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
+RosName = Annotated[str, AfterValidator(_ros_name)]
+
+
+def per_joint(values: list[float], joints: list[str], key: str) -> Array:
+    """Spread one number over all joints, or check that there is one for each."""
+    if len(values) not in (1, len(joints)):
+        raise InputError(
+            f"{key} has {len(values)} values; give one, or {len(joints)} for {', '.join(joints)}"
+        )
+    return np.broadcast_to(np.array(values, dtype=float), len(joints)).copy()

@@ -1,0 +1,151 @@
+"""From a model file to a MuJoCo model with one actuator a joint, in the robot file's order."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line, unknown
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.fields import per_joint
+
+_ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+
+
+@dataclass(frozen=True)
+class Drives:
+    """Each joint's torque is `gain * command - kp * q - kd * dq`, within `effort`."""
+
+    gain: Array
+    kp: Array
+    kd: Array
+    effort: Array
+
+
+@dataclass(frozen=True)
+class Compiled:
+    model: mujoco.MjModel
+    drives: Drives
+    home: Array
+    substeps: int
+
+
+def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compiled:
+    if config.model is None:
+        raise InputError("the key 'model' is missing: name the robot's MJCF or URDF file")
+    try:
+        spec = mujoco.MjSpec.from_file(str(config.model))
+        original = spec.compile()
+        _check_joints(original, config.joints)
+        drives = _read_drives(original, config)
+        _keep_joints(spec, [*config.joints, *passive_joints])
+        _add_actuators(spec, config.joints, drives)
+        model = spec.compile()
+    except ValueError as error:
+        raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
+    substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
+    model.opt.timestep = 1 / config.rate / substeps
+    if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
+        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    return Compiled(model, drives, _read_home(original, config), substeps)
+
+
+def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
+    names = [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in _ONE_AXIS]
+    for joint in joints:
+        if joint not in names:
+            raise InputError(f"joints: {unknown('joint', joint, names)}")
+
+
+def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
+    if config.home is not None:
+        return np.array(config.home)
+    key = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
+    pose = model.key_qpos[key] if key >= 0 else model.qpos0
+    return np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
+
+
+def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
+    joints, actuation = config.joints, config.actuation
+    kp, kd, effort = np.array([_own_drive(model, joint) for joint in joints]).T
+    if config.limits.effort is not None:
+        effort = per_joint(config.limits.effort, joints, "limits.effort")
+    if actuation.mode == "effort":
+        if not np.isfinite(effort).all():
+            unbounded = joints[int(np.argmax(effort))]
+            raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
+        return Drives(np.ones(len(joints)), np.zeros(len(joints)), np.zeros(len(joints)), effort)
+    if actuation.kp is not None and actuation.kd is not None:
+        kp = per_joint(actuation.kp, joints, "actuation.kp")
+        kd = per_joint(actuation.kd, joints, "actuation.kd")
+    if (kp <= 0).any():
+        raise InputError(
+            "actuation.kp and actuation.kd are needed: the model has no position actuator on "
+            + joints[int(np.argmin(kp))]
+        )
+    return Drives(kp, kp, kd, effort)
+
+
+def _own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
+    """The stiffness, damping and torque limit that the model itself gives a joint."""
+    joint = model.joint(name).id
+    kp, kd, effort = 0.0, 0.0, math.inf
+    if model.jnt_actfrclimited[joint]:
+        effort = abs(model.jnt_actfrcrange[joint]).max()
+    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    for index in np.flatnonzero(on_joint & (model.actuator_trnid[:, 0] == joint)):
+        actuator = model.actuator(int(index))
+        gear = abs(actuator.gear[0])
+        if actuator.biastype[0] == int(mujoco.mjtBias.mjBIAS_AFFINE):
+            kp -= actuator.biasprm[1] * gear**2
+            kd -= actuator.biasprm[2] * gear**2
+        elif actuator.ctrllimited[0]:
+            effort = min(effort, abs(actuator.ctrlrange * actuator.gainprm[0]).max() * gear)
+        if actuator.forcelimited[0]:
+            effort = min(effort, abs(actuator.forcerange).max() * gear)
+    return kp, kd, effort if effort > 0 else math.inf
+
+
+def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
+    """Weld the joints that nothing measures, and drop what refers to joints or actuators."""
+    for element in [*spec.keys, *spec.sensors, *spec.actuators]:
+        spec.delete(element)
+    carriers = set()
+    body = spec.joint(kept[0]).parent
+    while body.name != "world":
+        carriers.add(body.id)
+        body = body.parent
+    welded = [
+        joint
+        for joint in spec.joints
+        if joint.name not in kept
+        and not (joint.type == mujoco.mjtJoint.mjJNT_FREE and joint.parent.id in carriers)
+    ]
+    names = {joint.name for joint in welded} - {""}
+    for equality in list(spec.equalities):
+        if equality.type == mujoco.mjtEq.mjEQ_JOINT and {equality.name1, equality.name2} & names:
+            spec.delete(equality)
+    for joint in welded:
+        spec.delete(joint)
+
+
+def _add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
+    for index, joint in enumerate(joints):
+        actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        # Every field is set, since a new actuator inherits the model's defaults.
+        actuator.set_to_motor()
+        actuator.gear[0] = 1.0
+        actuator.inheritrange = 0
+        actuator.ctrllimited = False
+        actuator.gainprm[0] = drives.gain[index]
+        actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+        actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
+        actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
+        if actuator.forcelimited:
+            actuator.forcerange = [-drives.effort[index], drives.effort[index]]
+    # Explicit integration of a stiff servo's damping is unstable at control rates.
+    if drives.kd.any() and spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

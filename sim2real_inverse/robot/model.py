@@ -1,0 +1,128 @@
+"""A robot file, resolved against its model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.robot.config import RobotConfig, load_config
+from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.robot.mjcf import compile_model
+
+
+class Robot:
+    """The source simulator, with indices and limits in the order of `joints`.
+
+    A floating base takes `qpos[:7]` (position, wxyz) and `qvel[:6]` (linear in the world frame,
+    angular in its own). `passive_joints` are measured but not driven.
+    """
+
+    def __init__(self, config: RobotConfig, passive_joints: Sequence[str] = ()) -> None:
+        compiled = compile_model(config, passive_joints)
+        self.config = config
+        self.joints = config.joints
+        self.size = len(config.joints)
+        self.dt = 1 / config.rate
+        self.model = model = compiled.model
+        self.drives = compiled.drives
+        self.home = compiled.home
+        self.substeps = compiled.substeps
+        self.effort_mode = config.actuation.mode == "effort"
+        self.floating = bool(model.jnt_type[0] == int(mujoco.mjtJoint.mjJNT_FREE))
+        self.base_moves = model.nv > self.size
+        self.has_contacts = not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+        self.base_body = int(model.jnt_bodyid[0])
+
+        self._joint_ids = ids = np.array([model.joint(name).id for name in self.joints])
+        self.qpos_index: Array = model.jnt_qposadr[ids].astype(int)
+        self.dof_index: Array = model.jnt_dofadr[ids].astype(int)
+        self.home_qpos: Array = model.qpos0.copy()
+        self.home_qpos[self.qpos_index] = self.home
+        self.dof_inertia, self.free_inertia = self._inertias_at_home()
+        self.payload_bodies = self._payload_bodies()
+        self._resolve_limits()
+
+    def per_joint(self, values: list[float] | None, key: str, default: Array | float = 0) -> Array:
+        if values is None:
+            return np.zeros(self.size) + default
+        return per_joint(values, self.joints, key)
+
+    def body_id(self, name: str) -> int:
+        names = [self.model.body(index).name for index in range(1, self.model.nbody)]
+        if name not in names:
+            raise unknown("body", name, filter(None, names))
+        return names.index(name) + 1
+
+    def command_for(self, torque: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:
+        """The command under which drives of this `strength` give `torque` at a state."""
+        if self.effort_mode:
+            return torque / strength
+        return q + (torque + self.drives.kd * dq) / (self.drives.kp * strength)
+
+    def torque_of(self, command: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:
+        """The inverse of `command_for`, before the drives saturate."""
+        if self.effort_mode:
+            return command * strength
+        return (command - q) * (self.drives.kp * strength) - self.drives.kd * dq
+
+    def _inertias_at_home(self) -> tuple[Array, Array]:
+        """Each degree of freedom's inertia with the others locked; each joint's with them free."""
+        data = mujoco.MjData(self.model)
+        data.qpos[:] = self.home_qpos
+        mujoco.mj_forward(self.model, data)
+        mass = np.zeros((self.model.nv, self.model.nv))
+        for row, unit in zip(mass, np.eye(self.model.nv), strict=True):
+            mujoco.mj_mulM(self.model, data, row, unit)
+        return np.diag(mass).copy(), 1 / np.diag(np.linalg.inv(mass))[self.dof_index]
+
+    def _payload_bodies(self) -> list[int]:
+        named = self.config.inverse_model.payload_bodies
+        if named is not None:
+            try:
+                return [self.body_id(name) for name in dict.fromkeys(named)]
+            except InputError as error:
+                raise InputError(f"inverse_model.payload_bodies: {error}") from None
+        if self.base_moves:
+            return [self.base_body]
+        last = sorted(set(self.dof_index) - set(self.model.dof_parentid))
+        return [int(self.model.dof_bodyid[dof]) for dof in last]
+
+    def _resolve_limits(self) -> None:
+        limits, effort = self.config.limits, self.drives.effort
+        limited = self.model.jnt_limited[self._joint_ids].astype(bool)
+        low, high = self.model.jnt_range[self._joint_ids].T
+        self.lower = self.per_joint(limits.lower, "limits.lower", np.where(limited, low, -np.inf))
+        self.upper = self.per_joint(limits.upper, "limits.upper", np.where(limited, high, np.inf))
+        self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", np.inf)
+        if self.effort_mode:
+            correction = 0.5 * effort
+            exploration = np.minimum(4.0 * self.free_inertia, 0.05 * effort)
+        else:
+            correction = np.minimum(effort / self.drives.kp, 0.8)
+            exploration = np.minimum(0.1 * effort / self.drives.kp, 0.06)
+        self.max_correction = self.per_joint(limits.correction, "limits.correction", correction)
+        self.max_exploration = self.per_joint(limits.exploration, "limits.exploration", exploration)
+        for joint, home, lower, upper in zip(
+            self.joints, self.home, self.lower, self.upper, strict=True
+        ):
+            if lower >= upper:
+                raise InputError(f"limits.lower is not below limits.upper for {joint}")
+            if self.config.home is not None and not lower <= home <= upper:
+                raise InputError(f"home: {home:g} is outside {lower:g} to {upper:g} for {joint}")
+
+    def clip_command(self, command: Array) -> Array:
+        """Keep a command within the drives' fixed range."""
+        if self.effort_mode:
+            return np.minimum(np.maximum(command, -self.drives.effort), self.drives.effort)
+        return np.minimum(np.maximum(command, self.lower), self.upper)
+
+
+def load_robot(path: Path) -> Robot:
+    config = load_config(path)
+    try:
+        return Robot(config)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,76 @@
+"""Standing a floating base on the floor, since no sensor gives its height."""
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.model import Robot
+
+_FAR = 100.0
+
+
+class Seat:
+    """Lowers the base until the feet sink into the soft floor as far as its weight sinks them."""
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel | None = None) -> None:
+        self._model = robot.model if model is None else model
+        self._data = mujoco.MjData(self._model)
+        self._feet: list[int] = []
+        if robot.floating and robot.has_contacts:
+            self._floor, self._feet = _floor_and_feet(self._model, robot.base_body)
+            self._ranks = np.arange(1, len(self._feet) + 1)
+            self._total_sink = self._sink_at_rest(robot.home_qpos)
+
+    def __call__(self, qpos: Array) -> Array:
+        """A copy of `qpos`, at the height that its feet imply."""
+        seated = qpos.copy()
+        if self._feet:
+            clearances = np.sort(self._clearances(qpos))
+            # With the lowest k feet down, sharing the total sink, the drop is each of these.
+            drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
+            seated[:3] = self._data.qpos[:3]
+            seated[2] -= drops.min()
+        return seated
+
+    def _clearances(self, qpos: Array) -> Array:
+        model, data = self._model, self._data
+        data.qpos[:] = qpos
+        data.qpos[:3] = 0.0, 0.0, 10.0
+        mujoco.mj_kinematics(model, data)
+        return np.array(
+            [mujoco.mj_geomDistance(model, data, self._floor, g, _FAR, None) for g in self._feet]
+        )
+
+    def _sink_at_rest(self, home: Array) -> float:
+        clearances = self._clearances(home)
+        low, high = clearances.min() - 0.01, clearances.min() + 0.05
+        raised = self._data.qpos[2]
+        for _ in range(20):
+            drop = (low + high) / 2
+            self._data.qpos[2] = raised - drop
+            mujoco.mj_inverse(self._model, self._data)
+            low, high = (drop, high) if self._data.qfrc_inverse[2] > 0 else (low, drop)
+        return float(np.maximum(0.0, drop - clearances).sum() + min(0.0, drop - clearances.min()))
+
+
+def _floor_and_feet(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
+    planes = np.flatnonzero(model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE))
+    if len(planes) == 0:
+        raise InputError("model: a floating base needs a floor; add a plane geom to the world")
+    floor = int(planes[0])
+    touches = (model.geom_contype & model.geom_conaffinity[floor]) | (
+        model.geom_conaffinity & model.geom_contype[floor]
+    )
+    feet = set(np.flatnonzero(touches))
+    feet |= {*model.pair_geom1[model.pair_geom2 == floor]}
+    feet |= {*model.pair_geom2[model.pair_geom1 == floor]}
+    own = sorted(int(geom) for geom in feet if model.body_rootid[model.geom_bodyid[geom]] == base)
+    if not own:
+        raise InputError("model: no geom of the robot collides with the floor")
+    return floor, own
+
+
+def tilt(qpos: Array) -> float:
+    """The angle between a floating base's up axis and the vertical, rad."""
+    return float(np.arccos(np.clip(1 - 2 * (qpos[4] ** 2 + qpos[5] ** 2), -1, 1)))

@@ -1,0 +1,104 @@
+"""Reading a YAML file into typed config, with one-line errors."""
+
+import codecs
+import difflib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from sim2real_inverse.errors import InputError, one_line
+
+_MAX_BYTES = 1 << 20
+
+
+class Section(BaseModel):
+    """A mapping in a config file, which refuses keys that it does not declare."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        keys = list(cls.model_fields)
+        for key in given:
+            if key not in keys:
+                close = difflib.get_close_matches(str(key), keys, n=1)
+                hint = f" (did you mean {close[0]!r}?)" if close else ""
+                raise ValueError(f"unknown key {key!r}{hint}; valid keys: {', '.join(keys)}")
+        # A key with nothing after its colon means the default.
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would silently drop a limit."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} appears twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def load_yaml(path: Path, schema: type[SectionT], kind: str) -> SectionT:
+    """Read `path` as `schema`. `kind` names the file in errors, as in "robot file"."""
+    content = _parse(path, kind)
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: a {kind} is a mapping of keys: {', '.join(schema.model_fields)}")
+    try:
+        return schema.model_validate(content, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {_first_problem(error)}") from None
+
+
+def _parse(path: Path, kind: str) -> Any:
+    try:
+        with path.open("rb") as stream:
+            raw = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
+    if len(raw) > _MAX_BYTES:
+        raise InputError(f"{path} is over 1 MiB, too large for a {kind}")
+    try:
+        return yaml.load(_decode(raw), _UniqueKeyLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{path}: {line}{one_line(error.problem)}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not YAML text: {one_line(error)}") from None
+
+
+def _decode(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return raw.decode("cp1252")
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    # Bracketed parts are pydantic's labels for the members of a union, not keys in the file.
+    parts = [str(part) for part in problem["loc"] if not str(part).startswith("[")]
+    where = f"{'.'.join(parts)}: " if parts else ""
+    if problem["type"] == "missing":
+        return f"the key {'.'.join(parts)!r} is missing"
+    if problem["type"] == "value_error":
+        return where + problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        return f"{where}should be a mapping of keys"
+    given = problem["input"]
+    shown = "" if isinstance(given, (dict, list)) else f", not {given!r}"
+    return where + one_line(problem["msg"].removeprefix("Input ") + shown)

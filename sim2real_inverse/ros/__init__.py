@@ -1,0 +1,1 @@
+"""Thin nodes, message adapters and the process graph. Internal."""

@@ -1,0 +1,1 @@
+"""Gapped plants, tasks, the lockstep loop, baselines and benchmarks. Internal."""

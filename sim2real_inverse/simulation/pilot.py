@@ -1,0 +1,114 @@
+"""What drives the plant in lockstep: the same planner, controller and learner as in the nodes."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.controller import Controller
+from sim2real_inverse.control.exploration import Exploration
+from sim2real_inverse.control.history import History
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.plan import Metronome, Plan
+from sim2real_inverse.learning.supervisor import Supervisor
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.simulation.plant import Measurement
+from sim2real_inverse.simulation.tasks import Goal
+
+
+class Teachable(Protocol):
+    """The learner, as the lockstep loop needs it."""
+
+    @property
+    def due(self) -> bool: ...
+
+    def add(self, recording: Recording) -> None: ...
+
+    def propose(self, incumbent: InverseModel | None) -> InverseModel | None: ...
+
+
+class Pilot:
+    """Sees measurements and goals, and nothing of the plant. With no model it is `direct`."""
+
+    def __init__(
+        self, robot: Robot, learner: Teachable | None = None, seed: int = 0, policy: Any = None
+    ) -> None:
+        assert robot.config.policy is not None
+        self.robot = robot
+        self.policy = policy or load_policy(robot)
+        self.supervisor = Supervisor(robot, self.policy)
+        self.controller = Controller(robot)
+        self.history = History(robot)
+        self.learner = learner
+        self.learning = False
+        self._policy_rate = robot.config.policy.rate
+        self._exploration = Exploration(robot, seed)
+        self._segment: list[tuple[float, Array, Array, Array]] = []
+        self._segment_ticks = round(robot.config.learning.segment_time / robot.dt)
+
+    @property
+    def learns(self) -> bool:
+        return self.learner is not None
+
+    def use(self, model: InverseModel) -> None:
+        self.supervisor.gate.offer(model)
+        self.controller.correction.add_model(model)
+
+    def begin(self, measured: Measurement) -> None:
+        self.history.clear()
+        self.supervisor.reset(measured.qpos)
+        self.controller.go_idle()
+        self.controller.start(ramp=False)
+        self._metronome = Metronome(self._policy_rate, self.robot.dt)
+        self._strayed = False
+
+    def follow(self, goal: Goal, time: float) -> None:
+        self.policy.follow(goal, time) if isinstance(goal, Waypoints) else self.policy.follow(goal)
+
+    def command(self, time: float, measured: Measurement) -> Array:
+        robot, controller = self.robot, self.controller
+        self.history.add_state(time, *measured)
+        if self._metronome.due(time):
+            controller.set_plan(self.plan())
+            if self.learning:
+                self._supervise(time)
+        q, dq = measured.qpos[robot.qpos_index], measured.qvel[robot.dof_index]
+        command = controller.step(time, q, dq)
+        assert command is not None
+        self.history.add_command(command, controller.correction.force)
+        if self.learning:
+            self._segment.append((time, *measured, command))
+            if len(self._segment) >= self._segment_ticks:
+                self.end_segment()
+        return command
+
+    def plan(self) -> Plan:
+        return self.supervisor.plan(self.history, trials=self.learning)
+
+    def end_segment(self) -> None:
+        rows, self._segment = self._segment, []
+        if rows:
+            self.learn(Recording(*(np.array(column) for column in zip(*rows, strict=True))))
+
+    def learn(self, recording: Recording) -> None:
+        gate = self.supervisor.gate
+        if self.learner is not None:
+            self.learner.add(recording)
+            if gate.candidate is None and self.learner.due:
+                model = self.learner.propose(gate.incumbent)
+                if model is not None:
+                    self.use(model)
+
+    def _supervise(self, time: float) -> None:
+        controller, gate = self.controller, self.supervisor.gate
+        reading = self.supervisor.review(self.history)
+        if reading is not None and reading.deviation > self.robot.config.learning.stray_limit:
+            self._strayed = True
+        if self._strayed or gate.candidate is not None:
+            controller.exploration = None
+        elif controller.exploration is None or time >= controller.exploration.times[-1]:
+            self._exploration.adapt_to(gate.incumbent)
+            controller.exploration = self._exploration.schedule(time, 0.5)

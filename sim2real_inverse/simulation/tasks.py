@@ -1,0 +1,142 @@
+"""What a stand-in robot is asked to do, and how it is scored."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.seating import Seat, tilt
+
+EPISODE_SECONDS = 5.0
+UNSCORED_SECONDS = 0.3
+
+Goal = Waypoints | Array
+
+
+def episode_random(scoring: bool, seed: int, episode: int) -> list[np.random.Generator]:
+    """Generators for an episode's task and its noise. Learning never draws a scoring episode."""
+    return [np.random.default_rng([int(scoring), seed, episode, use]) for use in range(2)]
+
+
+class Task(Protocol):
+    unit: str
+    recovery: float
+    """Seconds from the end of an episode until the robot is ready for the next, unaided."""
+
+    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+        """Begin an episode: its goals, each with its time from the start."""
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float: ...
+
+    def fallen(self, qpos: Array) -> bool: ...
+
+
+class TrackingTask:
+    """Each joint follows two slow cosines from home, and then comes back."""
+
+    unit = "rad"
+    recovery = 1.5
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        # The two terms reach four times their amplitude.
+        room = np.minimum(robot.upper - robot.home, robot.home - robot.lower)
+        self._largest = np.minimum(0.3, room / 4.2)
+
+    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+        robot = self._robot
+        self._amplitude = random.uniform(-1, 1, (2, robot.size)) * self._largest
+        self._frequency = random.uniform(0.8, 3.0, (2, robot.size))
+        times = np.arange(0, EPISODE_SECONDS + 0.25, 0.1)
+        phase = self._frequency * times[:, None, None]
+        swing = [
+            robot.home + (self._amplitude * (1 - np.cos(phase))).sum(axis=1),
+            (self._amplitude * self._frequency * np.sin(phase)).sum(axis=1),
+            (self._amplitude * self._frequency**2 * np.cos(phase)).sum(axis=1),
+        ]
+        rest = [robot.home, np.zeros(robot.size), np.zeros(robot.size)]
+        knots = [np.vstack(rows) for rows in zip(swing, rest, strict=True)]
+        end = EPISODE_SECONDS + self.recovery
+        return [(0.0, Waypoints(robot.joints, 0.0, np.append(times, end), *knots))]
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        swing = (self._amplitude * (1 - np.cos(self._frequency * time))).sum(axis=0)
+        error = qpos[self._robot.qpos_index] - self._robot.home - swing
+        return float(error @ error) / len(error)
+
+    def fallen(self, qpos: Array) -> bool:
+        return False
+
+
+class VelocityTask:
+    """Walk at a velocity that is redrawn every 2.5 s."""
+
+    unit = "m/s"
+    recovery = 0.0
+    _REDRAW = 2.5
+
+    def __init__(self, robot: Robot, site: str | None) -> None:
+        self._frame = BaseFrame(robot, site)
+        # A robot much smaller than the benchmark's has a lower bar.
+        self._lowest = min(0.15, 0.6 * Seat(robot)(robot.home_qpos)[2])
+
+    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+        count = math.ceil(EPISODE_SECONDS / self._REDRAW)
+        self._commands = random.uniform([-0.8, -0.4, -0.8], [1.0, 0.4, 0.8], (count, 3))
+        return [(index * self._REDRAW, command) for index, command in enumerate(self._commands)]
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        x, y, turn = self._commands[min(int(time / self._REDRAW), len(self._commands) - 1)]
+        linear, angular, _ = self._frame.measure(qpos, qvel)
+        return float((linear[0] - x) ** 2 + (linear[1] - y) ** 2 + 0.25 * (angular[2] - turn) ** 2)
+
+    def fallen(self, qpos: Array) -> bool:
+        return bool(qpos[2] < self._lowest or tilt(qpos) > math.radians(60))
+
+
+def task_for(robot: Robot) -> Task:
+    policy = robot.config.policy
+    if policy is not None and policy.type == "computed_torque":
+        return TrackingTask(robot)
+    if policy is not None and robot.floating:
+        if any(term.name == "velocity_command" for term in policy.observations):
+            return VelocityTask(robot, policy.base_site)
+    raise InputError(
+        "there is no built-in task for this robot: it needs the policy computed_torque,"
+        " or a floating base and a network that observes velocity_command"
+    )
+
+
+class Score:
+    """One episode's error and chatter, tick by tick."""
+
+    def __init__(self, robot: Robot, task: Task) -> None:
+        self._task = task
+        self._squares = 0.0
+        self._change = np.zeros(robot.size)
+        self._ticks = 0
+        self._last: Array | None = None
+        self.fell = False
+
+    def add(self, time: float, qpos: Array, qvel: Array, command: Array) -> None:
+        self.fell = self._task.fallen(qpos)
+        last, self._last = self._last, command
+        # An early fall still has to count for something.
+        if time >= UNSCORED_SECONDS or self.fell:
+            self._squares += self._task.squared_error(time, qpos, qvel)
+            self._change += 0.0 if last is None else np.abs(command - last)
+            self._ticks += 1
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self._squares / max(1, self._ticks))
+
+    @property
+    def command_change(self) -> Array:
+        """Each joint's mean change of command from tick to tick."""
+        return self._change / max(1, self._ticks)
