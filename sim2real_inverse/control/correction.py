@@ -22,7 +22,8 @@ class Correction:
 
     def reset(self) -> None:
         self._active: Corrector | None = None
-        self.value = self._outgoing = self._nothing
+        self.value = self._outgoing = self._newest = self._nothing
+        self._swapping = False
         self._blend = 0.0
 
     def add_model(self, model: InverseModel) -> None:
@@ -43,12 +44,16 @@ class Correction:
 
     def set_plan(self, plan: Plan) -> None:
         corrector = None if plan.twin_effort is None else self._correctors.get(plan.version)
-        if corrector is not self._active:
-            self._active, self._outgoing, self._blend = corrector, self.value, 0.0
+        previous, self._active = self._active, corrector
+        if corrector is not previous:
+            self._outgoing, self._blend = self.value, 0.0
+            self._swapping = previous is not None and corrector is not None
             if corrector is not None:
                 corrector.reset()
         if corrector is not None:
             corrector.set_plan(plan)
+            if previous is not None and previous is not corrector:
+                corrector.take_over(previous)
 
     def update(
         self, row: int, time: float, q: Array, dq: Array, own: Array, compensation: Array
@@ -62,6 +67,10 @@ class Correction:
             if not np.isfinite(value).all():
                 value = self._nothing
         if self._blend < 1:
+            if self._swapping:
+                # The old model no longer runs, so it is taken to differ from the new by a constant.
+                self._outgoing = self._outgoing + (value - self._newest if self._blend else 0.0)
+            self._newest = value
             self._blend = min(1.0, self._blend + self._robot.dt / BLEND_TIME)
             value = self._outgoing + self._blend * (value - self._outgoing)
         self.value = value

@@ -9,6 +9,7 @@ from sim2real_inverse.control.observers import TorqueObserver
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.residual_network import history_ticks, motion_features
 from sim2real_inverse.control.timing import remaining_lag
+from sim2real_inverse.control.twin_inverse import slip_direction
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import lag_step
 
@@ -39,6 +40,12 @@ class Corrector:
         if self._observer is not None:
             self._observer.reset()
 
+    def take_over(self, other: "Corrector") -> None:
+        """Call with the first plan set. Both twins face much the same unmodelled force."""
+        self._acting = other._acting
+        if self._observer is not None and other._observer is not None:
+            self._observer.take_over(other._observer, other.force - self._expected[0])
+
     def set_plan(self, plan: Plan) -> None:
         """The network reads only planned states, so it runs once for all of a plan's ticks."""
         assert plan.twin_effort is not None
@@ -47,6 +54,9 @@ class Corrector:
             features = self._features(plan)
             self._expected = self._network(features)
             self.novelty = float(self._network.novelty(features[:, :1])[0])
+        if self._observer is not None:
+            slip = slip_direction(plan.velocity, plan.acceleration)
+            self._planned = np.stack([self._expected, slip], axis=1)
         self._feedforward = self._robot.command_for(
             plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
         )
@@ -65,7 +75,7 @@ class Corrector:
 
     def sent(self, command: Array, exploration: Array) -> None:
         if self._observer is not None:
-            self._observer.sent(command, self._expected[self._row])
+            self._observer.sent(command, self._planned[self._row])
         # Overdriving against exploration would cancel it.
         own = command - exploration
         acting = own if self._acting is None else self._acting

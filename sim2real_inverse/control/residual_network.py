@@ -30,6 +30,11 @@ def motion_features(q: Array, dq: Array, ddq: Array, past_dq: list[Array]) -> Ar
     return np.stack([q, dq, ddq, *(dq - past for past in past_dq)], axis=-1).swapaxes(0, 1)
 
 
+def without_acceleration(features: Array) -> Array:
+    """The same states, passed through at a steady speed."""
+    return features * (np.arange(features.shape[-1]) < 2)
+
+
 def encode(features: Array, mean: Array, scale: Array) -> tuple[Array, Array]:
     """The inputs of the per-joint branch and of the shared branch."""
     normal = ((features - mean) / scale).astype(np.float32)

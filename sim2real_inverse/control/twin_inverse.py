@@ -11,8 +11,8 @@ from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
 
-_SLIP_SPEED = 0.02
-_BREAKAWAY_TIME = 0.01
+_SLIP_SPEED = 0.01
+_BREAKAWAY_TIME = 0.015
 
 
 def slip_direction(velocity: Array, acceleration: Array | float = 0.0) -> Array:

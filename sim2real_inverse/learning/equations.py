@@ -1,12 +1,12 @@
 """Recordings as equations of motion, in which the twin's parameters are the unknowns.
 
 Both sides of each equation pass through the same Gaussian window, so accelerations can come from
-noisy velocities. Contact, end-stop and saturation forces are unknown, and are projected out.
+noisy velocities. Contact, end-stop, stiction and saturation forces are unknown, and are projected out.
 """
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import mujoco
 import numpy as np
@@ -15,7 +15,6 @@ from scipy.ndimage import gaussian_filter1d
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.contact_load import contact_jacobian
 from sim2real_inverse.control.residual_network import history_ticks, motion_features
-from sim2real_inverse.control.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics, memory_ticks
@@ -23,11 +22,14 @@ from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.seating import Seat
 
 _WINDOW = 0.01
+_CALM = 3.0
 _STRIDE = 0.02
 _WARM_UP = 0.08
-_NEAR_CONTACT = 0.02
+_NEAR_CONTACT = 0.015
 _NEAR_STOP = 0.02
 _NEAR_SATURATION = 0.95
+_STUCK_SPEED = 0.02
+_STUCK_SHARE = 0.1
 _SOFTNESS = 1e-4
 _INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
@@ -49,6 +51,10 @@ class Equations:
     """The source's inverse dynamics, without joint armature, damping and friction."""
     regressor: Array
     """(samples, dofs, terms): how `rigid` changes with `body_terms`."""
+    calm_rigid: Array
+    calm_regressor: Array
+    """The two above, with a floating base's motion smoothed further. They steer the fit as
+    instruments, or odometry noise would pass for motion and make every base seem lighter."""
     projector: Array
     """(samples, dofs, dofs): drops unknown constraint forces, and scales by inertia."""
 
@@ -57,6 +63,10 @@ class Equations:
 
     def __getitem__(self, rows: Array | slice) -> "Equations":
         return Equations(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    @property
+    def calm(self) -> "Equations":
+        return replace(self, rigid=self.calm_rigid, regressor=self.calm_regressor)
 
     @staticmethod
     def join(parts: Sequence["Equations"]) -> "Equations":
@@ -109,18 +119,33 @@ class EquationBuilder:
 
         qpos = recording.qpos.copy()
         qpos[:, robot.qpos_index] = smooth(qpos[:, robot.qpos_index])
-        qvel = smooth(recording.qvel)
+        # At the frequencies that pass the window, encoders beat the velocities that robots report.
+        rates = recording.qvel.copy()
+        rates[1:, robot.dof_index] = np.diff(recording.qpos[:, robot.qpos_index], axis=0) / dt
+        qvel = smooth(rates)
         qacc = (qvel[rows + 1] - qvel[rows]) / dt
         dq, ddq = qvel[:, robot.dof_index], qacc[:, robot.dof_index]
         q = qpos[rows][:, robot.qpos_index]
-        slip = smooth(slip_direction(smooth(recording.qvel[:, robot.dof_index], 0.3)))[rows + 1]
+        speed = smooth(rates[:, robot.dof_index], 0.3)
+        slip = smooth(np.sign(speed))[rows + 1]
+        stuck = smooth((np.abs(speed) < _STUCK_SPEED).astype(float))[rows + 1] > _STUCK_SHARE
         past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
         commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
 
-        samples = [self._sample(*state) for state in zip(qpos[rows], qvel[rows], qacc, strict=True)]
-        rigid, gravity, bodies, constrained = (np.array(x) for x in zip(*samples, strict=True))
+        poses = np.array([self._seat(pose) for pose in qpos[rows]])
+        samples = [self._geometry(*state) for state in zip(poses, qvel[rows], qacc, strict=True)]
+        gravity, bodies, constrained = (np.array(part) for part in zip(*samples, strict=True))
+
+        def dynamics(velocities: Array) -> tuple[Array, Array]:
+            v, a = velocities[rows], np.diff(velocities, axis=0)[rows] / dt
+            rigid = np.array([self._rigid(*state) for state in zip(poses, v, a, strict=True)])
+            return rigid, np.concatenate([gravity, *self._body_columns(bodies, v, a)], axis=2)
+
+        rigid, regressor = calm_rigid, calm_regressor = dynamics(qvel)
+        if robot.floating:
+            calm_rigid, calm_regressor = dynamics(np.c_[smooth(rates[:, :6], _CALM), qvel[:, 6:]])
         unknown = np.zeros(qacc.shape)
-        unknown[:, robot.dof_index] = self._blocked(recording, rows, reach)
+        unknown[:, robot.dof_index] = stuck | self._blocked(recording, rows, reach)
         return Equations(
             time=recording.time[rows],
             q=q,
@@ -130,14 +155,20 @@ class EquationBuilder:
             commands=commands,
             features=motion_features(q, dq[rows], ddq, [dq[rows - a] for a in ages]).swapaxes(0, 1),
             rigid=rigid,
-            regressor=np.concatenate([gravity, *self._body_columns(bodies, qvel[rows], qacc)], 2),
+            regressor=regressor,
+            calm_rigid=calm_rigid,
+            calm_regressor=calm_regressor,
             projector=self._projector(constrained, unknown),
         )
 
-    def _sample(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array, Array, Array]:
+    def _rigid(self, qpos: Array, qvel: Array, qacc: Array) -> Array:
+        force = self._dynamics.inverse(qpos, qvel, qacc)
+        force[self._robot.dof_index] -= self._source.compensation(qpos[self._robot.qpos_index])
+        return force
+
+    def _geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array, Array]:
         robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
-        rigid = self._dynamics.inverse(self._seat(qpos), qvel, qacc)
-        rigid[robot.dof_index] -= self._source.compensation(qpos[robot.qpos_index])
+        self._dynamics.inverse(qpos, qvel, qacc)
         centre = np.zeros((3, model.nv))
         mujoco.mj_jacSubtreeCom(model, data, centre, 0)
         # For each body: its two Jacobians, their rates and gravity, all in its own frame.
@@ -153,7 +184,7 @@ class EquationBuilder:
             for index in range(data.ncon):
                 jacobian = contact_jacobian(model, data, index)
                 constrained += jacobian.T @ jacobian
-        return rigid, -model.body_subtreemass[0] * centre.T, bodies, constrained
+        return -model.body_subtreemass[0] * centre.T, bodies, constrained
 
     @staticmethod
     def _body_columns(bodies: Array, qvel: Array, qacc: Array) -> list[Array]:

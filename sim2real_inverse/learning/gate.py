@@ -19,6 +19,7 @@ _CONFIDENCE = 0.95
 _LEAST_GAIN = 0.03
 _ROUGHER = 1.5
 _STRAYED = 4.0
+_HARMLESS = 0.01
 _TOPPLING = math.radians(40)
 _KEPT = 8
 
@@ -107,7 +108,7 @@ class Gate:
             return
         if reading.tilt > max(_TOPPLING, *(other.tilt for other in theirs)):
             self._decide(False, "the robot began to topple", reading.time)
-        elif not reading.deviation < _STRAYED * max(other.deviation for other in theirs):
+        elif not reading.deviation < max(_HARMLESS, _STRAYED * max(r.deviation for r in theirs)):
             self._decide(False, "the robot strayed from the plan", reading.time)
 
     def _readings(self, of_candidate: bool) -> list[Reading]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.residual_network import ResidualNetwork
+from sim2real_inverse.control.residual_network import ResidualNetwork, without_acceleration
+from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.equations import EquationBuilder, Equations, sample_interval
 from sim2real_inverse.learning.network_fit import fit_network
 from sim2real_inverse.learning.residuals import misfit, network_forces
@@ -25,7 +26,6 @@ _HELD_OUT_SECONDS = 0.4
 # A model has to explain this much more of the held-out data than what it would replace.
 _IMPROVEMENT = 0.97
 _NETWORK_IMPROVEMENT = 0.9
-_SURPRISE = 2.0
 
 
 class Learner:
@@ -33,6 +33,7 @@ class Learner:
         self._robot, self._seed = robot, seed
         self._build = EquationBuilder(robot)
         self._interval = sample_interval(robot)
+        self._detector = ChangeDetector(robot)
         self._data: list[Equations] = []
         self._unfitted = 0.0
         self._latest: InverseModel | None = None
@@ -54,8 +55,10 @@ class Learner:
         equations = self._build(recording)
         if equations is None:
             return
-        if self._robot_changed(equations):
-            self._data, self._unfitted, self._latest = [], 0.0, None
+        since = self._detector.parts_since_change(self._latest, equations)
+        if since:
+            self._data, self._latest = self._data[len(self._data) + 1 - since :], None
+            self._unfitted = self.seconds
             self.changes += 1
         self._data.append(equations)
         self._unfitted += len(equations) * self._interval
@@ -102,7 +105,13 @@ class Learner:
     def _fit_twin(self, training: Equations, previous: InverseModel | None) -> TwinFit:
         runs = np.arange(len(training)) // 50
         thinned = training[runs % (1 + len(training) // _MOST_TWIN_SAMPLES) == 0]
-        return fit_twin(self._robot, thinned, start=None if previous is None else previous.physics)
+        if previous is None:
+            return fit_twin(self._robot, thinned)
+        # What the last network explains no longer biases the twin, so each round refines both.
+        known = previous.network if self._robot.config.inverse_model.twin else None
+        # Inertia is left to the twin alone, since the predictor and the observer rest on it.
+        steady = replace(thinned, features=without_acceleration(thinned.features))
+        return fit_twin(self._robot, thinned, network_forces(steady, known), previous.physics)
 
     def _fit_network(
         self, physics: Physics, training: Equations, held_out: Equations
@@ -115,25 +124,3 @@ class Learner:
         alone = misfit(robot, held_out, physics)
         helps = misfit(robot, held_out, physics, network) < _NETWORK_IMPROVEMENT * alone
         return network if helps else None
-
-    def _robot_changed(self, new: Equations) -> bool:
-        """New data that surprises the model means a change only if other physics explain it.
-
-        Otherwise the robot has merely gone somewhere new, and the old data still holds.
-        """
-        robot, latest = self._robot, self._latest
-        if latest is None or len(new) * self._interval < _LEAST_SECONDS / 2:
-            return False
-        surprise = misfit(robot, new, latest.physics, latest.network)
-        if surprise < _SURPRISE * latest.training["misfit"]:
-            return False
-        refit = fit_twin(robot, new, network_forces(new, latest.network), latest.physics).physics
-        if _SURPRISE * misfit(robot, new, refit, latest.network) > surprise:
-            return False
-        # Nor is it a change if one twin explains the old data and the new together.
-        old = self._data[-_HELD_OUT_SHARE:]
-        both = Equations.join([*old, new])
-        joint = fit_twin(robot, both, network_forces(both, latest.network), latest.physics).physics
-        return misfit(robot, new, joint, latest.network) > _SURPRISE * misfit(
-            robot, new, refit, latest.network
-        )

@@ -63,7 +63,7 @@ class _Problem:
         """The change to `values`, and their standard deviations."""
         parameters, scale = self.parameters, self.parameters.prior_spread
         errors = residuals(self._robot, self._equations, parameters.unpack(values), self._forces)
-        errors, jacobian = self._whiten(errors, self._jacobian(values, errors))
+        errors, jacobian = self._whiten(errors, self._jacobian(values))
         flat = jacobian.reshape(-1, len(values)).astype(float)
         precision = parameters.prior_precision
         hessian = flat.T @ flat + precision
@@ -81,9 +81,9 @@ class _Problem:
         variance = np.diag(covariance) + ((blocks @ covariance) ** 2).sum(axis=0)
         return step * scale, np.sqrt(np.minimum(variance, 1.0)) * scale
 
-    def _jacobian(self, values: Array, errors: Array) -> Array:
-        """Of the residuals, by each value in units of its prior spread."""
-        robot, equations, parameters = self._robot, self._equations, self.parameters
+    def _jacobian(self, values: Array) -> Array:
+        """Of the calm residuals, by each value in units of its prior spread."""
+        robot, equations, parameters = self._robot, self._equations.calm, self.parameters
         physics, at, dofs = parameters.unpack(values), parameters.at, robot.dof_index
         raw = np.zeros((len(equations), robot.model.nv, len(values)), dtype=np.float32)
         acting = acting_commands(robot, equations, physics.delay, physics.lag)
@@ -106,6 +106,7 @@ class _Problem:
 
         jacobian: Array = equations.projector @ raw
         # The residuals are divided by strength, which so enters a second time.
+        errors = residuals(robot, equations, physics, self._forces)
         if robot.base_moves:
             jacobian[:, :, at["strength"]] -= errors[..., None] / robot.size
         else:

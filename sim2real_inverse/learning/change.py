@@ -1,0 +1,40 @@
+"""Noticing that the robot itself has changed, as when it drops a payload."""
+
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.learning.equations import Equations, sample_interval
+from sim2real_inverse.learning.residuals import misfit, network_forces
+from sim2real_inverse.learning.twin_fit import fit_twin
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import Physics
+
+_LEAST_SECONDS = 1.0
+_SURPRISING = 2.0
+_UNMISTAKABLE = 20.0
+
+
+class ChangeDetector:
+    """Data that surprises the model may only show the robot somewhere new. It is a change when
+    other physics explain it, and either do so overwhelmingly or explain what comes next too."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._suspected: Physics | None = None
+
+    def parts_since_change(self, model: InverseModel | None, new: Equations) -> int:
+        """How many of the latest parts, `new` included, show a changed robot."""
+        robot, suspected, self._suspected = self._robot, self._suspected, None
+        if model is None or len(new) * sample_interval(robot) < _LEAST_SECONDS:
+            return 0
+        usual = model.training["misfit"]
+        surprise = misfit(robot, new, model.physics, model.network)
+        if surprise < _SURPRISING * usual:
+            return 0
+        if suspected is not None:
+            foretold = misfit(robot, new, suspected, model.network)
+            if foretold < min(surprise / _SURPRISING, _SURPRISING * usual):
+                return 2
+        refit = fit_twin(robot, new, network_forces(new, model.network), model.physics).physics
+        if _UNMISTAKABLE * misfit(robot, new, refit, model.network) < surprise:
+            return 1
+        self._suspected = refit
+        return 0
