@@ -11,6 +11,8 @@ from sim2real_inverse.robot.model import Robot
 _HOLD_SECONDS = (0.01, 0.04)
 _SHARE_OF_TIME = 0.7
 _SMALLEST_SCALE = 0.3
+_SCHEDULE_SECONDS = 0.5
+_REST_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,32 @@ class Exploration:
     def __init__(self, robot: Robot, seed: int | None = None) -> None:
         self._robot = robot
         self._random = np.random.default_rng(seed)
-        self.scale = 1.0
+        self._strayed_at = -np.inf
+        self.current: Schedule | None = None
 
-    def adapt_to(self, model: InverseModel | None) -> None:
-        """Shrink with the share of the robot's motion that the model still cannot explain."""
-        unexplained = 1.0 if model is None else model.training.get("unexplained", 1.0)
-        self.scale = float(np.clip(np.sqrt(unexplained), _SMALLEST_SCALE, 1.0))
+    def ends_episode(self, now: float, deviation: float) -> bool:
+        """True if the robot has strayed too far from the simulator. Exploration then rests."""
+        if deviation <= self._robot.config.learning.stray_limit:
+            return False
+        self._strayed_at = now
+        return True
 
-    def schedule(self, start: float, seconds: float) -> Schedule:
+    def update(self, now: float, allowed: bool, model: InverseModel | None) -> Schedule | None:
+        """The schedule that should be in force, renewed well before it runs out."""
+        if not allowed or 0 <= now - self._strayed_at < _REST_SECONDS:
+            self.current = None
+        elif self.current is None or not 0 <= now - self.current.times[0] < _SCHEDULE_SECONDS / 2:
+            # It shrinks with the share of the robot's motion that the model still cannot explain.
+            unexplained = 1.0 if model is None else model.training.get("unexplained", 1.0)
+            self.current = self._draw(now, min(max(unexplained, _SMALLEST_SCALE**2), 1.0) ** 0.5)
+        return self.current
+
+    def _draw(self, start: float, scale: float) -> Schedule:
         robot, random = self._robot, self._random
-        spans = random.uniform(*_HOLD_SECONDS, int(seconds / _HOLD_SECONDS[0]) + 1)
+        spans = random.uniform(*_HOLD_SECONDS, int(_SCHEDULE_SECONDS / _HOLD_SECONDS[0]))
         times = np.append(0.0, np.cumsum(np.maximum(spans, robot.dt)))
-        times = start + np.append(times[times < seconds], seconds)
-        offsets = random.uniform(-1, 1, (len(times), robot.size)) * robot.max_exploration
+        times = start + np.append(times[times < _SCHEDULE_SECONDS], _SCHEDULE_SECONDS)
+        offsets = random.uniform(-scale, scale, (len(times), robot.size)) * robot.max_exploration
         offsets[random.random(len(times)) > _SHARE_OF_TIME] = 0.0
         offsets[-1] = 0.0
-        return Schedule(times, self.scale * offsets)
+        return Schedule(times, offsets)

@@ -12,6 +12,7 @@ class History:
     """Recent ticks, with the unmodelled joint forces that each command was made to cancel."""
 
     def __init__(self, robot: Robot) -> None:
+        self._dt = robot.dt
         self._kept = 3 * memory_ticks(robot.dt)
         edges = np.cumsum([1, robot.model.nq, robot.model.nv, robot.size, robot.size])
         self._rows = np.zeros((4 * self._kept, edges[-1]))
@@ -23,12 +24,25 @@ class History:
         self._end = 0
 
     def add_state(self, time: float, qpos: Array, qvel: Array) -> None:
+        """Ticks that a slow or lossy robot skipped are filled in, under the last command."""
+        if self._end:
+            last = self._rows[self._end - 1].copy()
+            skipped = round((time - last[0]) / self._dt) - 1
+            if not -1 <= skipped < self._kept:
+                self.clear()
+            for _ in range(skipped if self._end else 0):
+                last[0] += self._dt
+                row = self._new_row()
+                self._rows[row] = last
+        row = self._new_row()
+        self._time[row], self._qpos[row], self._qvel[row] = time, qpos, qvel
+
+    def _new_row(self) -> int:
         if self._end == len(self._rows):
             self._rows[: self._kept] = self._rows[-self._kept :]
             self._end = self._kept
-        row = self._end
-        self._time[row], self._qpos[row], self._qvel[row] = time, qpos, qvel
         self._end += 1
+        return self._end - 1
 
     def add_command(self, command: Array, force: Array) -> None:
         """The answer to the newest state."""

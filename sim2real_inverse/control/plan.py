@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 
 # The version under which the policy's own commands pass through uncorrected.
 DIRECT = 0
+METHODS = ("inverse", "direct")
 
 
 @dataclass(frozen=True)

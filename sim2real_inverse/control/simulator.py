@@ -13,11 +13,10 @@ from sim2real_inverse.robot.seating import Seat
 
 class SourceSimulator:
     def __init__(self, robot: Robot, policy: Policy) -> None:
-        assert robot.config.policy is not None
         self._robot, self._policy = robot, policy
         self._seat = Seat(robot)
         self.data = mujoco.MjData(robot.model)
-        self.period = math.ceil(robot.config.rate / robot.config.policy.rate - 1e-6)
+        self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
 
     def run(self, time: float, qpos: Array, qvel: Array, ticks: int) -> Iterator[int]:
         """Seat the simulator and yield before each step, with the command in `data.ctrl`.

@@ -29,7 +29,7 @@ _NETWORK_IMPROVEMENT = 0.9
 
 
 class Learner:
-    def __init__(self, robot: Robot, seed: int = 0, first_version: int = 1) -> None:
+    def __init__(self, robot: Robot, seed: int = 0, memory_time: float | None = None) -> None:
         self._robot, self._seed = robot, seed
         self._build = EquationBuilder(robot)
         self._interval = sample_interval(robot)
@@ -37,7 +37,8 @@ class Learner:
         self._data: list[Equations] = []
         self._unfitted = 0.0
         self._latest: InverseModel | None = None
-        self._next_version = first_version
+        self._last_version = 0
+        self._memory_time = memory_time or robot.config.learning.memory_time
         self.changes = 0
         """How often the robot was found to have changed."""
 
@@ -62,7 +63,7 @@ class Learner:
             self.changes += 1
         self._data.append(equations)
         self._unfitted += len(equations) * self._interval
-        while self.seconds > self._robot.config.learning.memory_time and len(self._data) > 1:
+        while self.seconds > self._memory_time and len(self._data) > 1:
             del self._data[0]
 
     def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
@@ -73,8 +74,8 @@ class Learner:
             to_beat = misfit(self._robot, held_out, incumbent.physics, incumbent.network)
         if not candidate.training["misfit"] < _IMPROVEMENT * to_beat:
             return None
-        self._next_version += 1
-        return candidate
+        self._last_version = max(self._last_version, incumbent.version if incumbent else 0) + 1
+        return replace(candidate, version=self._last_version)
 
     def fit(self) -> tuple[InverseModel, Equations]:
         """A model from all data in memory, and the part that was held out from it."""
@@ -90,7 +91,7 @@ class Learner:
         figures = {"seconds": self.seconds, "misfit": own, "source_misfit": plain}
         figures["unexplained"] = own / max(plain, 1e-12)
         self._latest = InverseModel(
-            self._next_version, physics, twin.uncertainty, network, training=figures
+            1, physics, twin.uncertainty, network, training=figures
         )
         self._unfitted = 0.0
         return self._latest, held_out

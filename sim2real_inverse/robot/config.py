@@ -6,7 +6,7 @@ from typing import Literal
 import yaml
 from pydantic import Field, model_validator
 
-from sim2real_inverse.errors import unknown
+from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.fields import (
     ExistingFile,
     NonNegative,
@@ -16,6 +16,7 @@ from sim2real_inverse.robot.fields import (
     Positive,
     PositivePerJoint,
     RosName,
+    ServiceName,
 )
 from sim2real_inverse.robot.policy_config import PolicyConfig
 from sim2real_inverse.robot.yaml_file import Section, load_yaml
@@ -66,7 +67,7 @@ class LimitsConfig(Section):
 class SafetyConfig(Section):
     """Starting and stopping."""
 
-    stop_service: RosName | None = None
+    stop_service: ServiceName | None = None
     """A `std_srvs/Trigger` service that stops the driver, or `none` to waive it. Effort mode on
     a real robot needs one of the two."""
     ramp_time: Positive = 1.0
@@ -128,13 +129,20 @@ class RosConfig(Section):
     imu: RosName | None = None
     """`sensor_msgs/Imu`, aligned with the base frame. A floating base needs it."""
     odometry: RosName | None = None
-    """`nav_msgs/Odometry`: the twist of the base's origin, in the base frame."""
+    """`nav_msgs/Odometry`: the twist of the base's origin, in the base frame. A floating base
+    needs it."""
     trajectory: RosName = "/joint_trajectory"
     """`trajectory_msgs/JointTrajectory` goals, for `computed_torque`."""
     velocity_command: RosName = "/cmd_vel"
     """`geometry_msgs/Twist`, for policies that observe a velocity command."""
     command: CommandConfig = CommandConfig()
     """Where commands go."""
+
+    def base_topics(self) -> tuple[str, str]:
+        """The IMU and odometry topics."""
+        if self.imu is None or self.odometry is None:
+            raise InputError("a floating base needs the keys ros.imu and ros.odometry")
+        return self.imu, self.odometry
 
 
 class RobotConfig(Section):
@@ -192,6 +200,19 @@ class RobotConfig(Section):
     @property
     def command_joints(self) -> list[str]:
         return self.joints if self.ros.command.joints is None else self.ros.command.joints
+
+    @property
+    def required_policy(self) -> PolicyConfig:
+        if self.policy is None:
+            raise InputError("the key 'policy' is missing; valid types: computed_torque, network")
+        return self.policy
+
+    def require_stop_service(self) -> None:
+        if self.actuation.mode == "effort" and self.safety.stop_service is None:
+            raise InputError(
+                "effort mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
+                " that stops the driver, or `none` to waive it"
+            )
 
     def to_yaml(self) -> str:
         """The file with its paths made absolute and its defaults written out."""

@@ -34,7 +34,7 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
 def _ros_name(name: str) -> str:
     if not _ROS_NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and single /")
-    return name
+    return "/" + name.lstrip("/")
 
 
 Number = Annotated[float, BeforeValidator(_no_bool)]
@@ -46,6 +46,7 @@ PositivePerJoint = Annotated[list[Positive], BeforeValidator(_as_list)]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(_as_list)]
 ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
 RosName = Annotated[str, AfterValidator(_ros_name)]
+ServiceName = Annotated[str, AfterValidator(lambda name: name if name == "none" else _ros_name(name))]
 
 
 def per_joint(values: list[float], joints: list[str], key: str) -> Array:

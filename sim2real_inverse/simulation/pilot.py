@@ -36,7 +36,6 @@ class Pilot:
     def __init__(
         self, robot: Robot, learner: Teachable | None = None, seed: int = 0, policy: Any = None
     ) -> None:
-        assert robot.config.policy is not None
         self.robot = robot
         self.policy = policy or load_policy(robot)
         self.supervisor = Supervisor(robot, self.policy)
@@ -44,7 +43,7 @@ class Pilot:
         self.history = History(robot)
         self.learner = learner
         self.learning = False
-        self._policy_rate = robot.config.policy.rate
+        self._policy_rate = robot.config.required_policy.rate
         self._exploration = Exploration(robot, seed)
         self._segment: list[tuple[float, Array, Array, Array]] = []
         self._segment_ticks = round(robot.config.learning.segment_time / robot.dt)
@@ -63,7 +62,6 @@ class Pilot:
         self.controller.go_idle()
         self.controller.start(ramp=False)
         self._metronome = Metronome(self._policy_rate, self.robot.dt)
-        self._strayed = False
 
     def follow(self, goal: Goal, time: float) -> None:
         self.policy.follow(goal, time) if isinstance(goal, Waypoints) else self.policy.follow(goal)
@@ -103,12 +101,9 @@ class Pilot:
                     self.use(model)
 
     def _supervise(self, time: float) -> None:
-        controller, gate = self.controller, self.supervisor.gate
+        gate, exploration = self.supervisor.gate, self._exploration
         reading = self.supervisor.review(self.history)
-        if reading is not None and reading.deviation > self.robot.config.learning.stray_limit:
-            self._strayed = True
-        if self._strayed or gate.candidate is not None:
-            controller.exploration = None
-        elif controller.exploration is None or time >= controller.exploration.times[-1]:
-            self._exploration.adapt_to(gate.incumbent)
-            controller.exploration = self._exploration.schedule(time, 0.5)
+        if reading is not None and exploration.current is not None:
+            if exploration.ends_episode(time, reading.deviation):
+                self.end_segment()
+        self.controller.exploration = exploration.update(time, gate.candidate is None, gate.incumbent)

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+VENV := .venv
+PIP := $(VENV)/bin/python -m pip install --quiet --constraint requirements/constraints.txt
+
+# The ROS wheels set this once they have found their libraries, and it misleads any other venv.
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+export GZ_IP := 127.0.0.1
+
+# Use the ROS 2 that is sourced, or else the pinned wheels.
+ifneq ($(ROS_DISTRO),)
+ROS := $(ROS_DISTRO)
+VENV_FLAGS := --system-site-packages
+else
+ROS := wheels
+ROS_PACKAGES := --requirement requirements/ros-wheels.txt
+export AMENT_PREFIX_PATH := $(abspath $(VENV))
+endif
+
+.PHONY: setup demo test lint colcon
+
+setup: $(VENV)/.installed
+
+demo: setup
+	@$(VENV)/bin/sim2real-inverse demo $(ARGS)
+
+test: $(VENV)/.dev
+	$(VENV)/bin/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+colcon: $(VENV)/.dev
+	$(VENV)/bin/colcon --log-base build/log build --paths . --build-base build/colcon
+	test -x install/sim2real_inverse/lib/sim2real_inverse/inverse_dynamics
+	test -f install/sim2real_inverse/share/sim2real_inverse/launch/demo.launch.py
+
+# A venv that was made for another ROS is emptied, since the two must never mix.
+$(VENV)/.ros-$(ROS):
+	$(PYTHON) -m venv --clear $(VENV_FLAGS) $(VENV)
+	@touch $@
+
+$(VENV)/.installed: $(VENV)/.ros-$(ROS) setup.py requirements/constraints.txt requirements/ros-wheels.txt
+	@echo "Installing into $(VENV), with ROS 2 from: $(ROS). This takes a few minutes, once."
+	$(PIP) $(ROS_PACKAGES) --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.installed requirements/dev.txt
+	$(PIP) --requirement requirements/dev.txt
+	@touch $@

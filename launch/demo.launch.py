@@ -1,0 +1,9 @@
+"""The whole loop on a built-in robot."""
+
+from launch import LaunchDescription
+
+from sim2real_inverse.ros.launching import demo_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return demo_launch()

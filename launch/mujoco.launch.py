@@ -1,0 +1,9 @@
+"""The suite, against a stand-in robot in MuJoCo: robot:=FILE gap:=FILE."""
+
+from launch import LaunchDescription
+
+from sim2real_inverse.ros.launching import mujoco_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return mujoco_launch()

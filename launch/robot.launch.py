@@ -1,0 +1,9 @@
+"""The suite, against whatever robot is on the topics: robot:=FILE."""
+
+from launch import LaunchDescription
+
+from sim2real_inverse.ros.launching import robot_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return robot_launch()

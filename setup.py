@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "sim2real_inverse"
+NODES = ("sim_policy", "inverse_dynamics", "explorer", "trainer", "mujoco_bridge", "task_runner")
+SHARED = sorted([*Path("launch").glob("*.launch.py"), *Path("config").rglob("*.*")])
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Make a simulated policy work on a real robot, with learned inverse dynamics",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{path.parent}", [str(path)]) for path in SHARED),
+    ],
+    # rclpy and the message packages come with ROS 2, and never through these.
+    install_requires=[
+        "joblib>=1.3",
+        "matplotlib>=3.6",
+        "mcap>=1.3",
+        "mujoco>=3.17",
+        "numpy>=1.24",
+        "onnxruntime>=1.17",
+        "pydantic>=2.7",
+        "pyyaml>=5.4",
+        "rich>=13",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "torch>=2.4",
+        "typer>=0.15",
+    ],
+    # colcon runs pytest only if it is named here.
+    extras_require={"test": ["pytest", "hypothesis", "onnx"]},
+    entry_points={
+        "console_scripts": [
+            f"sim2real-inverse = {NAME}.__main__:main",
+            *(f"{node} = {NAME}.ros.__main__:{node}" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)

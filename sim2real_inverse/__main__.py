@@ -1,0 +1,23 @@
+"""The `sim2real-inverse` command."""
+
+import sys
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.process import use_one_thread
+
+
+def main() -> None:
+    use_one_thread()
+    try:
+        from sim2real_inverse.cli.app import app
+
+        app(prog_name="sim2real-inverse")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The CDR wire format, for messages too frequent to pass through generated Python classes."""
+
+import struct
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+
+_PREAMBLE = b"\x00\x01\x00\x00"
+
+
+class Cursor:
+    """Reads fields in order. Alignment counts from the end of the four-byte preamble."""
+
+    def __init__(self, raw: bytes) -> None:
+        if len(raw) < 4 or raw[1] > 1:
+            raise InputError("the message is not plain CDR")
+        self._raw = raw
+        self._order = "<" if raw[1] else ">"
+        self.offset = 4
+
+    def _take(self, size: int, alignment: int) -> int:
+        start = self.offset + (4 - self.offset) % alignment
+        self.offset = start + size
+        if self.offset > len(self._raw):
+            raise InputError("the message is cut short, or of another type")
+        return start
+
+    def count(self) -> int:
+        return int(struct.unpack_from(self._order + "I", self._raw, self._take(4, 4))[0])
+
+    def time(self) -> float:
+        seconds, nanoseconds = struct.unpack_from(self._order + "iI", self._raw, self._take(8, 4))
+        return float(seconds + 1e-9 * nanoseconds)
+
+    def text(self) -> str:
+        start = self._take(self.count(), 1)
+        return bytes(self._raw[start : self.offset - 1]).decode(errors="replace")
+
+    def texts(self) -> list[str]:
+        return [self.text() for _ in range(self.count())]
+
+    def floats(self, count: int | None = None) -> Array:
+        """A fixed array of `count`, or else a sequence. The result is a read-only view."""
+        count = self.count() if count is None else count
+        start = self._take(8 * count, 8 if count else 1)
+        return np.frombuffer(self._raw, self._order + "f8", count, start)
+
+    def skip_if(self, expected: bytes) -> bool:
+        """Step over these bytes if they come next."""
+        found = self._raw[self.offset : self.offset + len(expected)] == expected
+        self.offset += found * len(expected)
+        return bool(found)
+
+
+class Builder:
+    """Writes fields in order, little-endian."""
+
+    def __init__(self) -> None:
+        self._raw = bytearray(_PREAMBLE)
+
+    def _put(self, content: bytes, alignment: int) -> "Builder":
+        self._raw += bytes((4 - len(self._raw)) % alignment) + content
+        return self
+
+    def count(self, value: int) -> "Builder":
+        return self._put(struct.pack("<I", value), 4)
+
+    def time(self, seconds: float) -> "Builder":
+        return self._put(struct.pack("<iI", *divmod(nanoseconds(seconds), 10**9)), 4)
+
+    def text(self, value: str) -> "Builder":
+        encoded = value.encode() + b"\0"
+        return self.count(len(encoded))._put(encoded, 1)
+
+    def texts(self, values: list[str]) -> "Builder":
+        self.count(len(values))
+        for value in values:
+            self.text(value)
+        return self
+
+    def fixed(self, values: Array) -> "Builder":
+        return self._put(values.astype("<f8", copy=False).tobytes(), 8)
+
+    def floats(self, values: Array | None) -> "Builder":
+        if values is None or values.size == 0:
+            return self.count(0)
+        return self.count(values.size).fixed(values)
+
+    def done(self) -> bytes:
+        return bytes(self._raw)
+
+
+def nanoseconds(seconds: float) -> int:
+    """Rounded to microseconds, which a float still resolves at today's dates."""
+    return round(seconds * 1e6) * 1000

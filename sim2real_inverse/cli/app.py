@@ -1,0 +1,27 @@
+"""The verbs. Each imports what it needs when it runs, so `--help` is quick and needs no ROS."""
+
+from typing import Annotated
+
+import typer
+
+from sim2real_inverse import __version__
+from sim2real_inverse.cli import live, offline
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for verb in (live.demo, live.run, offline.evaluate, offline.train):
+    app.command()(verb)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Make a policy that works in simulation work on your robot, without retraining it."""

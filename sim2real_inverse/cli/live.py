@@ -1,0 +1,86 @@
+"""The verbs that start the nodes."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sim2real_inverse.cli.common import GapOption, JsonOption, ModelOption, RobotFile, print_json
+
+if TYPE_CHECKING:
+    from sim2real_inverse.ros.graph import RunSettings
+
+RunDir = Annotated[
+    Path | None,
+    typer.Option(help="Keeps bags and models; an earlier one resumes. Default: new, in runs/."),
+]
+Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
+
+
+def demo(
+    robot: Annotated[str, typer.Argument(help="The built-in robot: arm.")] = "arm",
+    run_dir: RunDir = None,
+    duration: Annotated[float | None, typer.Option(help="Seconds to learn for. Default: 45.")] = None,
+    viewer: Viewer = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the whole loop on a built-in robot, and compare before and after learning."""
+    from sim2real_inverse.ros.graph import DEMO_SECONDS, demo_settings
+
+    seconds = DEMO_SECONDS if duration is None else duration
+    _run(demo_settings(robot, run_dir, seconds, viewer), as_json)
+
+
+def run(
+    robot: RobotFile,
+    sim: Annotated[str | None, typer.Option(help="Start a stand-in robot: mujoco.")] = None,
+    gap: GapOption = None,
+    method: Annotated[str, typer.Option(help="inverse, or direct for no correction.")] = "inverse",
+    run_dir: RunDir = None,
+    model: ModelOption = None,
+    learn: Annotated[bool, typer.Option(help="Learn from the start.")] = True,
+    explore: Annotated[
+        bool | None,
+        typer.Option("--explore/--no-explore", help="Explore from the start. Default: with --sim."),
+    ] = None,
+    task: Annotated[bool, typer.Option(help="With --sim: send the built-in task's goals.")] = True,
+    duration: Annotated[float, typer.Option(help="With --sim: stop after these seconds.")] = 0.0,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="With --duration: score before and after learning.")
+    ] = False,
+    sim_time: Annotated[bool, typer.Option("--sim-time", help="Run the stand-in on /clock.")] = False,
+    viewer: Viewer = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Start the nodes, against a stand-in or against whatever robot is on the topics."""
+    from sim2real_inverse.ros.graph import RunSettings
+
+    settings = RunSettings(
+        robot, sim, gap, method, run_dir, model, learn, explore, task, compare, duration, sim_time, viewer
+    )
+    _run(settings, as_json)
+
+
+def _run(settings: "RunSettings", as_json: bool) -> None:
+    from sim2real_inverse.report.run_summary import SUMMARY_FILE
+    from sim2real_inverse.ros.graph import build_graph
+    from sim2real_inverse.ros.processes import INTERRUPTED, require_ros, run_graph
+
+    require_ros()
+    graph = build_graph(settings)
+    print(graph.describe(), file=sys.stderr)
+    if settings.sim is None:
+        print("to begin: ros2 service call /sim2real/start std_srvs/srv/Trigger", file=sys.stderr)
+    summary = graph.folder.report / SUMMARY_FILE
+    earlier = summary.read_bytes() if summary.exists() else b"{}"
+    status = run_graph(graph, quiet=as_json)
+    # Ctrl-C is the ordinary way to end a run that has no end of its own.
+    if status == INTERRUPTED and not settings.duration:
+        status = 0
+    if as_json and status == 0:
+        figures = summary.read_bytes() if summary.exists() else earlier
+        fresh = json.loads(figures) if figures != earlier else {}
+        print_json({"run_dir": str(graph.folder.path), **fresh})
+    raise typer.Exit(status)

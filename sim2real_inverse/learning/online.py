@@ -1,0 +1,32 @@
+"""Learning from a run folder while more is recorded into it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from sim2real_inverse.bags.align import read_recordings
+from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.learner import Learner
+from sim2real_inverse.robot.model import Robot
+
+
+class OnlineLearning:
+    def __init__(self, robot: Robot, bags: Path, warn: Callable[[str], None]) -> None:
+        self._robot, self._bags, self._warn = robot, bags, warn
+        self.learner = Learner(robot)
+        # On a restart, older segments would only be read to be forgotten.
+        learning = robot.config.learning
+        remembered = round(learning.memory_time / learning.segment_time)
+        self._last_read = max([0, *list(finished_segments(bags))[: -remembered - 1]])
+
+    def read_new_segments(self) -> None:
+        for self._last_read, path in finished_segments(self._bags, self._last_read).items():
+            try:
+                for recording in read_recordings(path, self._robot):
+                    self.learner.add(recording)
+            except InputError as error:
+                self._warn(f"skipped a segment: {error}")
+
+    def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
+        return self.learner.propose(incumbent) if self.learner.due else None

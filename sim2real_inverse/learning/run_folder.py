@@ -1,0 +1,86 @@
+"""The folder in which a run keeps its robot file, bags, models and report."""
+
+import itertools
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.files import write_atomically
+from sim2real_inverse.robot.config import RobotConfig
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def robot_file(self) -> Path:
+        return self.path / "robot.yaml"
+
+    @property
+    def bags(self) -> Path:
+        return self.path / "bags"
+
+    @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report"
+
+    @staticmethod
+    def prepare(path: Path | None, config: RobotConfig, simulated: bool = False) -> "RunFolder":
+        """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`."""
+        try:
+            folder = RunFolder((path or _new_folder(config.name)).absolute())
+            folder._claim(config, simulated)
+            folder._store_robot_file(config)
+        except OSError as error:
+            raise InputError(f"cannot use the run folder {error.filename}: {error.strerror}") from None
+        return folder
+
+    def _claim(self, config: RobotConfig, simulated: bool) -> None:
+        """Data from another robot, or from its stand-in, would teach the wrong dynamics."""
+        marker = self.path / "run.json"
+        identity = {
+            "format": _FORMAT,
+            "robot": config.name,
+            "joints": config.joints,
+            "mode": config.actuation.mode,
+            "rate": config.rate,
+            "simulated": simulated,
+        }
+        if not marker.exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            write_atomically(marker, json.dumps(identity, indent=1).encode())
+        try:
+            stored = dict(json.loads(marker.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"cannot read {marker}: {one_line(error)}") from None
+        for key, own in identity.items():
+            if stored.get(key) != own:
+                raise InputError(
+                    f"{self.path} holds another run: its {key} is {stored.get(key)}, not {own};"
+                    " choose another folder"
+                )
+        self.bags.mkdir(exist_ok=True)
+        self.models.mkdir(exist_ok=True)
+
+    def _store_robot_file(self, config: RobotConfig) -> None:
+        content = config.to_yaml().encode()
+        if self.robot_file.exists() and self.robot_file.read_bytes() != content:
+            earlier = (self.path / f"robot.{number}.yaml" for number in itertools.count(1))
+            self.robot_file.rename(next(path for path in earlier if not path.exists()))
+        write_atomically(self.robot_file, content)
+
+
+def _new_folder(name: str) -> Path:
+    safe = "".join(letter if letter.isalnum() else "_" for letter in name)
+    stem = f"{safe}-{time.strftime('%Y%m%d-%H%M%S')}"
+    paths = (Path("runs", f"{stem}-{number}" if number else stem) for number in itertools.count())
+    return next(path for path in paths if not path.exists())

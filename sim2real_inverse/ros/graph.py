@@ -1,0 +1,179 @@
+"""Which processes make up a run. The launch files and the command line both start these."""
+
+import json
+import math
+import os
+import random
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sim2real_inverse.control.plan import METHODS
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.learning.store import ModelStore, open_model
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.resources import config_folder
+from sim2real_inverse.robot.config import RobotConfig, RosConfig
+from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.simulation.gap import find_gap, load_gap
+from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.tasks import task_for
+
+SIMULATORS = ("mujoco",)
+DEMOS = ("arm",)
+DEMO_SECONDS = 45.0
+_DEMO_NAMESPACE = "/sim2real_demo"
+_PRIVATE_DOMAINS = range(60, 100)
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    robot: Path
+    sim: str | None = None
+    gap: str | None = None
+    method: str = "inverse"
+    run_dir: Path | None = None
+    model: Path | None = None
+    learn: bool = True
+    explore: bool | None = None
+    """Default: only with a simulator."""
+    task: bool = True
+    compare: bool = False
+    duration: float = 0.0
+    sim_time: bool = False
+    viewer: bool = False
+    private: bool = False
+    """Keep away from any real robot's topics and domain."""
+
+
+@dataclass(frozen=True)
+class Process:
+    executable: str
+    parameters: dict[str, str | bool | float]
+    ends_run: bool = False
+    """Whether the others stop when it exits."""
+
+    @property
+    def arguments(self) -> list[str]:
+        # ROS reads each value as YAML, so text is quoted to stay text.
+        values = (f"{k}:={json.dumps(v, ensure_ascii=False)}" for k, v in self.parameters.items())
+        return ["--ros-args", *(word for value in values for word in ("-p", value))]
+
+
+@dataclass(frozen=True)
+class Graph:
+    folder: RunFolder
+    processes: list[Process]
+    """In the order in which to stop them."""
+    environment: dict[str, str] = field(default_factory=dict)
+
+    def describe(self) -> str:
+        domain = self.environment.get("ROS_DOMAIN_ID") or os.environ.get("ROS_DOMAIN_ID") or "0"
+        return f"run folder: {self.folder.path}; ROS domain: {domain}"
+
+
+def demo_settings(
+    robot: str, run_dir: Path | None = None, duration: float = DEMO_SECONDS, viewer: bool = False
+) -> RunSettings:
+    if robot not in DEMOS:
+        raise unknown("demo", robot, DEMOS)
+    return RunSettings(
+        robot=config_folder() / "robots" / f"{robot}.yaml",
+        sim="mujoco",
+        gap=f"{robot}/moderate",
+        run_dir=run_dir,
+        compare=True,
+        duration=duration,
+        viewer=viewer,
+        private=True,
+    )
+
+
+def build_graph(settings: RunSettings) -> Graph:
+    """Check all that can be checked before a process starts, then prepare the run folder."""
+    robot = load_robot(settings.robot)
+    _check(settings, robot)
+    config = _with_private_topics(robot.config) if settings.private else robot.config
+    simulated = settings.sim is not None
+    folder = RunFolder.prepare(settings.run_dir, config, simulated)
+    if ModelStore(folder.models, robot).accepted and settings.compare:
+        raise InputError(f"{folder.path} holds a learned model; a comparison needs a new folder")
+    explore = simulated and settings.method != "direct"
+    explore = explore if settings.explore is None else settings.explore
+    # A comparison first scores the robot, with all of this off.
+    live = not settings.compare
+
+    def process(name: str, ends_run: bool = False, **parameters: str | bool | float) -> Process:
+        return Process(name, {"robot": str(folder.robot_file), **parameters}, ends_run)
+
+    run_dir, method = str(folder.path), settings.method
+    first_model = str(settings.model.absolute()) if settings.model else ""
+    processes = [
+        process("inverse_dynamics", simulated=simulated),
+        process("sim_policy", method=method),
+        process("explorer", run_dir=run_dir, explore=explore and live, record=live),
+        process("trainer", run_dir=run_dir, learn=settings.learn and live, method=method, model=first_model),
+    ]
+    if not simulated:
+        return Graph(folder, processes)
+    gap = str(find_gap(settings.gap)) if settings.gap else ""
+    processes += [
+        process("mujoco_bridge", True, gap=gap, sim_time=settings.sim_time, viewer=settings.viewer),
+        process(
+            "task_runner",
+            True,
+            run_dir=run_dir,
+            task=settings.task,
+            compare=settings.compare,
+            duration=round(float(settings.duration), 3),
+            explore=explore,
+        ),
+    ]
+    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "GZ_IP": "127.0.0.1"}
+    if os.environ.get("ROS_DISTRO") == "humble":
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    if settings.private and not os.environ.get("ROS_DOMAIN_ID"):
+        environment["ROS_DOMAIN_ID"] = str(random.choice(_PRIVATE_DOMAINS))
+    return Graph(folder, processes, environment)
+
+
+def _check(settings: RunSettings, robot: Robot) -> None:
+    if settings.method not in METHODS:
+        raise unknown("method", settings.method, METHODS)
+    if not 0 <= settings.duration < math.inf:
+        raise InputError(f"the duration is a number of seconds, not {settings.duration}")
+    load_policy(robot)
+    if robot.floating:
+        robot.config.ros.base_topics()
+    if settings.model is not None:
+        open_model(settings.model, robot)
+    if settings.sim is None:
+        for option in ("gap", "compare", "duration", "sim_time", "viewer"):
+            if getattr(settings, option):
+                raise InputError(f"--{option.replace('_', '-')} needs --sim {SIMULATORS[0]}")
+        robot.config.require_stop_service()
+        return
+    if settings.sim not in SIMULATORS:
+        raise unknown("simulator", settings.sim, SIMULATORS)
+    Plant(robot, load_gap(settings.gap))
+    if settings.task:
+        task_for(robot)
+    if settings.compare and not (settings.duration and settings.task and settings.learn):
+        raise InputError("a comparison needs learning, the built-in task and a --duration")
+    if settings.compare and settings.model:
+        raise InputError("a comparison starts from no model; leave out --model")
+    if settings.viewer:
+        require_display()
+
+
+def require_display() -> None:
+    if sys.platform == "linux" and not (os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+        raise InputError("the viewer needs a display, and DISPLAY is not set")
+
+
+def _with_private_topics(config: RobotConfig) -> RobotConfig:
+    ros = config.ros.model_dump(exclude_none=True)
+    ros |= {key: _DEMO_NAMESPACE + topic for key, topic in ros.items() if key != "command"}
+    ros["command"]["topic"] = _DEMO_NAMESPACE + ros["command"]["topic"]
+    return config.model_copy(update={"ros": RosConfig.model_validate(ros)})

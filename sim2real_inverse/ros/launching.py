@@ -1,0 +1,87 @@
+"""The process graph as a description for `ros2 launch`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.ros.graph import DEMO_SECONDS, RunSettings, build_graph, demo_settings
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise unknown("value", text, ("true", "false"))
+    return text.lower() == "true"
+
+
+# Each argument's reader and description. One left empty takes its default.
+_ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "run_dir": (Path, "Keeps bags and models; an earlier one resumes. Default: new, in runs/."),
+    "method": (str, "inverse (the default), or direct for no correction."),
+    "model": (Path, "A model file or folder to try first."),
+    "learn": (_flag, "Learn from the start. Default: true."),
+    "explore": (_flag, "Explore from the start. Default: only in simulation."),
+    "gap": (str, "A gap file, or a shipped one such as arm/moderate."),
+    "task": (_flag, "Send the built-in task's goals. Default: true."),
+    "compare": (_flag, "Score before and after learning. Default: false."),
+    "duration": (float, "Seconds to learn for."),
+    "sim_time": (_flag, "Run the robot on /clock. Default: false."),
+    "viewer": (_flag, "Show the robot. Default: false."),
+}
+_FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore")
+
+
+def robot_launch() -> LaunchDescription:
+    return _describe(_FOR_ANY_ROBOT, lambda robot, **given: RunSettings(Path(robot), **given))
+
+
+def mujoco_launch() -> LaunchDescription:
+    return _describe(
+        tuple(_ARGUMENTS), lambda robot, **given: RunSettings(Path(robot), "mujoco", **given)
+    )
+
+
+def demo_launch() -> LaunchDescription:
+    robot = DeclareLaunchArgument(
+        "robot", default_value="arm", description=f"It learns for {DEMO_SECONDS:g} s by default."
+    )
+    return _describe(("run_dir", "duration", "viewer"), demo_settings, robot)
+
+
+def _describe(
+    names: tuple[str, ...], settings: Callable[..., RunSettings], robot: Any = None
+) -> LaunchDescription:
+    def start(context: Any) -> list[Any]:
+        given = {}
+        for name in names:
+            if text := LaunchConfiguration(name).perform(context):
+                try:
+                    given[name] = _ARGUMENTS[name][0](text)
+                except (InputError, ValueError) as error:
+                    raise InputError(f"{name}: {error}") from None
+        graph = build_graph(settings(LaunchConfiguration("robot").perform(context), **given))
+        nodes = [
+            Node(
+                package="sim2real_inverse",
+                executable=process.executable,
+                arguments=process.arguments,
+                additional_env=graph.environment | {"PYTHONUNBUFFERED": "1"},
+                output="screen",
+                on_exit=Shutdown() if process.ends_run else None,
+            )
+            for process in graph.processes
+        ]
+        return [LogInfo(msg=graph.describe()), *nodes]
+
+    return LaunchDescription(
+        [
+            robot or DeclareLaunchArgument("robot", description="The robot file."),
+            *(DeclareLaunchArgument(n, default_value="", description=_ARGUMENTS[n][1]) for n in names),
+            OpaqueFunction(function=start),
+        ]
+    )

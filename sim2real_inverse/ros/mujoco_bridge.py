@@ -1,0 +1,136 @@
+"""The `mujoco_bridge` node: a stand-in robot, on the topics of a ros2_control driver."""
+
+import time
+from typing import Any
+
+import mujoco
+import numpy as np
+from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.cdr import Builder
+from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.graph import require_display
+from sim2real_inverse.ros.node import SuiteNode, best_effort
+from sim2real_inverse.simulation.gap import load_gap
+from sim2real_inverse.simulation.plant import Plant
+
+_SLOW_PERIOD = 0.02
+# Catching up at this pace leaves the controller time to answer each state.
+_CATCH_UP = 0.5
+_LONGEST_DEBT = 0.25
+_COMMAND_PATIENCE = 0.1
+
+
+class MujocoBridge(SuiteNode):
+    """Its brakes are on until the first command. After that it holds the last one for ever."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        robot, ros = self.robot, self.robot.config.ros
+        self._plant = Plant(robot, load_gap(self.setting("gap", "", "The gap file.")))
+        self._own_clock = self.setting("sim_time", False, "Publish /clock, and wait for commands.")
+        self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
+        self._random = np.random.default_rng()
+        self._format = CommandFormat(robot.config)
+        self._command: Array | None = None
+        self._answered = False
+
+        command_type = wire.COMMAND_TYPES[self._format.type]
+        self._commands = self.inbox(command_type, self._format.topic, best_effort(1))
+        self._states = self.create_publisher(JointState, ros.joint_states, 10)
+        self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
+        if robot.floating:
+            imu, odometry = ros.base_topics()
+            self._frame = BaseFrame(robot, None)
+            self._imu = self.create_publisher(Imu, imu, 10)
+            self._odometry = self.create_publisher(Odometry, odometry, 10)
+        if self._own_clock:
+            self._clock_ticks = self.create_publisher(Clock, "/clock", 10)
+        self.serve_trigger("bridge/stop", self._brake)
+        self.serve_trigger("bridge/reset", self._reset)
+        self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
+        self._tick = 0
+        self._epoch = robot.dt if self._own_clock else time.time()
+        self._due = self._stepped = time.monotonic()
+
+    def _open_viewer(self) -> Any:
+        require_display()
+        import mujoco.viewer
+
+        # The viewer gets its own data, or dragging the camera would stall the robot.
+        self._shown = mujoco.MjData(self._plant.model)
+        return mujoco.viewer.launch_passive(self._plant.model, self._shown)
+
+    def work(self) -> None:
+        self._wait_for_tick()
+        self._take_command()
+        if self._command is not None:
+            self._plant.step(self._command)
+        self._tick += 1
+        now = self._epoch + self._tick * self.robot.dt
+        self._publish_sensors(now)
+        if self._tick % self._slow_ticks == 0:
+            data = self._plant.data
+            self._truth.publish(messages.encode_float_array(np.r_[now, data.qpos, data.qvel]))
+            self.spin_once(0.0)
+            if self._viewer is not None and self._viewer.is_running():
+                self._shown.qpos[:] = data.qpos
+                mujoco.mj_kinematics(self._plant.model, self._shown)
+                self._viewer.sync()
+
+    def _wait_for_tick(self) -> None:
+        dt = self.robot.dt
+        self._due += dt
+        debt = time.monotonic() - self._due
+        if debt > _LONGEST_DEBT:
+            self._due += debt
+            self._epoch += 0.0 if self._own_clock else debt
+        time.sleep(max(0.0, max(self._due, self._stepped + _CATCH_UP * dt) - time.monotonic()))
+        self._stepped = time.monotonic()
+
+    def _take_command(self) -> None:
+        deadline = time.monotonic() + _COMMAND_PATIENCE * (self._own_clock and self._answered)
+        while not (waiting := list(self._commands.take())) and time.monotonic() < deadline:
+            time.sleep(0.0002)
+        self._answered = bool(waiting)
+        try:
+            for raw, _ in waiting:
+                command = self._format.decode(raw)
+                if not np.isfinite(command).all():
+                    raise InputError("a value is missing or not finite")
+                self._command = command
+        except InputError as error:
+            self.warn(f"ignored a command: {error}", "command")
+
+    def _publish_sensors(self, now: float) -> None:
+        robot, (qpos, qvel) = self.robot, self._plant.measure()
+        if self._own_clock:
+            self._clock_ticks.publish(Builder().time(now).done())
+        if robot.floating:
+            linear, angular, _ = self._frame.measure(qpos, qvel)
+            self._imu.publish(messages.encode_imu(now, qpos[3:7], angular))
+            self._odometry.publish(messages.encode_odometry(now, qpos[3:7], linear, angular))
+        q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
+        self._states.publish(messages.encode_joint_state(now, robot.joints, q, dq))
+
+    def _brake(self) -> str:
+        list(self._commands.take())
+        self._command = None
+        self._plant.data.qvel[:] = 0.0
+        return "the brakes are on until the next command"
+
+    def _reset(self) -> str:
+        self._plant.reset(self._random)
+        return "the robot is back at home"
+
+    def wind_down(self) -> None:
+        if self._viewer is not None:
+            self._viewer.close()

@@ -1,0 +1,181 @@
+"""The `task_runner` node: starts a simulated robot, gives it goals, and reports its error."""
+
+import math
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist
+from rich.console import Console
+from rich.progress import Progress
+from std_msgs.msg import Float64MultiArray, String
+from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.cdr import Builder
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.node import SuiteNode, latched
+from sim2real_inverse.simulation.live_task import Truth, play_episode
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Goal, episode_random, task_for
+
+_SCORED_EPISODES = 2
+_PATIENCE = 60.0
+_SETTLING = 0.5
+
+Script = Generator[None, Truth, Any]
+
+
+class TaskRunner(SuiteNode):
+    """Its script is a generator that is sent each true state, so it runs on the robot's clock."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        os.nice(3)
+        robot, ros = self.robot, self.robot.config.ros
+        self._folder = RunFolder(Path(self.setting("run_dir", "run", "Gets the report.")))
+        self._duration = self.setting("duration", 0.0, "Seconds of learning; 0 has no end.")
+        self._compares = self.setting("compare", False, "Score before and after learning.")
+        self._sends_goals = self.setting("task", True, "Send the built-in task's goals.")
+        self._explores = self.setting("explore", True, "Explore between the two scorings.")
+        if self._sends_goals:
+            self._task = task_for(robot)
+            tracks = robot.config.required_policy.type == "computed_torque"
+            self._goal_topic = ros.trajectory if tracks else ros.velocity_command
+            self._goals = self.create_publisher(JointTrajectory if tracks else Twist, self._goal_topic, 1)
+        self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
+        self._console = Console(highlight=False, markup=False)
+        self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
+        self._bar = self._progress.add_task("starting", total=None)
+        self._progress.start()
+        self._state, self._gate = "", wire.NO_MODELS
+        self._now = self._began = 0.0
+        self._services = {
+            name: self.create_client(Trigger if name in ("start", "bridge/reset") else SetBool, name)
+            for name in ("start", "bridge/reset", "learn", "explore", "record")
+        }
+        self._script = self._run()
+        next(self._script)
+        self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
+        self.listen(String, "gate", self._on_gate, latched())
+        self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
+
+    def _on_gate(self, raw: bytes) -> None:
+        self._gate = wire.GateStatus.decode(raw)
+
+    def work(self) -> None:
+        self.spin_once(0.01)
+        for raw, _ in self._truths.take():
+            time, qpos, qvel = np.split(messages.decode_float_array(raw), [1, 1 + self.robot.model.nq])
+            self._now = float(time[0])
+            try:
+                self._script.send(Truth(self._now, qpos, qvel))
+            except StopIteration:
+                self.finished = True
+                return
+
+    def _run(self) -> Script:
+        yield
+        # By the time that every node answers, a real robot on these topics has been seen too.
+        yield from self._until(lambda: all(s.service_is_ready() for s in self._services.values()))
+        yield from self._call("start")
+        yield from self._until(lambda: self._state not in ("idle", "ramp"))
+        self._began = self._now
+        if self._sends_goals and self._duration:
+            scoring = 2 * _SCORED_EPISODES * (EPISODE_SECONDS + self._task.recovery)
+            self._progress.update(self._bar, total=self._duration + self._compares * scoring)
+        if self._compares:
+            yield from self._score(BEFORE)
+            yield from self._switch(True)
+        end, count, seed = self._now + (self._duration or math.inf), 0, int(self._now)
+        while self._now < end:
+            yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
+            count += 1
+        if self._compares:
+            yield from self._switch(False)
+            while self._gate.candidate is not None and self._state == "running":
+                yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
+                count += 1
+            yield from self._score(AFTER)
+
+    def _switch(self, on: bool) -> Script:
+        """Scoring episodes are not recorded, so no model ever learns from them."""
+        for name in ("learn", "record", "explore")[: 2 + self._explores]:
+            yield from self._call(name, on)
+        yield from self._wait(_SETTLING)
+
+    def _score(self, phase: str) -> Script:
+        for index in range(_SCORED_EPISODES):
+            yield from self._episode(phase, episode_random(True, 0, index)[0])
+
+    def _episode(self, phase: str, random: np.random.Generator) -> Script:
+        if self._compares and self._state != "running":
+            raise InputError(f"the controller is in {self._state}, so the comparison is off")
+        if not self._has_the_floor():
+            yield
+            return
+        self._progress.update(self._bar, description=phase, completed=self._now - self._began)
+        score = yield from play_episode(self.robot, self._task, random, self._send)
+        if self._has_the_floor():
+            elapsed = self._now - self._began
+            result = EpisodeResult(phase, elapsed, score.error, score.fell, self._gate.incumbent)
+            self._summary.episodes.append(result)
+            self._console.print(result.describe(self._task.unit))
+        if score.fell:
+            self._send(np.zeros(3))
+            yield from self._call("bridge/reset")
+            yield from self._wait(_SETTLING)
+
+    def _has_the_floor(self) -> bool:
+        if self._sends_goals and self.count_publishers(self._goal_topic) > 1:
+            self._sends_goals = False
+            self._console.print(f"someone else publishes {self._goal_topic}; leaving goals to them")
+        return self._sends_goals and self._state == "running"
+
+    def _send(self, goal: Goal) -> None:
+        if not self._has_the_floor():
+            return
+        if isinstance(goal, Waypoints):
+            knots = (goal.positions, goal.velocities, goal.accelerations)
+            path = messages.JointPath(goal.stamp, "", goal.joints, goal.times, *knots)
+            self._goals.publish(messages.encode_path(path))
+        else:
+            self._goals.publish(Builder().fixed(np.r_[goal[:2], 0, 0, 0, goal[2]]).done())
+
+    def _call(self, name: str, on: bool | None = None) -> Script:
+        """Retries until the service agrees: the first call can come before its inputs."""
+        request = Trigger.Request() if on is None else SetBool.Request(data=on)
+        deadline, refusal = self._now + _PATIENCE, "no answer"
+        while self._now < deadline:
+            answer, asked = self._services[name].call_async(request), self._now
+            while not answer.done() and self._now < asked + 2:
+                yield
+            if answer.done() and answer.result().success:
+                return
+            refusal = answer.result().message if answer.done() else refusal
+            yield from self._wait(_SETTLING)
+        raise InputError(f"{name} failed: {refusal}")
+
+    def _wait(self, seconds: float) -> Script:
+        end = self._now + seconds
+        while self._now < end:
+            yield
+
+    def _until(self, condition: Any) -> Script:
+        deadline = self._now + _PATIENCE
+        while not condition():
+            if self._now > deadline:
+                raise InputError(f"the other nodes were not ready after {_PATIENCE:g} s")
+            yield
+
+    def wind_down(self) -> None:
+        self._progress.stop()
+        if self._summary.episodes:
+            self._console.print(self._summary.table())
+            self._console.print(f"plot: {self._summary.save(self._folder.report)}", soft_wrap=True)

@@ -1,0 +1,109 @@
+"""The `trainer` node: learns from finished segments and delivers candidate models."""
+
+import os
+import queue
+import threading
+import time
+from pathlib import Path
+
+from std_msgs.msg import String, UInt8MultiArray
+
+from sim2real_inverse.control.inverse_model import InverseModel, to_bytes
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.learning.store import ModelStore, open_model
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.node import SuiteNode, latched
+
+_RESTORED_MODELS = wire.MODEL_DEPTH - 1
+
+
+class Trainer(SuiteNode):
+    """Training runs in a thread of its own, which touches neither ROS nor the store."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        os.nice(10)
+        self._folder = RunFolder(Path(self.setting("run_dir", "run", "Holds bags/ and models/.")))
+        self._learning = self.setting("learn", True, "Learn from the start.")
+        self._tries_models = self.setting("method", "inverse", "`direct` tries no model.") != "direct"
+        first = self.setting("model", "", "A model to try first.")
+        self._store = ModelStore(self._folder.models, self.robot)
+        self._candidates: queue.Queue[InverseModel] = queue.Queue()
+        self._incumbent: InverseModel | None = None
+        self._on_probation: int | None = None
+
+        self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
+        for version in self._store.accepted[-_RESTORED_MODELS:]:
+            if (model := self._load(version)) is not None:
+                self._incumbent = model
+                self._publish(model)
+                self.get_logger().info(f"resumed with model {version}")
+        if first:
+            self._deliver(open_model(Path(first), self.robot))
+        self.listen(String, "gate", self._on_gate, latched())
+        self.serve_switch("learn", lambda on: setattr(self, "_learning", on))
+        self.create_timer(0.1, self._deliver_waiting)
+        self._worker = threading.Thread(target=self._train, daemon=True)
+        self._worker.start()
+
+    def _train(self) -> None:
+        if hasattr(os, "SCHED_IDLE"):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        # torch takes seconds to import, which the services should not wait for.
+        from sim2real_inverse.learning.online import OnlineLearning
+
+        online = OnlineLearning(self.robot, self._folder.bags, self.get_logger().warning)
+        while not self.finished:
+            if self._learning:
+                online.read_new_segments()
+                if self._on_probation is None and not self._candidates.unfinished_tasks:
+                    if (model := online.propose(self._incumbent)) is not None:
+                        self._candidates.put(model)
+            time.sleep(0.1)
+
+    def _deliver_waiting(self) -> None:
+        if not self._worker.is_alive():
+            raise RuntimeError("training has stopped on the error above; control goes on")
+        if self._learning and not self._candidates.empty():
+            try:
+                self._deliver(self._candidates.get())
+            except OSError as error:
+                self.warn(f"cannot store a model: {error}", "store")
+            self._candidates.task_done()
+
+    def _deliver(self, model: InverseModel) -> None:
+        stored = self._store.add(model)
+        if self._tries_models:
+            self._on_probation = stored.version
+        self._publish(stored)
+        seconds = stored.training.get("seconds", 0)
+        self.get_logger().info(f"model {stored.version}: learned from {seconds:.0f} s of data")
+
+    def _publish(self, model: InverseModel) -> None:
+        self._models.publish(wire.model_message(to_bytes(model, self.robot)))
+
+    def _load(self, version: int) -> InverseModel | None:
+        try:
+            return self._store.load(version)
+        except InputError as error:
+            self.warn(str(error))
+            return None
+
+    def _on_gate(self, raw: bytes) -> None:
+        status = wire.GateStatus.decode(raw)
+        try:
+            verdicts = [Verdict(**given) for given in status.verdicts]
+            for verdict in filter(self._store.record, verdicts):
+                outcome = "accepted" if verdict.accepted else "dropped"
+                self.get_logger().info(f"model {verdict.version} {outcome}: {verdict.reason}")
+        except (TypeError, OSError) as error:
+            raise InputError(f"cannot record its verdicts: {error}") from None
+        if verdicts:
+            self._incumbent = self._load(status.incumbent) if status.accepted else None
+        if any(verdict.version == self._on_probation for verdict in verdicts):
+            self._on_probation = None
+
+    def wind_down(self) -> None:
+        self.finished = True
