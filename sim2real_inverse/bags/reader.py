@@ -33,9 +33,11 @@ def read_streams(path: Path, robot: Robot) -> dict[str, Stream]:
     rows: dict[str, list[tuple[float, float, Array]]] = {key: [] for key in wanted}
     try:
         with Reader(path) as bag:
-            keys = {}
+            keys: dict[int, str] = {}
             for key, (topic, message_type, _) in wanted.items():
-                found = [c for c in bag.connections if (c.topic, c.msgtype) == (topic, message_type)]
+                found = [
+                    c for c in bag.connections if (c.topic, c.msgtype) == (topic, message_type)
+                ]
                 if not any(connection.msgcount for connection in found):
                     held = ", ".join(f"{c.topic} ({c.msgtype})" for c in bag.connections)
                     raise InputError(
@@ -43,7 +45,9 @@ def read_streams(path: Path, robot: Robot) -> dict[str, Stream]:
                         f" the bag holds: {held or 'nothing'}"
                     )
                 keys |= {connection.id: key for connection in found}
-            for connection, logged, raw in bag.messages([c for c in bag.connections if c.id in keys]):
+            for connection, logged, raw in bag.messages(
+                [c for c in bag.connections if c.id in keys]
+            ):
                 key = keys[connection.id]
                 rows[key].append((1e-9 * logged, *wanted[key][2](raw)))
     except InputError as error:

@@ -22,7 +22,9 @@ Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot
 def demo(
     robot: Annotated[str, typer.Argument(help="The built-in robot: arm.")] = "arm",
     run_dir: RunDir = None,
-    duration: Annotated[float | None, typer.Option(help="Seconds to learn for. Default: 45.")] = None,
+    duration: Annotated[
+        float | None, typer.Option(help="Seconds to learn for. Default: 45.")
+    ] = None,
     viewer: Viewer = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,7 +52,9 @@ def run(
     compare: Annotated[
         bool, typer.Option("--compare", help="With --duration: score before and after learning.")
     ] = False,
-    sim_time: Annotated[bool, typer.Option("--sim-time", help="Run the stand-in on /clock.")] = False,
+    sim_time: Annotated[
+        bool, typer.Option("--sim-time", help="Run the stand-in on /clock.")
+    ] = False,
     viewer: Viewer = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -58,7 +62,19 @@ def run(
     from sim2real_inverse.ros.graph import RunSettings
 
     settings = RunSettings(
-        robot, sim, gap, method, run_dir, model, learn, explore, task, compare, duration, sim_time, viewer
+        robot,
+        sim,
+        gap,
+        method,
+        run_dir,
+        model,
+        learn,
+        explore,
+        task,
+        compare,
+        duration,
+        sim_time,
+        viewer,
     )
     _run(settings, as_json)
 

@@ -24,7 +24,8 @@ def evaluate(
     method: Annotated[str, typer.Option(help="inverse, direct, or a baseline.")] = "inverse",
     episodes: Annotated[int, typer.Option(min=1, help="Scoring episodes, of 5 s each.")] = 20,
     learn_time: Annotated[
-        float | None, typer.Option(min=0, help="Robot seconds to learn. Default: 120; 0 with --model.")
+        float | None,
+        typer.Option(min=0, help="Robot seconds to learn. Default: 120; 0 with --model."),
     ] = None,
     model: ModelOption = None,
     seed: SeedOption = 0,
@@ -39,9 +40,13 @@ def evaluate(
     if as_json:
         print_json(result)
         return
-    table = Table("Method", f"Error, {result['unit']}", "Worst 5%", "Falls", "Episodes", "Learned, s")
+    table = Table(
+        "Method", f"Error, {result['unit']}", "Worst 5%", "Falls", "Episodes", "Learned, s"
+    )
     errors = (f"{result[key]:.4g}" for key in ("error", "worst_error"))
-    table.add_row(method, *errors, *(f"{result[k]:.0f}" for k in ("falls", "episodes", "learn_time")))
+    table.add_row(
+        method, *errors, *(f"{result[k]:.0f}" for k in ("falls", "episodes", "learn_time"))
+    )
     console.print(table)
 
 

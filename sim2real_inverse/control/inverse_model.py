@@ -158,7 +158,8 @@ def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:
 
 def _read_physics(prefix: str, tensors: dict[str, Array]) -> Physics:
     values: dict[str, Any] = _section(prefix, tensors)
-    return Physics(**values | {name: float(values[name][0]) for name in ("delay", "lag")})
+    values.update(delay=values["delay"].item(), lag=values["lag"].item())
+    return Physics(**values)
 
 
 def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:

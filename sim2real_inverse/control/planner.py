@@ -60,7 +60,9 @@ class Planner:
         stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
         twin = None if model is None else self._twin_of(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
-        start = (recent.qpos[-1], recent.qvel[-1]) if twin is None else twin.starting_state(history)
+        start = recent.qpos[-1], recent.qvel[-1]
+        if twin is not None:
+            start = twin.starting_state(history)
 
         data = self._simulator.data
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))

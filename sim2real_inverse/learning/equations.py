@@ -1,7 +1,8 @@
 """Recordings as equations of motion, in which the twin's parameters are the unknowns.
 
 Both sides of each equation pass through the same Gaussian window, so accelerations can come from
-noisy velocities. Contact, end-stop, stiction and saturation forces are unknown, and are projected out.
+noisy sensors. The forces of contacts, end stops, stiction and saturation are unknown, and are
+projected out.
 """
 
 import copy
@@ -110,7 +111,9 @@ class EquationBuilder:
         reach = round(3 * width)
         ages = history_ticks(dt)
         stride = round(sample_interval(robot) / dt)
-        rows = np.arange(max(round(_WARM_UP / dt), *ages) + reach, len(recording) - reach - 1, stride)
+        rows = np.arange(
+            max(round(_WARM_UP / dt), *ages) + reach, len(recording) - reach - 1, stride
+        )
         if len(rows) == 0:
             return None
 
@@ -228,7 +231,7 @@ class EquationBuilder:
 
 
 def _apply(matrices: Array, vectors: Array) -> Array:
-    return np.einsum("sij,sj->si", matrices, vectors)  # type: ignore[no-any-return]
+    return np.einsum("sij,sj->si", matrices, vectors)
 
 
 def force_error(robot: Robot, equations: Equations, physics: Physics, acting: Array) -> Array:

@@ -70,7 +70,9 @@ class Gate:
         if self.candidate is not None:
             self._decide(False, "rolled back on request")
         elif self.accepted:
-            self.verdicts.append(Verdict(self.accepted.pop().version, False, "rolled back on request"))
+            self.verdicts.append(
+                Verdict(self.accepted.pop().version, False, "rolled back on request")
+            )
         else:
             return None
         return self.verdicts[-1]

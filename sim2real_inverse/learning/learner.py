@@ -90,9 +90,7 @@ class Learner:
         own, plain = misfit(robot, held_out, physics, network), misfit(robot, held_out, source)
         figures = {"seconds": self.seconds, "misfit": own, "source_misfit": plain}
         figures["unexplained"] = own / max(plain, 1e-12)
-        self._latest = InverseModel(
-            1, physics, twin.uncertainty, network, training=figures
-        )
+        self._latest = InverseModel(1, physics, twin.uncertainty, network, training=figures)
         self._unfitted = 0.0
         return self._latest, held_out
 

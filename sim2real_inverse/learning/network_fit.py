@@ -47,7 +47,8 @@ def fit_network(
     learned = _initial_weights(robot.size, generator)
     weights = learned | {"output_scale": torch.from_numpy(fixed["output_scale"])}
     optimiser = torch.optim.Adam(learned.values(), _LEARNING_RATE, fused=True)
-    best, best_loss = {}, math.inf
+    best: dict[str, Array] = {}
+    best_loss = math.inf
     for step in range(steps + 1):
         if step % _CHECK_EVERY == 0 or step == steps:
             with torch.no_grad():
@@ -59,7 +60,7 @@ def fit_network(
         rows = torch.randint(len(training), (_BATCH,), generator=generator)
         loss = train.loss(weights, rows, row_noise) + _SPARSITY * _size(learned)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         on_step()
     return ResidualNetwork(best | fixed)

@@ -51,7 +51,9 @@ def command_errors(
     }
 
 
-def _examples(robot: Robot, recordings: list[Recording], lead: int) -> tuple[Equations, Array, Array]:
+def _examples(
+    robot: Robot, recordings: list[Recording], lead: int
+) -> tuple[Equations, Array, Array]:
     """Motion; the command sent `lead` ticks before it; the position just after that command."""
     build, parts, commands, positions = EquationBuilder(robot), [], [], []
     for recording in recordings:
@@ -70,11 +72,11 @@ def _needed_command(robot: Robot, motion: Equations, model: InverseModel) -> Arr
     idle = np.zeros_like(motion.q)
     lacking = force_error(robot, motion, model.physics, idle)[:, robot.dof_index]
     gain = robot.drives.gain * model.physics.strength
-    return (lacking - network_forces(motion, model.network)) / gain  # type: ignore[no-any-return]
+    return (lacking - network_forces(motion, model.network)) / gain
 
 
 def _linear_inputs(motion: Equations) -> Array:
-    return np.c_[motion.features.reshape(len(motion), -1), np.ones(len(motion))]  # type: ignore[no-any-return]
+    return np.c_[motion.features.reshape(len(motion), -1), np.ones(len(motion))]
 
 
 def _rms(values: Array) -> float:

@@ -21,7 +21,8 @@ class OnlineLearning:
         self._last_read = max([0, *list(finished_segments(bags))[: -remembered - 1]])
 
     def read_new_segments(self) -> None:
-        for self._last_read, path in finished_segments(self._bags, self._last_read).items():
+        for number, path in finished_segments(self._bags, self._last_read).items():
+            self._last_read = number
             try:
                 for recording in read_recordings(path, self._robot):
                     self.learner.add(recording)

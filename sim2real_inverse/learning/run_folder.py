@@ -41,7 +41,9 @@ class RunFolder:
             folder._claim(config, simulated)
             folder._store_robot_file(config)
         except OSError as error:
-            raise InputError(f"cannot use the run folder {error.filename}: {error.strerror}") from None
+            raise InputError(
+                f"cannot use the run folder {error.filename}: {error.strerror}"
+            ) from None
         return folder
 
     def _claim(self, config: RobotConfig, simulated: bool) -> None:

@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.learning.equations import Equations, body_terms, sample_interval
+from sim2real_inverse.learning.equations import Equations, body_terms
 from sim2real_inverse.learning.residuals import acting_commands, dof_strength, misfit, residuals
 from sim2real_inverse.learning.twin_parameters import TwinParameters
 from sim2real_inverse.robot.model import Robot
@@ -46,7 +46,6 @@ class _Problem:
     def __init__(self, robot: Robot, equations: Equations, forces: Array) -> None:
         self._robot, self._equations, self._forces = robot, equations, forces
         self.parameters = TwinParameters(robot)
-        self._follows = np.abs(np.diff(equations.time) / sample_interval(robot) - 1) < 0.5
         own_share = np.einsum("sii->si", equations.projector) * robot.dof_inertia**0.5
         self._informative = np.maximum(own_share, 0.0)
 
@@ -63,7 +62,11 @@ class _Problem:
         """The change to `values`, and their standard deviations."""
         parameters, scale = self.parameters, self.parameters.prior_spread
         errors = residuals(self._robot, self._equations, parameters.unpack(values), self._forces)
-        errors, jacobian = self._whiten(errors, self._jacobian(values))
+        weights = self._weights(errors)
+        errors, jacobian = (
+            errors * weights,
+            self._jacobian(values) * weights[..., None].astype("f4"),
+        )
         flat = jacobian.reshape(-1, len(values)).astype(float)
         precision = parameters.prior_precision
         hessian = flat.T @ flat + precision
@@ -89,7 +92,9 @@ class _Problem:
         acting = acting_commands(robot, equations, physics.delay, physics.lag)
         nudge = robot.dt / 4
         for name, shift in (("delay", (nudge, 0.0)), ("lag", (0.0, nudge))):
-            later = acting_commands(robot, equations, physics.delay + shift[0], physics.lag + shift[1])
+            later = acting_commands(
+                robot, equations, physics.delay + shift[0], physics.lag + shift[1]
+            )
             gain = robot.drives.gain * physics.strength
             raw[:, dofs, at[name].start] = gain * (acting - later) / nudge
         for name, column in (
@@ -110,25 +115,19 @@ class _Problem:
         if robot.base_moves:
             jacobian[:, :, at["strength"]] -= errors[..., None] / robot.size
         else:
-            jacobian[:, dofs, np.arange(at["strength"].start, at["strength"].stop)] -= errors[:, dofs]
+            jacobian[:, dofs, np.arange(at["strength"].start, at["strength"].stop)] -= errors[
+                :, dofs
+            ]
         jacobian *= (parameters.prior_spread / dof_strength(robot, physics)[:, None]).astype("f4")
         return jacobian
 
-    def _whiten(self, errors: Array, jacobian: Array) -> tuple[Array, Array]:
-        """Weigh rows by their noise, after removing what each shares with the one before.
+    def _weights(self, errors: Array) -> Array:
+        """By each row's noise, less for outliers, and less where neighbouring errors are alike.
 
-        Forces outside the twin change slowly. Without that step they would count as many
-        independent samples, and drag mass and strength away from what the quick motions show.
+        Differencing neighbours instead would amplify sensor noise, and fits real robots worse.
         """
-        before, after = errors[:-1][self._follows], errors[1:][self._follows]
-        correlation = (before * after).sum(axis=0) / ((before**2).sum(axis=0) + 1e-12)
-        carried = np.clip(correlation, 0.0, _MAX_CORRELATION) * self._follows[:, None]
-        errors = errors[1:] - carried * errors[:-1]
-        jacobian = jacobian[1:] - carried[..., None].astype("f4") * jacobian[:-1]
-        informative = self._informative[1:] * self._follows[:, None]
-        sizes = np.abs(errors) * self._follows[:, None]
-        noise = 1.25 * sizes.sum(axis=0) / (np.sqrt(informative).sum(axis=0) + 1e-9)
+        noise = 1.25 * np.abs(errors).sum(axis=0) / (np.sqrt(self._informative).sum(axis=0) + 1e-9)
         noise = np.maximum(noise, 0.05 * noise.max() + 1e-6)
-        weights = self._follows[:, None] / np.sqrt(noise**2 + (errors / _OUTLIER) ** 2)
-        jacobian *= weights[..., None].astype("f4")
-        return errors * weights, jacobian
+        alike = (errors[1:] * errors[:-1]).sum(axis=0) / ((errors**2).sum(axis=0) + 1e-12)
+        alike = np.clip(alike, 0.0, _MAX_CORRELATION)
+        return np.sqrt((1 - alike) / (1 + alike) / (noise**2 + (errors / _OUTLIER) ** 2))

@@ -55,7 +55,8 @@ class TwinParameters:
     def unpack(self, values: Array) -> Physics:
         parts: dict[str, Any] = {name: values[where].copy() for name, where in self.at.items()}
         parts["added_moment"] = parts["added_moment"].reshape(-1, 3)
-        return replace(self.source, **parts | {n: float(parts[n][0]) for n in ("delay", "lag")})
+        parts.update(delay=parts["delay"].item(), lag=parts["lag"].item())
+        return replace(self.source, **parts)
 
 
 def _prior_spread(robot: Robot, source: Physics) -> Physics:

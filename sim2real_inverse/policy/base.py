@@ -13,5 +13,8 @@ class Policy(Protocol):
     def reset(self, qpos: Array) -> None:
         """Begin afresh at this pose, with no goal."""
 
+    def follow(self, goal: Any, now: float) -> None:
+        """Replace the goal. One that raises `InputError` leaves the old goal running."""
+
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         """The command for this state, in the order of the robot's joints."""

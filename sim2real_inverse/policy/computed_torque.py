@@ -28,7 +28,6 @@ class ComputedTorque:
         self.memory = Trajectory.holding(qpos[self._robot.qpos_index])
 
     def follow(self, goal: Waypoints, now: float) -> None:
-        """Replace the goal. One that is refused leaves the old goal running."""
         self.memory = self.memory.replaced_by(goal, self._robot.joints, now)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:

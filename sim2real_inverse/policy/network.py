@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.observations import Observation
 from sim2real_inverse.policy.onnx_runner import OnnxRunner
 from sim2real_inverse.robot.model import Robot
@@ -30,11 +29,9 @@ class NetworkPolicy:
     def reset(self, qpos: Array) -> None:
         self.memory = self._at_rest
 
-    def follow(self, velocity_command: Array) -> None:
-        """Set the forward, sideways and turning velocity."""
-        if not np.isfinite(velocity_command).all():
-            raise InputError("the velocity command is not finite")
-        self.memory = self.memory._replace(velocity_command=velocity_command)
+    def follow(self, goal: Array, now: float) -> None:
+        """The goal is a forward, a sideways and a turning velocity."""
+        self.memory = self.memory._replace(velocity_command=goal)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         action = self._network(self._observation(qpos, qvel, *self.memory))

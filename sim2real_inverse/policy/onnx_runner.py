@@ -37,7 +37,9 @@ class OnnxRunner:
         except Exception as error:
             raise InputError(f"policy.file: {path.name} does not run: {one_line(error)}") from None
         if actions != outputs:
-            raise InputError(f"policy.file: {path.name} gives {actions} actions for {outputs} joints")
+            raise InputError(
+                f"policy.file: {path.name} gives {actions} actions for {outputs} joints"
+            )
 
     def __call__(self, observation: Array) -> Array:
         feed = {self._input: observation.astype(self._dtype).reshape(self._shape)}

@@ -26,7 +26,9 @@ class EpisodeResult:
     def describe(self, unit: str) -> str:
         model = f"model {self.model}" if self.model else "no model"
         fell = "  fell" if self.fell else ""
-        return f"{self.time:5.0f} s  {self.phase:<8}  {model:<9} error {self.error:.4f} {unit}{fell}"
+        return (
+            f"{self.time:5.0f} s  {self.phase:<8}  {model:<9} error {self.error:.4f} {unit}{fell}"
+        )
 
 
 @dataclass
@@ -56,13 +58,16 @@ class RunSummary:
 
     def table(self) -> Table:
         table = Table("", "Model", f"Error, {self.unit}", "Falls", "Episodes")
-        errors = []
-        for label, episodes in zip(("Before", "After"), self.compared(), strict=True):
+        scored = self.episodes[0].phase == BEFORE and self.episodes[-1].phase == AFTER
+        errors, labels = [], ("Before", "After") if scored else ("First", "Last")
+        for label, episodes in zip(labels, self.compared(), strict=True):
             errors.append(fmean(episode.error for episode in episodes))
             falls = sum(episode.fell for episode in episodes)
             model = str(episodes[-1].model or "none")
             table.add_row(label, model, f"{errors[-1]:.4f}", str(falls), str(len(episodes)))
-        table.caption = f"before / after = {errors[0] / max(errors[1], 1e-12):.1f}"
+        # Other episodes have different goals, so their ratio would say little.
+        if scored:
+            table.caption = f"before / after = {errors[0] / max(errors[1], 1e-12):.1f}"
         return table
 
     def save(self, folder: Path) -> Path:

@@ -46,7 +46,9 @@ PositivePerJoint = Annotated[list[Positive], BeforeValidator(_as_list)]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(_as_list)]
 ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
 RosName = Annotated[str, AfterValidator(_ros_name)]
-ServiceName = Annotated[str, AfterValidator(lambda name: name if name == "none" else _ros_name(name))]
+ServiceName = Annotated[
+    str, AfterValidator(lambda name: name if name == "none" else _ros_name(name))
+]
 
 
 def per_joint(values: list[float], joints: list[str], key: str) -> Array:

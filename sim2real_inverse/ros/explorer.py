@@ -52,7 +52,9 @@ class Explorer(SuiteNode):
     def _on_deviation(self, message: Any) -> None:
         exploring = self._exploration.current is not None
         if exploring and self._exploration.ends_episode(self._recorder.now, message.data):
-            self.warn(f"the robot strayed {message.data:.2f} rad from the simulator; resting", "stray")
+            self.warn(
+                f"the robot strayed {message.data:.2f} rad from the simulator; resting", "stray"
+            )
             self._step(end_segment=True)
 
     def _step(self, end_segment: bool = False) -> None:

@@ -113,7 +113,13 @@ def build_graph(settings: RunSettings) -> Graph:
         process("inverse_dynamics", simulated=simulated),
         process("sim_policy", method=method),
         process("explorer", run_dir=run_dir, explore=explore and live, record=live),
-        process("trainer", run_dir=run_dir, learn=settings.learn and live, method=method, model=first_model),
+        process(
+            "trainer",
+            run_dir=run_dir,
+            learn=settings.learn and live,
+            method=method,
+            model=first_model,
+        ),
     ]
     if not simulated:
         return Graph(folder, processes)
@@ -130,7 +136,11 @@ def build_graph(settings: RunSettings) -> Graph:
             explore=explore,
         ),
     ]
-    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": "", "GZ_IP": "127.0.0.1"}
+    environment = {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "GZ_IP": "127.0.0.1",
+    }
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
     if settings.private and not os.environ.get("ROS_DOMAIN_ID"):

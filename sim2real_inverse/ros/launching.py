@@ -81,7 +81,10 @@ def _describe(
     return LaunchDescription(
         [
             robot or DeclareLaunchArgument("robot", description="The robot file."),
-            *(DeclareLaunchArgument(n, default_value="", description=_ARGUMENTS[n][1]) for n in names),
+            *(
+                DeclareLaunchArgument(n, default_value="", description=_ARGUMENTS[n][1])
+                for n in names
+            ),
             OpaqueFunction(function=start),
         ]
     )

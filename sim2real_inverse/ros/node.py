@@ -69,7 +69,9 @@ class SuiteNode(Node):
 
     def setting(self, name: str, default: Value, description: str) -> Value:
         """A parameter that is read once, at start."""
-        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+        descriptor = ParameterDescriptor(
+            description=description, read_only=True, dynamic_typing=True
+        )
         value = self.declare_parameter(name, default, descriptor).value
         if isinstance(default, float) and type(value) is int:
             value = float(value)

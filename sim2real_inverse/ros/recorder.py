@@ -47,7 +47,12 @@ class Recorder:
         if config.required_policy.type == "computed_torque":
             asked = {config.ros.trajectory: messages.TRAJECTORY}
         self._inboxes = [
-            (node.resolve_topic_name(topic), kind, topic in measured, node.inbox(_CLASSES[kind], topic, best_effort(_DEPTH)))
+            (
+                node.resolve_topic_name(topic),
+                kind,
+                topic in measured,
+                node.inbox(_CLASSES[kind], topic, best_effort(_DEPTH)),
+            )
             for topic, kind in (measured | asked).items()
             if topic is not None
         ]
@@ -85,7 +90,9 @@ class Recorder:
             ticks = wire.Ticks.decode(raw, self._node.robot.size)
             sent = ticks.activity != wire.SILENT
             for time, command in zip(ticks.time[sent].tolist(), ticks.command[sent], strict=True):
-                commands.append((nanoseconds(time), form.topic, form.type, form.encode(time, command)))
+                commands.append(
+                    (nanoseconds(time), form.topic, form.type, form.encode(time, command))
+                )
             self.now, self.commanding = float(ticks.time[-1]), bool(sent[-1])
         return commands
 

@@ -13,6 +13,7 @@ from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import Cursor
 from sim2real_inverse.control.history import History
 from sim2real_inverse.control.inverse_model import from_bytes
+from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.learning.supervisor import Supervisor
 from sim2real_inverse.policy.computed_torque import ComputedTorque
@@ -21,7 +22,6 @@ from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.base_input import BaseInput
-from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.ros.node import SuiteNode, best_effort, latched
 
 # A goal sent just after `start` may arrive before the news that the controller has started.
@@ -99,7 +99,7 @@ class SimPolicy(SuiteNode):
 
     def _pass_on_goal(self, now: float) -> None:
         if not isinstance(self._policy, ComputedTorque):
-            self._policy.follow(self._velocity)
+            self._policy.follow(self._velocity, now)
         elif self._goal is not None:
             received, goal = self._goal
             if self._following:

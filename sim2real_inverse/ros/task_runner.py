@@ -48,7 +48,9 @@ class TaskRunner(SuiteNode):
             self._task = task_for(robot)
             tracks = robot.config.required_policy.type == "computed_torque"
             self._goal_topic = ros.trajectory if tracks else ros.velocity_command
-            self._goals = self.create_publisher(JointTrajectory if tracks else Twist, self._goal_topic, 1)
+            self._goals = self.create_publisher(
+                JointTrajectory if tracks else Twist, self._goal_topic, 1
+            )
         self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
         self._console = Console(highlight=False, markup=False)
         self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
@@ -56,8 +58,10 @@ class TaskRunner(SuiteNode):
         self._progress.start()
         self._state, self._gate = "", wire.NO_MODELS
         self._now = self._began = 0.0
-        self._services = {
-            name: self.create_client(Trigger if name in ("start", "bridge/reset") else SetBool, name)
+        self._controls = {
+            name: self.create_client(
+                Trigger if name in ("start", "bridge/reset") else SetBool, name
+            )
             for name in ("start", "bridge/reset", "learn", "explore", "record")
         }
         self._script = self._run()
@@ -72,7 +76,9 @@ class TaskRunner(SuiteNode):
     def work(self) -> None:
         self.spin_once(0.01)
         for raw, _ in self._truths.take():
-            time, qpos, qvel = np.split(messages.decode_float_array(raw), [1, 1 + self.robot.model.nq])
+            time, qpos, qvel = np.split(
+                messages.decode_float_array(raw), [1, 1 + self.robot.model.nq]
+            )
             self._now = float(time[0])
             try:
                 self._script.send(Truth(self._now, qpos, qvel))
@@ -83,7 +89,7 @@ class TaskRunner(SuiteNode):
     def _run(self) -> Script:
         yield
         # By the time that every node answers, a real robot on these topics has been seen too.
-        yield from self._until(lambda: all(s.service_is_ready() for s in self._services.values()))
+        yield from self._until(lambda: all(s.service_is_ready() for s in self._controls.values()))
         yield from self._call("start")
         yield from self._until(lambda: self._state not in ("idle", "ramp"))
         self._began = self._now
@@ -153,7 +159,7 @@ class TaskRunner(SuiteNode):
         request = Trigger.Request() if on is None else SetBool.Request(data=on)
         deadline, refusal = self._now + _PATIENCE, "no answer"
         while self._now < deadline:
-            answer, asked = self._services[name].call_async(request), self._now
+            answer, asked = self._controls[name].call_async(request), self._now
             while not answer.done() and self._now < asked + 2:
                 yield
             if answer.done() and answer.result().success:

@@ -27,7 +27,9 @@ class Trainer(SuiteNode):
         os.nice(10)
         self._folder = RunFolder(Path(self.setting("run_dir", "run", "Holds bags/ and models/.")))
         self._learning = self.setting("learn", True, "Learn from the start.")
-        self._tries_models = self.setting("method", "inverse", "`direct` tries no model.") != "direct"
+        self._tries_models = (
+            self.setting("method", "inverse", "`direct` tries no model.") != "direct"
+        )
         first = self.setting("model", "", "A model to try first.")
         self._store = ModelStore(self._folder.models, self.robot)
         self._candidates: queue.Queue[InverseModel] = queue.Queue()

@@ -1,6 +1,6 @@
 """What drives the plant in lockstep: the same planner, controller and learner as in the nodes."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from sim2real_inverse.control.history import History
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Metronome, Plan
 from sim2real_inverse.learning.supervisor import Supervisor
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.plant import Measurement
@@ -34,10 +34,14 @@ class Pilot:
     """Sees measurements and goals, and nothing of the plant. With no model it is `direct`."""
 
     def __init__(
-        self, robot: Robot, learner: Teachable | None = None, seed: int = 0, policy: Any = None
+        self,
+        robot: Robot,
+        learner: Teachable | None = None,
+        seed: int = 0,
+        policy: Policy | None = None,
     ) -> None:
         self.robot = robot
-        self.policy = policy or load_policy(robot)
+        self.policy: Policy = policy or load_policy(robot)
         self.supervisor = Supervisor(robot, self.policy)
         self.controller = Controller(robot)
         self.history = History(robot)
@@ -64,7 +68,7 @@ class Pilot:
         self._metronome = Metronome(self._policy_rate, self.robot.dt)
 
     def follow(self, goal: Goal, time: float) -> None:
-        self.policy.follow(goal, time) if isinstance(goal, Waypoints) else self.policy.follow(goal)
+        self.policy.follow(goal, time)
 
     def command(self, time: float, measured: Measurement) -> Array:
         robot, controller = self.robot, self.controller
@@ -106,4 +110,6 @@ class Pilot:
         if reading is not None and exploration.current is not None:
             if exploration.ends_episode(time, reading.deviation):
                 self.end_segment()
-        self.controller.exploration = exploration.update(time, gate.candidate is None, gate.incumbent)
+        self.controller.exploration = exploration.update(
+            time, gate.candidate is None, gate.incumbent
+        )

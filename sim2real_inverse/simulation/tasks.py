@@ -4,6 +4,7 @@ import math
 from typing import Protocol
 
 import numpy as np
+from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
@@ -18,9 +19,10 @@ UNSCORED_SECONDS = 0.3
 Goal = Waypoints | Array
 
 
-def episode_random(scoring: bool, seed: int, episode: int) -> list[np.random.Generator]:
+def episode_random(scoring: bool, seed: int, episode: int) -> tuple[Generator, Generator]:
     """Generators for an episode's task and its noise. Learning never draws a scoring episode."""
-    return [np.random.default_rng([int(scoring), seed, episode, use]) for use in range(2)]
+    task, noise = (np.random.default_rng([int(scoring), seed, episode, use]) for use in range(2))
+    return task, noise
 
 
 class Task(Protocol):
@@ -28,7 +30,7 @@ class Task(Protocol):
     recovery: float
     """Seconds from the end of an episode until the robot is ready for the next, unaided."""
 
-    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         """Begin an episode: its goals, each with its time from the start."""
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float: ...
@@ -48,7 +50,7 @@ class TrackingTask:
         room = np.minimum(robot.upper - robot.home, robot.home - robot.lower)
         self._largest = np.minimum(0.3, room / 4.2)
 
-    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         robot = self._robot
         self._amplitude = random.uniform(-1, 1, (2, robot.size)) * self._largest
         self._frequency = random.uniform(0.8, 3.0, (2, robot.size))
@@ -85,7 +87,7 @@ class VelocityTask:
         # A robot much smaller than the benchmark's has a lower bar.
         self._lowest = min(0.15, 0.6 * Seat(robot)(robot.home_qpos)[2])
 
-    def draw(self, random: np.random.Generator) -> list[tuple[float, Goal]]:
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         count = math.ceil(EPISODE_SECONDS / self._REDRAW)
         self._commands = random.uniform([-0.8, -0.4, -0.8], [1.0, 0.4, 0.8], (count, 3))
         return [(index * self._REDRAW, command) for index, command in enumerate(self._commands)]

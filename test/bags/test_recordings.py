@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.align import read_recordings
+from sim2real_inverse.bags.segments import SegmentRecorder, finished_segments
+from sim2real_inverse.errors import InputError
+from support.robots import changed_arm, write_bag
+
+
+def test_a_recording_comes_back_as_it_went_in(arm, severe_recordings, tmp_path):
+    original = severe_recordings[0]
+    (copy,) = read_recordings(write_bag(tmp_path / "bag", arm, [original]), arm)
+    assert np.allclose(copy.qpos, original.qpos) and np.allclose(copy.qvel, original.qvel)
+    assert np.array_equal(copy.command, original.command)
+
+
+def test_a_silence_splits_it_and_velocity_is_estimated(arm, severe_recordings, tmp_path):
+    whole = severe_recordings[0]
+    bag = write_bag(tmp_path / "bag", arm, [whole[:400], whole[500:900]], velocities=False)
+    first, second = read_recordings(bag, arm)
+    assert (len(first), len(second)) == (400, 400)
+    assert np.abs(second.qvel - whole.qvel[500:900]).mean() < 0.03
+
+
+def test_what_a_bag_lacks_is_named_beside_what_it_holds(arm, severe_recordings, tmp_path):
+    bag = write_bag(tmp_path / "bag", arm, [severe_recordings[0][:50]])
+    elsewhere = changed_arm(tmp_path, ros={"joint_states": "/other"})
+    with pytest.raises(InputError, match=r"on /other.*holds: /joint_states"):
+        read_recordings(bag, elsewhere)
+    (bag / "bag_0.mcap").write_bytes(b"not a bag")
+    with pytest.raises(InputError, match="not a readable"):
+        read_recordings(bag, arm)
+
+
+def test_segments_show_only_when_finished_and_a_restart_overwrites_none(tmp_path):
+    def entry(seconds):
+        return (
+            int(seconds * 1e9),
+            "/x",
+            messages.FLOAT_ARRAY,
+            messages.encode_float_array(np.ones(1)),
+        )
+
+    recorder = SegmentRecorder(tmp_path, 1.0)
+    recorder.write([entry(0), entry(1.5)])
+    recorder.write([entry(2)])
+    assert list(finished_segments(tmp_path)) == [1]
+    SegmentRecorder(tmp_path, 1.0).write([entry(0), entry(1.5)])
+    recorder.finish()
+    assert list(finished_segments(tmp_path, after=1)) == [2, 3]

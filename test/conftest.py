@@ -1,0 +1,55 @@
+import os
+
+from sim2real_inverse.process import use_one_thread
+
+use_one_thread()
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["GZ_IP"] = "127.0.0.1"
+
+from pathlib import Path  # noqa: E402
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from sim2real_inverse.robot.model import load_robot  # noqa: E402
+from support.robots import ARM, record, write_walker  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def arm():
+    return load_robot(ARM)
+
+
+@pytest.fixture(scope="session")
+def walker_file(tmp_path_factory):
+    return write_walker(tmp_path_factory.mktemp("walker"))
+
+
+@pytest.fixture(scope="session")
+def walker(walker_file):
+    return load_robot(walker_file)
+
+
+@pytest.fixture(scope="session")
+def severe_recordings(arm):
+    """15 s of the arm exploring under the severe gap."""
+    return record(arm, "arm/severe", 15)
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    folder = os.environ.get("SIM2REAL_TEST_DATA")
+    if not folder:
+        pytest.skip("SIM2REAL_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def examples(outside_data):
+    folder = outside_data.parent / "examples"
+    if not folder.is_dir():
+        pytest.skip("there is no examples folder beside SIM2REAL_TEST_DATA")
+    return folder

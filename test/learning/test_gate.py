@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.probe import Reading
+from sim2real_inverse.learning.gate import Gate
+
+
+def probation(deviation, roughness=1.0, tilt=0.0, seed=0):
+    """The incumbent strays by 0.01, with a roughness of 1."""
+    gate, random = Gate(), np.random.default_rng(seed)
+    gate.offer(InverseModel(1, None))
+    for time in np.arange(0, 30, 0.1):
+        noise = random.lognormal(0, 0.2)
+        if gate.model_at(time) is None:
+            gate.observe(Reading(time, 0, 0.01 * noise, 1.0, 1.0, 0.0))
+        else:
+            gate.observe(Reading(time, 1, deviation * noise, roughness, 1.0, tilt))
+        if gate.verdicts:
+            return gate
+    raise AssertionError("no verdict")
+
+
+def test_a_better_candidate_is_kept_and_can_be_rolled_back():
+    gate = probation(0.005)
+    assert gate.model_at(99).version == 1
+    assert gate.rollback().version == 1
+    assert gate.model_at(99) is None and gate.rollback() is None
+
+
+@pytest.mark.parametrize(
+    ("candidate", "reason"),
+    [
+        ({"deviation": 0.013}, "not measurably better"),
+        ({"deviation": 0.005, "roughness": 3}, "rougher"),
+        ({"deviation": 0.005, "tilt": 1.0}, "topple"),
+        ({"deviation": 0.2}, "strayed"),
+        ({"deviation": np.nan}, "strayed"),
+    ],
+)
+def test_any_other_is_dropped_unasked(candidate, reason):
+    gate = probation(**candidate)
+    assert gate.incumbent is None and reason in gate.verdicts[0].reason
+
+
+def test_a_slightly_worse_candidate_seldom_passes_by_luck():
+    assert sum(probation(0.0108, seed=seed).incumbent is not None for seed in range(100)) <= 4
+
+
+def test_a_candidate_waits_while_trials_are_off_and_is_offered_only_once():
+    gate, model = Gate(), InverseModel(1, None)
+    gate.offer(model)
+    assert all(gate.model_at(time, trials=False) is None for time in range(9))
+    gate.rollback()
+    gate.offer(model)
+    assert gate.candidate is None

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from sim2real_inverse.learning.learner import Learner
+from sim2real_inverse.learning.residuals import misfit
+from sim2real_inverse.simulation.gap import load_gap
+from support.robots import record
+
+
+def taught(robot, recordings, **options):
+    learner = Learner(robot, **options)
+    for recording in recordings:
+        learner.add(recording)
+    return learner
+
+
+def test_a_candidate_must_beat_the_incumbent_on_held_out_data(arm, severe_recordings):
+    learner = taught(arm, severe_recordings[:4])
+    assert learner.due
+    model = learner.propose(None)
+    assert model.training["unexplained"] < 0.05 and not learner.due
+    assert learner.propose(model) is None
+
+
+def test_the_network_takes_what_the_twin_cannot_express(arm):
+    model, held_out = taught(arm, record(arm, "arm/unmodelled", 30)).fit()
+    whole = misfit(arm, held_out, model.physics, model.network)
+    assert whole < 0.5 * misfit(arm, held_out, model.physics)
+    familiar = held_out.features.swapaxes(0, 1)
+    assert np.abs(model.network(familiar)).mean() > 0.1
+    assert not model.network(familiar + 20).any()
+
+
+def test_a_dropped_payload_is_noticed_and_the_old_data_forgotten(arm, severe_recordings):
+    learner = taught(arm, severe_recordings[:4])
+    learner.fit()
+    learner.add(severe_recordings[4])
+    assert learner.changes == 0
+    severe = load_gap("arm/severe")
+    unloaded = severe.model_copy(update={"payload": severe.payload.model_copy(update={"mass": 0})})
+    for recording in record(arm, unloaded, 5, seed=1):
+        learner.add(recording)
+    assert learner.changes == 1
+    assert learner.fit()[0].physics.added_mass == pytest.approx([0], abs=0.1)
+
+
+def test_memory_is_bounded(arm, severe_recordings):
+    assert 2 < taught(arm, severe_recordings, memory_time=5).seconds <= 5

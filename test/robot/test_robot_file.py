@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.robot.config import load_config
+from sim2real_inverse.robot.model import load_robot
+from support.robots import ARM, arm_file, changed_arm
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"rat": 500}, ["unknown key 'rat'", "did you mean 'rate'", "joints"]),
+        ({"limits": {"efort": 3}}, ["limits: unknown key 'efort'", "velocity"]),
+        ({"home": [0, 1]}, ["home has 2 values", "6"]),
+        ({"home": [9] * 6}, ["home: 9 is outside", "shoulder_pan_joint"]),
+        ({"limits": {"effort": [1, 2]}}, ["limits.effort has 2 values", "elbow_joint"]),
+        ({"limits": {"effort": -1}}, ["limits.effort", "greater than 0"]),
+        ({"limits": None}, ["limits.effort is needed"]),
+        ({"joints": ["elbw"], "home": None}, ["unknown joint 'elbw'", "elbow_joint"]),
+        ({"joints": ["elbow_joint"] * 6}, ["'elbow_joint' appears twice"]),
+        ({"joints": None}, ["'joints' is missing"]),
+        ({"model": "gone.xml"}, ["model: no file at", "gone.xml"]),
+        ({"model": str(ARM)}, ["MuJoCo cannot load"]),
+        ({"rate": float("nan")}, ["rate", "finite"]),
+        ({"actuation": {"mode": "torque"}}, ["actuation.mode", "'effort' or 'position'"]),
+        ({"actuation": {"mode": "position"}}, ["actuation.kp and actuation.kd are needed"]),
+        ({"policy": {"type": "pid"}}, ["policy", "computed_torque, network"]),
+        ({"policy": {"type": "computed_torque", "kq": 1}}, ["policy: unknown key 'kq'", "kp"]),
+        ({"policy": {"type": "computed_torque", "kp": [1, 2]}}, ["policy.kp has 2 values"]),
+        ({"ros": {"joint_states": "a b"}}, ["ros.joint_states", "not a ROS name"]),
+        ({"ros": {"command": {"joints": ["x"]}}}, ["unknown joint 'x'", "elbow_joint"]),
+        ({"format": 2}, ["format", "1"]),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_it(tmp_path, changes, expected):
+    with pytest.raises(InputError) as caught:
+        load_policy(changed_arm(tmp_path, **changes))
+    assert "\n" not in str(caught.value)
+    for part in expected:
+        assert part in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", "mapping"),
+        ("name: [", "line 1"),
+        ("rate: 1\nrate: 2", "line 2: the key 'rate' appears twice"),
+        ("name: !!python/object/apply:os.getcwd []", "constructor"),
+    ],
+)
+def test_a_file_that_is_no_plain_mapping_is_refused(tmp_path, text, expected):
+    (tmp_path / "robot.yaml").write_text(text)
+    with pytest.raises(InputError, match=expected):
+        load_config(tmp_path / "robot.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
+    path = arm_file(tmp_path)
+    expected = load_config(path)
+    path.write_bytes(("# 90°\n" + path.read_text()).replace("\n", "\r\n").encode(encoding))
+    assert load_config(path) == expected
+
+
+def test_the_resolved_file_reads_back_the_same_from_anywhere(tmp_path, walker):
+    (tmp_path / "copy.yaml").write_text(walker.config.to_yaml())
+    assert load_config(tmp_path / "copy.yaml") == walker.config
+
+
+def test_joints_keep_the_files_order_and_the_rest_are_welded(tmp_path):
+    joints = ["elbow_joint", "shoulder_pan_joint"]
+    robot = changed_arm(tmp_path, joints=joints, home=[1, 0], limits={"effort": [5, 9]})
+    assert robot.model.nv == 2
+    assert robot.qpos_index.tolist() == [1, 0]
+    assert robot.model.actuator_forcerange[:, 1].tolist() == [5, 9]
+
+
+def test_the_example_files_load_with_their_own_servos(examples):
+    go1 = load_robot(examples / "go1.yaml")
+    assert go1.floating and np.all(go1.drives.kp == 35) and go1.drives.effort[2] == 35.55
+    assert np.all(load_robot(examples / "go2_suspended.yaml").drives.kd == 1.5)
+    assert not load_robot(examples / "ur5e.yaml").has_contacts

@@ -1,0 +1,108 @@
+import json
+import os
+import signal
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from geometry_msgs.msg import Twist, Vector3
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from trajectory_msgs.msg import JointTrajectory
+
+from sim2real_inverse.bags.align import read_recordings
+from sim2real_inverse.bags.segments import finished_segments
+from support.live import alive, descendants
+from support.robots import COMMAND, arm_file, cli_json
+
+NODES = {"sim_policy", "inverse_dynamics", "explorer", "trainer", "mujoco_bridge"}
+
+
+def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
+    folder = lab.folder / "a run: 1"
+    result = cli_json("demo", "--duration", 30, "--run-dir", folder, env=lab.environment)
+    assert result["adapted_error"] < result["direct_error"] / 5
+    assert result["falls"] == 0
+    assert (folder / f"models/model_{result['model']:04}.safetensors").is_file()
+    assert (folder / "report/error.png").read_bytes().startswith(b"\x89PNG")
+    assert "/sim2real_demo/joint_states" in (folder / "robot.yaml").read_text()
+
+
+def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
+    gate = lab.watch(String, "/sim2real/gate", latched=True)
+
+    def accepted():
+        return json.loads(gate[-1].data)["accepted"] if gate else []
+
+    robot = arm_file(lab.folder, safety={"timeout": 5})
+    options = ("--sim", "mujoco", "--gap", "arm/moderate", "--sim-time")
+    clock = lab.watch(Clock, "/clock")
+    exploration = lab.watch(JointTrajectory, "/sim2real/exploration")
+    suite = lab.run(robot, *options)
+    ledger = lab.folder / "run/models/ledger.json"
+    lab.until(lambda: ledger.exists() and '"accepted": true' in ledger.read_text())
+    children = descendants(suite.pid)
+    assert NODES <= {word for words in children.values() for word in words}
+    assert clock and any(message.points for message in exploration)
+    assert lab.interrupt(suite) == 0
+    assert not any(map(alive, children))
+
+    bags = sorted((lab.folder / "run/bags").iterdir())
+    topics = set()
+    for bag in bags:
+        with AnyReader([bag]) as reader:
+            for connection, _, raw in reader.messages():
+                reader.deserialize(raw, connection.msgtype)
+                topics.add(connection.topic)
+    commands = "/forward_effort_controller/commands"
+    assert {"/joint_states", "/sim2real/desired_states", commands} <= topics
+
+    lab.pause(1)
+    gate.clear()
+    suite = lab.run(robot, *options, "--no-learn")
+    lab.until(accepted)
+    lab.until(lambda: len(finished_segments(lab.folder / "run/bags")) > len(bags))
+    while accepted():
+        before = accepted()
+        assert lab.call("rollback").success
+        lab.until(lambda before=before: accepted() != before)
+    lab.until(lambda: "rolled back on request" in ledger.read_text())
+    assert "Traceback" not in lab.output
+
+
+def test_a_floating_robot_follows_cmd_vel_under_direct(lab, walker, walker_file):
+    commands = lab.watch(JointState, "/joint_commands")
+    suite = lab.run(walker_file, "--sim", "mujoco", "--sim-time", "--no-task", "--method", "direct")
+    lab.until(lambda: lab.state == "running")
+    lab.send("/cmd_vel", Twist(linear=Vector3(x=1.0)), subscribers=2)
+    leaning = walker.home + [0.1, 0] * 4
+    lab.until(lambda: commands and np.allclose(commands[-1].position, leaning, atol=1e-3))
+    assert all(lab.call(name, False).success for name in ("learn", "explore"))
+    assert lab.call("rollback").success
+    assert lab.interrupt(suite) == 0
+    (first, *_) = finished_segments(lab.folder / "run/bags").values()
+    recording = max(read_recordings(first, walker), key=len)
+    assert recording.qpos[-1, 3] == pytest.approx(1.0, abs=0.01)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
+    demo = lab.spawn(*COMMAND, "demo", "--run-dir", lab.folder / "run")
+    lab.until(lambda: len(descendants(demo.pid)) >= len(NODES))
+    children = descendants(demo.pid)
+    os.kill(demo.pid, number)
+    demo.wait(60)
+    lab.until(lambda: not any(map(alive, children)))
+    assert "Traceback" not in lab.output
+
+
+def test_the_outside_quadruped_walks_through_the_nodes(lab, examples):
+    options = ("--sim", "mujoco", "--sim-time", "--duration", 15, "--run-dir", lab.folder / "run")
+    result = cli_json("run", examples / "go1.yaml", *options, env=lab.environment)
+    assert len(result["episodes"]) >= 3
+    assert not any(episode["fell"] for episode in result["episodes"])
+    assert np.mean([episode["error"] for episode in result["episodes"]]) < 0.35

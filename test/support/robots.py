@@ -1,0 +1,133 @@
+"""Robots, files and recordings for tests."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import yaml
+from onnx import TensorProto, helper, numpy_helper
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.writer import BagWriter
+from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.gap import Gap, load_gap
+from sim2real_inverse.simulation.lockstep import Lockstep
+from sim2real_inverse.simulation.pilot import Pilot
+
+ROOT = Path(__file__).resolve().parents[2]
+ARM = ROOT / "config/robots/arm.yaml"
+COMMAND = [sys.executable, "-m", "sim2real_inverse"]
+
+
+def arm_file(folder, **changes):
+    """The demo arm's file, with top-level keys replaced, or removed by None."""
+    content = yaml.safe_load(ARM.read_text()) | {"model": str(ARM.with_suffix(".xml"))} | changes
+    path = folder / "robot.yaml"
+    path.write_text(yaml.safe_dump({k: v for k, v in content.items() if v is not None}))
+    return path
+
+
+def changed_arm(folder, **changes):
+    return load_robot(arm_file(folder, **changes))
+
+
+def write_linear_policy(path, weights):
+    inputs, outputs = weights.shape
+    graph = helper.make_graph(
+        [helper.make_node("MatMul", ["obs", "w"], ["actions"])],
+        "linear",
+        [helper.make_tensor_value_info("obs", TensorProto.FLOAT, [1, inputs])],
+        [helper.make_tensor_value_info("actions", TensorProto.FLOAT, [1, outputs])],
+        [numpy_helper.from_array(weights.astype(np.float32), "w")],
+    )
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path
+    )
+
+
+def write_walker(folder):
+    """Four legs of two joints, under a network that leans with the velocity command."""
+    corners = {"a": "0.2 0.15", "b": "0.2 -0.15", "c": "-0.2 0.15", "d": "-0.2 -0.15"}
+    legs = "".join(
+        f"""<body pos="{at} 0"><joint name="{leg}_hip"/><geom fromto="0 0 0 0 0 -0.15"/>
+        <body pos="0 0 -0.15"><joint name="{leg}_knee"/><geom fromto="0 0 0 0 0 -0.15"/>
+        <geom type="sphere" size="0.02" pos="0 0 -0.15" conaffinity="1"/></body></body>"""
+        for leg, at in corners.items()
+    )
+    (folder / "walker.xml").write_text(
+        f"""<mujoco><default><joint axis="0 1 0" armature="0.01" damping="0.3"/>
+        <geom type="capsule" size="0.015" contype="0" conaffinity="0"/></default>
+        <worldbody><geom type="plane" size="5 5 0.1" contype="1"/>
+        <body name="trunk" pos="0 0 1"><freejoint/><geom type="box" size="0.2 0.1 0.04" mass="5"/>
+        <site name="imu" pos="0.1 0 0" euler="0 0 90"/>{legs}</body></worldbody></mujoco>"""
+    )
+    weights = np.zeros((3 + 8 + 3, 8))
+    weights[11, ::2] = 1.0
+    weights[3:11] = 0.5 * np.eye(8)
+    write_linear_policy(folder / "walker.onnx", weights)
+    content = {
+        "name": "walker",
+        "model": "walker.xml",
+        "joints": [f"{leg}_{joint}" for leg in corners for joint in ("hip", "knee")],
+        "home": [0.5, -1.0] * 4,
+        "actuation": {"mode": "position", "kp": 40, "kd": 0.5},
+        "safety": {"timeout": 5},
+        "policy": {
+            "type": "network",
+            "file": "walker.onnx",
+            "rate": 50,
+            "observations": ["projected_gravity", "last_action", "velocity_command"],
+            "action": {"scale": 0.05},
+        },
+        "ros": {"imu": "/imu", "odometry": "/odom", "command": {"type": "sensor_msgs/JointState"}},
+    }
+    (folder / "walker.yaml").write_text(yaml.safe_dump(content))
+    return folder / "walker.yaml"
+
+
+class _Keeper(list):
+    due = False
+    add = list.append
+
+
+def record(robot, gap, seconds, seed=0):
+    """Recordings of the policy exploring, with no model."""
+    kept = _Keeper()
+    gap = gap if isinstance(gap, Gap) else load_gap(gap)
+    Lockstep(robot, gap, Pilot(robot, kept, seed)).learn(seconds, seed)
+    return list(kept)
+
+
+def write_bag(path, robot, recordings, velocities=True):
+    """Joint states, with their joints in reverse order, and commands."""
+    bag, commands = BagWriter(path), CommandFormat(robot.config)
+    order, dofs = robot.qpos_index[::-1], robot.dof_index[::-1]
+    for recording in recordings:
+        for time, qpos, qvel, command in zip(
+            recording.time + 100, recording.qpos, recording.qvel, recording.command, strict=True
+        ):
+            velocity = qvel[dofs] if velocities else None
+            state = messages.encode_joint_state(time, robot.joints[::-1], qpos[order], velocity)
+            bag.write(nanoseconds(time), "/joint_states", messages.JOINT_STATE, state)
+            sent = commands.encode(time, command)
+            bag.write(nanoseconds(time + 3e-4), commands.topic, commands.type, sent)
+    bag.close()
+    return path
+
+
+def cli(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=600, **{"cwd": ROOT} | options
+    )
+
+
+def cli_json(*arguments, **options):
+    result = cli(*arguments, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
