@@ -16,6 +16,7 @@ from sim2real_inverse.robot.physics import Physics, command_response, lag_step
 _STAGES = 3
 _AT_REST = 0.04
 _MAX_PASSES = 4
+_LEAST_GAIN = 0.08
 # Standing feet can squeeze the floor without moving, so nothing would undo such an estimate.
 _LEAK = 0.05
 
@@ -84,11 +85,15 @@ class ReplayObserver:
     def __init__(self, robot: Robot, predictor: Predictor, period: int) -> None:
         self._robot, self._predictor, self._period = robot, predictor, period
         self._contacts = ContactLoad(robot)
-        self._gain = min(1.0, period * robot.dt / observer_time(robot))
+        gain = min(1.0, period * robot.dt / observer_time(robot))
+        # A slow observer loses little by looking less often, and replays are costly.
+        self._every = max(1, int(_LEAST_GAIN / gain))
+        self._gain, self._calls = gain * self._every, 0
         self.estimate = np.zeros(robot.size)
 
     def update(self, history: History) -> None:
-        if len(history.recent) <= self._period + self._predictor.lead:
+        self._calls += 1
+        if self._calls % self._every or len(history.recent) <= self._period + self._predictor.lead:
             return
         # One pass is a first-order answer, which only a fast observer needs refined.
         target = self.estimate
