@@ -1,0 +1,54 @@
+"""Rewrites the tables of keys in the docs from the config classes that declare them."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.yaml_file import Section
+from sim2real_inverse.simulation.gap import Gap
+
+MARK = "<!-- keys -->\n"
+PAGES = {"robot-file.md": RobotConfig, "gap-file.md": Gap}
+
+
+def sections_in(annotation: Any) -> Iterator[type[Section]]:
+    if get_origin(annotation) is None and isinstance(annotation, type):
+        if issubclass(annotation, Section):
+            yield annotation
+    for argument in get_args(annotation):
+        yield from sections_in(argument)
+
+
+def tables(section: type[Section], path: str = "") -> Iterator[str]:
+    summary = f"{section.__doc__}\n\n" if path else ""
+    yield f"\n## {f'`{path}`' if path else 'Top level'}\n\n{summary}"
+    yield "| Key | Default | Meaning |\n| --- | --- | --- |\n"
+    nested = []
+    for key, field in section.model_fields.items():
+        inner = list(sections_in(field.annotation))
+        nested += [(part, f"{path}.{key}".lstrip(".")) for part in inner]
+        default = field.default
+        default = default[0] if isinstance(default, list) and len(default) == 1 else default
+        if field.is_required():
+            shown = "required"
+        else:
+            shown = "" if inner or default is None else f"`{json.dumps(default).strip(chr(34))}`"
+        meaning = " ".join(str(field.description).split()).replace("|", "\\|")
+        if get_origin(field.annotation) is Literal:
+            meaning += f" Values: {', '.join(f'`{v}`' for v in get_args(field.annotation))}."
+        yield f"| `{key}` | {shown} | {meaning} |\n"
+    for part, where in nested:
+        yield from tables(part, where)
+
+
+def render(page: Path) -> str:
+    introduction = page.read_text().partition(MARK)[0]
+    return introduction + MARK + "".join(tables(PAGES[page.name]))
+
+
+if __name__ == "__main__":
+    for name in PAGES:
+        target = Path(__file__).with_name(name)
+        target.write_text(render(target))
