@@ -38,7 +38,7 @@ setup(
         "typer>=0.15",
     ],
     # colcon runs pytest only if it is named here.
-    extras_require={"test": ["pytest", "hypothesis", "onnx"]},
+    extras_require={"test": ["pytest", "hypothesis", "onnx"], "bench": ["gymnasium>=1.0"]},
     entry_points={
         "console_scripts": [
             f"sim2real-inverse = {NAME}.__main__:main",

@@ -5,11 +5,12 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse import __version__
-from sim2real_inverse.cli import live, offline
+from sim2real_inverse.cli import bench, live, offline
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for verb in (live.demo, live.run, offline.evaluate, offline.train):
     app.command()(verb)
+app.add_typer(bench.app, name="bench")
 
 
 def _show_version(asked: bool) -> None:

@@ -5,10 +5,10 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.history import last_rows
 from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.observers import TorqueObserver
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.residual_network import history_ticks, motion_features
 from sim2real_inverse.control.timing import remaining_lag
+from sim2real_inverse.control.torque_observer import TorqueObserver
 from sim2real_inverse.control.twin_inverse import slip_direction
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import lag_step

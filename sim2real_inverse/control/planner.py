@@ -5,9 +5,9 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.history import History
 from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.observers import ReplayObserver
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.predictor import Predictor
+from sim2real_inverse.control.replay_observers import replay_observer
 from sim2real_inverse.control.simulator import SourceSimulator
 from sim2real_inverse.control.twin_inverse import TwinInverse
 from sim2real_inverse.policy.base import Policy
@@ -26,20 +26,16 @@ class _Twin:
         parts = robot.config.inverse_model
         self.inverse = TwinInverse(robot, model.physics)
         self._predictor = Predictor(robot, model.physics)
-        self._observer = ReplayObserver(robot, self._predictor, period)
+        self.observer = replay_observer(robot, self._predictor, period)
         self._observes = parts.observer and robot.base_moves
         self.lead = self._predictor.lead if parts.prediction else 0
 
-    @property
-    def disturbance(self) -> Array:
-        return self._observer.estimate
-
     def starting_state(self, history: History) -> tuple[Array, Array]:
         if self._observes:
-            self._observer.update(history)
+            self.observer.update(history)
         if self.lead == 0:
             return history.recent.qpos[-1], history.recent.qvel[-1]
-        return self._predictor.predict(history, self.disturbance)
+        return self._predictor.predict(history, self.observer.estimate)
 
 
 class Planner:
@@ -52,7 +48,7 @@ class Planner:
     def reset(self, qpos: Array) -> None:
         self._policy.reset(qpos)
         for twin in self._twins.values():
-            twin.disturbance[:] = 0.0
+            twin.observer.reset()
 
     def plan(self, history: History, model: InverseModel | None) -> Plan:
         """Run the policy from where the robot will be, or with no model from where it is."""
@@ -85,11 +81,13 @@ class Planner:
             return Plan(stamp, lead, q, dq, ddq, command)
         limit = robot.drives.effort
         effort = np.clip(robot.torque_of(command, q, dq), -limit, limit)
-        effort += twin.inverse.joint_load(dq, ddq) - twin.disturbance
+        effort += twin.inverse.joint_load(dq, ddq)
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
-        return Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
+        return Plan(
+            stamp, lead, q, dq, ddq, command, model.version, twin.observer.compensate(effort)
+        )
 
     def _twin_of(self, model: InverseModel) -> _Twin:
         twin = self._twins.pop(model.version, None)

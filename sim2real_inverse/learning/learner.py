@@ -10,6 +10,7 @@ from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.equations import EquationBuilder, Equations, sample_interval
 from sim2real_inverse.learning.network_fit import fit_network
 from sim2real_inverse.learning.residuals import misfit, network_forces
+from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.learning.twin_fit import TwinFit, fit_twin
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
@@ -26,6 +27,7 @@ _HELD_OUT_SECONDS = 0.4
 # A model has to explain this much more of the held-out data than what it would replace.
 _IMPROVEMENT = 0.97
 _NETWORK_IMPROVEMENT = 0.9
+_POORLY_EXPLAINED = 0.8
 
 
 class Learner:
@@ -38,6 +40,7 @@ class Learner:
         self._unfitted = 0.0
         self._latest: InverseModel | None = None
         self._last_version = 0
+        self._tried_observer = False
         self._memory_time = memory_time or robot.config.learning.memory_time
         self.changes = 0
         """How often the robot was found to have changed."""
@@ -56,6 +59,7 @@ class Learner:
         equations = self._build(recording)
         if equations is None:
             return
+        self._newest = recording
         since = self._detector.parts_since_change(self._latest, equations)
         if since:
             self._data, self._latest = self._data[len(self._data) + 1 - since :], None
@@ -72,10 +76,25 @@ class Learner:
         to_beat = candidate.training["source_misfit"]
         if incumbent is not None:
             to_beat = misfit(self._robot, held_out, incumbent.physics, incumbent.network)
-        if not candidate.training["misfit"] < _IMPROVEMENT * to_beat:
+        # The equations assume smooth motion between ticks. A replay assumes nothing.
+        robot, source = self._robot, Physics.of_source(self._robot)
+        replayed = [replay_error(robot, p, [self._newest]) for p in (candidate.physics, source)]
+        if replayed[0] > _POORLY_EXPLAINED * replayed[1] and self._observer_may_try(incumbent):
+            candidate = InverseModel(1, source, training={"seconds": 0.0})
+        elif not candidate.training["misfit"] < _IMPROVEMENT * to_beat or (
+            candidate.network is None and replayed[0] > replayed[1]
+        ):
             return None
         self._last_version = max(self._last_version, incumbent.version if incumbent else 0) + 1
         return replace(candidate, version=self._last_version)
+
+    def _observer_may_try(self, incumbent: InverseModel | None) -> bool:
+        """Where no lasting physics explain the data, as under drifting motor noise, a fit only
+        misleads. The plain simulator with the observer then gets every other turn."""
+        in_use = incumbent is not None and incumbent.uncertainty is None
+        allowed = self._robot.config.inverse_model.observer and not in_use
+        self._tried_observer = allowed and not self._tried_observer
+        return self._tried_observer
 
     def fit(self) -> tuple[InverseModel, Equations]:
         """A model from all data in memory, and the part that was held out from it."""

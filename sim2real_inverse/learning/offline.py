@@ -8,7 +8,7 @@ from sim2real_inverse.bags.align import read_recordings
 from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.learner import Learner
-from sim2real_inverse.learning.offline_scores import command_errors, replay_error
+from sim2real_inverse.learning.scores import command_errors, replay_error
 from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics

@@ -1,5 +1,6 @@
 """A robot file, resolved against its model."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,6 +45,12 @@ class Robot:
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         self.payload_bodies = self._payload_bodies()
         self._resolve_limits()
+
+    def with_parts(self, **changes: object) -> "Robot":
+        """The same robot, with other settings under `inverse_model`."""
+        other, parts = copy.copy(self), self.config.inverse_model.model_copy(update=changes)
+        other.config = self.config.model_copy(update={"inverse_model": parts})
+        return other
 
     def per_joint(self, values: list[float] | None, key: str, default: Array | float = 0) -> Array:
         if values is None:
@@ -96,6 +103,7 @@ class Robot:
         low, high = self.model.jnt_range[self._joint_ids].T
         self.lower = self.per_joint(limits.lower, "limits.lower", np.where(limited, low, -np.inf))
         self.upper = self.per_joint(limits.upper, "limits.upper", np.where(limited, high, np.inf))
+        self.max_torque = effort
         self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", np.inf)
         if self.effort_mode:
             correction = 0.5 * effort
@@ -116,7 +124,7 @@ class Robot:
     def clip_command(self, command: Array) -> Array:
         """Keep a command within the drives' fixed range."""
         if self.effort_mode:
-            return np.minimum(np.maximum(command, -self.drives.effort), self.drives.effort)
+            return np.minimum(np.maximum(command, -self.max_torque), self.max_torque)
         return np.minimum(np.maximum(command, self.lower), self.upper)
 
 

@@ -153,7 +153,10 @@ class InverseDynamics(SuiteNode):
         return ""
 
     def _sees_real_robot(self) -> bool:
-        return self._simulated and self.count_publishers(self._states_topic) > 1
+        if not self._simulated:
+            return False
+        publishers = self.get_publishers_info_by_topic(self._states_topic)
+        return [publisher.node_name for publisher in publishers] not in ([], ["mujoco_bridge"])
 
     def _watch(self) -> None:
         if self._controller.state in (State.RAMP, State.RUNNING):

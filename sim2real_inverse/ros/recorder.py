@@ -46,12 +46,13 @@ class Recorder:
         asked = {config.ros.velocity_command: messages.TWIST}
         if config.required_policy.type == "computed_torque":
             asked = {config.ros.trajectory: messages.TRAJECTORY}
+        copies = {config.ros.trajectory: "goal"}
         self._inboxes = [
             (
                 node.resolve_topic_name(topic),
                 kind,
                 topic in measured,
-                node.inbox(_CLASSES[kind], topic, best_effort(_DEPTH)),
+                node.inbox(_CLASSES[kind], copies.get(topic, topic), best_effort(_DEPTH)),
             )
             for topic, kind in (measured | asked).items()
             if topic is not None

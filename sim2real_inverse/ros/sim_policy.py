@@ -52,7 +52,9 @@ class SimPolicy(SuiteNode):
         self._publish_status()
         self.listen(Float64MultiArray, "ticks", self._on_ticks, best_effort(2))
         if isinstance(self._policy, ComputedTorque):
-            self.listen(JointTrajectory, ros.trajectory, self._on_goal, best_effort(10))
+            # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
+            self._goal_copy = self.create_publisher(JointTrajectory, "goal", 10)
+            self.listen(JointTrajectory, ros.trajectory, self._on_goal, 10)
         else:
             self.listen(Twist, ros.velocity_command, self._on_velocity, best_effort(1))
         if method == "inverse":
@@ -85,6 +87,7 @@ class SimPolicy(SuiteNode):
 
     def _on_goal(self, raw: bytes) -> None:
         path = messages.decode_path(raw)
+        self._goal_copy.publish(raw)
         if path.positions is None and len(path.times):
             raise InputError("every point needs positions")
         positions = np.empty((0, 0)) if path.positions is None else path.positions

@@ -10,24 +10,30 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.store import open_model
-from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.simulation.gap import load_gap
 from sim2real_inverse.simulation.lockstep import Episode, Lockstep
-from sim2real_inverse.simulation.methods import make_pilot
+from sim2real_inverse.simulation.methods import find_method
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
+from sim2real_inverse.simulation.tuning import chatter, tune
 
 LEARN_TIME = 120.0
 
 
-def summarise(episodes: list[Episode]) -> dict[str, Any]:
+def worst_share(values: list[float]) -> float:
+    """The mean of the largest 5%."""
+    return float(np.mean(sorted(values)[-math.ceil(0.05 * len(values)) :]))
+
+
+def summarise(robot: Robot, episodes: list[Episode]) -> dict[str, Any]:
     errors = [episode.error for episode in episodes]
     return {
         "error": float(np.mean(errors)),
-        "worst_error": float(np.mean(sorted(errors)[-math.ceil(0.05 * len(errors)) :])),
+        "worst_error": worst_share(errors),
         "falls": sum(episode.fell for episode in episodes),
         "episodes": len(episodes),
         "errors": errors,
-        "command_change": np.mean([e.command_change for e in episodes], axis=0).tolist(),
+        "chatter": chatter(robot, episodes),
     }
 
 
@@ -42,29 +48,32 @@ class Evaluation:
         model: Path | None = None,
         seed: int = 0,
     ) -> None:
-        robot, loaded_gap = load_robot(robot_file), load_gap(gap)
+        self.robot, self.gap = robot, loaded_gap = load_robot(robot_file), load_gap(gap)
         if episodes < 1 or seed < 0 or not 0 <= (learn_time or 0) < math.inf:
             raise InputError("episodes must be 1 or more; the seed and learning time, 0 or more")
+        if model is not None and method != "inverse":
+            raise InputError("--model goes with --method inverse")
         self._method, self._episodes, self._seed = method, episodes, seed
-        self._pilot = make_pilot(method, robot, seed)
-        self._lockstep = Lockstep(robot, loaded_gap, self._pilot)
+        self._settings = tune(find_method(method), robot, loaded_gap)
+        self.pilot = find_method(method).make(robot, seed, **self._settings)
+        self.lockstep = Lockstep(robot, loaded_gap, self.pilot)
         if model is not None:
-            if method != "inverse":
-                raise InputError("--model goes with --method inverse")
-            self._pilot.use(replace(open_model(model, robot), trusted=True))
+            self.pilot.use(replace(open_model(model, robot), trusted=True))
         default = 0.0 if model is not None else LEARN_TIME
-        self._learn_time = (default if learn_time is None else learn_time) * self._pilot.learns
+        self._learn_time = (default if learn_time is None else learn_time) * self.pilot.learns
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
 
     def run(self, advance: Callable[[float], None] = lambda seconds: None) -> dict[str, Any]:
-        lockstep = self._lockstep
+        lockstep = self.lockstep
         lockstep.on_episode = lambda episode: advance(episode.seconds)
         lockstep.learn(self._learn_time, self._seed)
         return {
             "method": self._method,
+            "settings": self._settings,
             "unit": lockstep.task.unit,
-            **summarise(lockstep.score(self._episodes)),
+            **summarise(self.robot, lockstep.score(self._episodes)),
             "learn_time": self._learn_time,
             "learning_falls": sum(episode.fell for episode in lockstep.learned),
-            "verdicts": [asdict(verdict) for verdict in self._pilot.supervisor.gate.verdicts],
+            "learning_errors": [episode.error for episode in lockstep.learned],
+            "verdicts": [asdict(verdict) for verdict in self.pilot.supervisor.gate.verdicts],
         }

@@ -38,7 +38,14 @@ class Lockstep:
 
     def score(self, episodes: int, seed: int = 0) -> list[Episode]:
         """Every method meets the same episodes and the same noise."""
-        draws = (episode_random(True, seed, index) for index in range(episodes))
+        return self._play(episodes, True, seed)
+
+    def practise(self, episodes: int) -> list[Episode]:
+        """Like `score`, on episodes that are never used for scoring."""
+        return self._play(episodes, False, 0)
+
+    def _play(self, episodes: int, scoring: bool, seed: int) -> list[Episode]:
+        draws = (episode_random(scoring, seed, index) for index in range(episodes))
         return [self._episode(*random, EPISODE_SECONDS, learning=False) for random in draws]
 
     def _episode(

@@ -75,7 +75,7 @@ class Pilot:
         self.history.add_state(time, *measured)
         if self._metronome.due(time):
             controller.set_plan(self.plan())
-            if self.learning:
+            if self.learning and self.learns:
                 self._supervise(time)
         q, dq = measured.qpos[robot.qpos_index], measured.qvel[robot.dof_index]
         command = controller.step(time, q, dq)

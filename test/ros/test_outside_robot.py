@@ -55,7 +55,7 @@ def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver
         positions=target[::-1].tolist(), velocities=[0.0] * 6, time_from_start=Duration(sec=1)
     )
     goal = JointTrajectory(joint_names=arm.joints[::-1], points=[point])
-    lab.send("/joint_trajectory", goal, subscribers=2)
+    lab.send("/joint_trajectory", goal)
     lab.until(lambda: np.allclose(positions(states, arm.joints), target, atol=0.005))
 
     assert lab.call("stop").success

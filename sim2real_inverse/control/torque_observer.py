@@ -1,12 +1,8 @@
-"""Estimating the joint forces that neither the twin nor the network expected."""
+"""Estimating, on every tick, the joint forces that neither twin nor network expected."""
 
-import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.contact_load import ContactLoad
-from sim2real_inverse.control.history import History, last_rows
-from sim2real_inverse.control.predictor import Predictor
 from sim2real_inverse.control.timing import lead_ticks, observer_time
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
@@ -15,14 +11,10 @@ from sim2real_inverse.robot.physics import Physics, command_response, lag_step
 # Three short stages pass far less velocity noise than one long one of the same delay.
 _STAGES = 3
 _AT_REST = 0.04
-_MAX_PASSES = 4
-_LEAST_GAIN = 0.08
-# Standing feet can squeeze the floor without moving, so nothing would undo such an estimate.
-_LEAK = 0.05
 
 
 class TorqueObserver:
-    """For fixed bases, on every tick: the torque that the motion took, less the torque given."""
+    """For fixed bases: the torque that the motion took, less the torque given."""
 
     def __init__(self, robot: Robot, physics: Physics) -> None:
         self._robot, self._physics = robot, physics
@@ -77,46 +69,3 @@ class TorqueObserver:
         self._commands[-1], self._expected[-1] = command, expected
         self._ticks += 1
         self._fresh = False
-
-
-class ReplayObserver:
-    """For moving bases, on every plan: replays the last period in the twin, contacts included."""
-
-    def __init__(self, robot: Robot, predictor: Predictor, period: int) -> None:
-        self._robot, self._predictor, self._period = robot, predictor, period
-        self._contacts = ContactLoad(robot)
-        gain = min(1.0, period * robot.dt / observer_time(robot))
-        # A slow observer loses little by looking less often, and replays are costly.
-        self._every = max(1, int(_LEAST_GAIN / gain))
-        self._gain, self._calls = gain * self._every, 0
-        self.estimate = np.zeros(robot.size)
-
-    def update(self, history: History) -> None:
-        self._calls += 1
-        if self._calls % self._every or len(history.recent) <= self._period + self._predictor.lead:
-            return
-        # One pass is a first-order answer, which only a fast observer needs refined.
-        target = self.estimate
-        for _ in range(max(1, round(_MAX_PASSES * self._gain))):
-            target = target + self._unexplained(history, target)
-        leaked = self.estimate * (1 - _LEAK * (1 - self._gain) * self._gain)
-        bound = self._robot.max_correction * self._robot.drives.gain
-        self.estimate = np.clip(leaked + self._gain * (target - self.estimate), -bound, bound)
-
-    def _unexplained(self, history: History, disturbance: Array) -> Array:
-        predictor, recent, start = self._predictor, history.recent, -1 - self._period
-        model, data = predictor.model, predictor.data
-        forces = last_rows(history.forces[: -1 - predictor.lead], self._period)
-        steps = predictor.roll(
-            recent.qpos[start], recent.qvel[start], recent.command[:-1], forces, disturbance
-        )
-        support = np.zeros((model.nv, model.nv))
-        sampled = {self._period // 4, 3 * self._period // 4}
-        for step, _ in enumerate(steps):
-            if step in sampled:
-                support += self._contacts.support(model, data)
-        error = recent.qvel[-1] - data.qvel
-        impulse = np.empty(model.nv)
-        mujoco.mj_mulM(model, data, impulse, error)
-        force = impulse / (self._period * self._robot.dt) + 0.5 * model.dof_damping * error
-        return np.nan_to_num(self._contacts.joint_torques(force, support))

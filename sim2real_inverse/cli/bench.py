@@ -1,0 +1,112 @@
+"""The `bench` verbs."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sim2real_inverse.cli.common import JsonOption, console, print_json, progress_bar
+from sim2real_inverse.errors import unknown
+from sim2real_inverse.files import write_atomically
+
+app = typer.Typer(no_args_is_help=True, help="Compare the inverse model with its baselines.")
+
+Out = Annotated[Path, typer.Option(help="Gets JSON and a plot. Running again resumes from it.")]
+Seeds = Annotated[int, typer.Option(min=1, help="Learning seeds for the inverse model.")]
+Workers = Annotated[int | None, typer.Option("--jobs", min=1, help="Default: one for each core.")]
+Short = Annotated[bool, typer.Option("--short", help="A quick check, too small to quote.")]
+
+
+@app.command()
+def transfer(
+    robots: Annotated[
+        list[Path] | None, typer.Argument(help="Robot files. Default: the built-in arm.")
+    ] = None,
+    gap: Annotated[
+        list[str] | None, typer.Option(help="Repeatable. Default: the shipped gaps that fit.")
+    ] = None,
+    method: Annotated[list[str] | None, typer.Option(help="Repeatable. Default: all.")] = None,
+    seeds: Seeds = 3,
+    other_seeds: Annotated[
+        int | None,
+        typer.Option(min=1, help="Seeds for the other learning methods. Default: --seeds."),
+    ] = None,
+    out: Out = Path("runs/bench-transfer"),
+    workers: Workers = None,
+    short: Short = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score each method on each gap, after 120 s of robot time."""
+    from sim2real_inverse.report.benchmarks import plot_transfer, transfer_table
+    from sim2real_inverse.resources import config_folder
+    from sim2real_inverse.simulation.bench.summary import transfer_rows
+    from sim2real_inverse.simulation.bench.transfer import transfer_jobs
+    from sim2real_inverse.simulation.methods import find_method
+
+    for name in method or []:
+        find_method(name)
+    repeats = (1, 1) if short else (seeds, other_seeds or seeds)
+    jobs = [
+        job
+        for robot in robots or [config_folder() / "robots/arm.yaml"]
+        for job in transfer_jobs(robot, gap or [], method or [], *repeats, short)
+    ]
+    _run("transfer", jobs, out, workers, as_json, transfer_rows, transfer_table, plot_transfer)
+
+
+@app.command()
+def paper(
+    experts: Annotated[
+        Path | None, typer.Option(help="A folder with hopper.onnx and half_cheetah.onnx.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(help="Repeatable. Default: all, or reacher with no experts.")
+    ] = None,
+    episodes: Annotated[
+        int, typer.Option(min=1, help="To score; Reacher gets 5 times as many.")
+    ] = 10,
+    seeds: Seeds = 3,
+    out: Out = Path("runs/bench-paper"),
+    workers: Workers = None,
+    short: Short = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the paper's tasks, under motor noise and changed gravity."""
+    from sim2real_inverse.report.benchmarks import paper_table, plot_paper
+    from sim2real_inverse.simulation.bench.paper import paper_jobs
+    from sim2real_inverse.simulation.bench.paper_tasks import TASKS
+    from sim2real_inverse.simulation.bench.summary import paper_rows
+
+    tasks = task or (list(TASKS) if experts else ["reacher"])
+    for name in tasks:
+        if name not in TASKS:
+            raise unknown("task", name, TASKS)
+    size = (2, 1) if short else (episodes, seeds)
+    jobs = paper_jobs(tasks, experts and experts.resolve(), *size, short)
+    _run("paper", jobs, out, workers, as_json, paper_rows, paper_table, plot_paper)
+
+
+def _run(
+    name: str,
+    jobs: Sequence[Any],
+    out: Path,
+    workers: int | None,
+    as_json: bool,
+    summarise: Callable[[Any], Any],
+    table: Callable[[Any], Any],
+    plot: Callable[[Any, Path], None],
+) -> None:
+    from sim2real_inverse.simulation.bench.runner import run_jobs
+
+    with progress_bar(name, len(jobs)) as advance:
+        rows = summarise(run_jobs(jobs, out / "jobs", workers or -1, advance))
+    content = {"format": 1, "rows": rows}
+    write_atomically(out / f"{name}.json", json.dumps(content, indent=1).encode())
+    plot(rows, out / f"{name}.png")
+    if as_json:
+        print_json(content)
+    else:
+        console.print(table(rows))
+        console.print(f"results: {out / name}.json and .png", soft_wrap=True)

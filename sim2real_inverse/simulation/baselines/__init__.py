@@ -1,0 +1,1 @@
+"""The methods that the inverse model is compared with. They run in lockstep only."""
