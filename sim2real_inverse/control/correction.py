@@ -24,7 +24,8 @@ class Correction:
         self._active: Corrector | None = None
         self.value = self._outgoing = self._newest = self._nothing
         self._swapping = False
-        self._blend = 0.0
+        self._blend = 1.0
+        self._begun = False
 
     def add_model(self, model: InverseModel) -> None:
         self._correctors[model.version] = Corrector(self._robot, model)
@@ -46,7 +47,8 @@ class Correction:
         corrector = None if plan.twin_effort is None else self._correctors.get(plan.version)
         previous, self._active = self._active, corrector
         if corrector is not previous:
-            self._outgoing, self._blend = self.value, 0.0
+            # The first plan needs no blend of its own: `start` ramps the whole command.
+            self._outgoing, self._blend = self.value, 0.0 if self._begun else 1.0
             self._swapping = previous is not None and corrector is not None
             if corrector is not None:
                 corrector.reset()
@@ -54,6 +56,7 @@ class Correction:
             corrector.set_plan(plan)
             if previous is not None and previous is not corrector:
                 corrector.take_over(previous)
+        self._begun = True
 
     def update(
         self, row: int, time: float, q: Array, dq: Array, own: Array, compensation: Array

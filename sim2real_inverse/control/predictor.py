@@ -13,6 +13,8 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics, command_response
 from sim2real_inverse.robot.seating import Seat
 
+_LOOK_BACK = 0.004
+
 
 class Predictor:
     def __init__(self, robot: Robot, physics: Physics) -> None:
@@ -20,6 +22,7 @@ class Predictor:
         self.model = physics.build(robot)
         self.data = mujoco.MjData(self.model)
         self.lead = lead_ticks(robot, physics)
+        self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
         self._seat = Seat(robot, self.model)
         self._source = Dynamics(robot)
         self._gain = robot.drives.gain * physics.strength
@@ -33,8 +36,13 @@ class Predictor:
         sent = recent.command[:-1]
         # Under a lag, commands not yet chosen begin to act too; take them to be the last one.
         commands = np.concatenate([sent, np.repeat(sent[-1:], self.lead, axis=0)])
-        forces = last_rows(history.forces[:-1], self.lead)
-        for _ in self.roll(recent.qpos[-1], recent.qvel[-1], commands, forces, disturbance):
+        # Starting a little in the past lets samples on both sides average out velocity noise.
+        back = min(self._look_back, (len(recent) - 1) // 2)
+        qvel = recent.qvel[-1 - 2 * back :].mean(axis=0)
+        if self._robot.floating:  # Impacts are too sharp to average the legs' velocities.
+            qvel[6:] = recent.qvel[-1 - back, 6:]
+        forces = last_rows(history.forces[:-1], self.lead + back)
+        for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance):
             pass
         return self.data.qpos.copy(), self.data.qvel.copy()
 

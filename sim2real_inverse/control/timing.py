@@ -19,4 +19,4 @@ def lead_ticks(robot: Robot, physics: Physics) -> int:
 
 
 def observer_time(robot: Robot) -> float:
-    return robot.config.inverse_model.observer_time or (1.0 if robot.base_moves else 0.02)
+    return robot.config.inverse_model.observer_time or (4.0 if robot.base_moves else 0.02)

@@ -28,6 +28,8 @@ _HELD_OUT_SECONDS = 0.4
 _IMPROVEMENT = 0.97
 _NETWORK_IMPROVEMENT = 0.9
 _POORLY_EXPLAINED = 0.8
+_FAILURES_BEFORE_DOUBT = 2
+_STILL = 0.02
 
 
 class Learner:
@@ -40,6 +42,7 @@ class Learner:
         self._unfitted = 0.0
         self._latest: InverseModel | None = None
         self._last_version = 0
+        self._network_wait = _NETWORK_SECONDS
         self._tried_observer = False
         self._memory_time = memory_time or robot.config.learning.memory_time
         self.changes = 0
@@ -50,9 +53,11 @@ class Learner:
         """Of data in memory."""
         return sum(map(len, self._data)) * self._interval
 
-    @property
-    def due(self) -> bool:
-        """Whether enough is new to be worth a fit."""
+    def due(self, on_probation: bool = False) -> bool:
+        """Whether enough is new to be worth a fit. A candidate on probation is left to finish,
+        unless the robot has changed since it was made."""
+        if on_probation and not (self.changes and self._latest is None):
+            return False
         return self._unfitted >= max(_LEAST_SECONDS, _GROWTH * (self.seconds - self._unfitted))
 
     def add(self, recording: Recording) -> None:
@@ -64,11 +69,16 @@ class Learner:
         if since:
             self._data, self._latest = self._data[len(self._data) + 1 - since :], None
             self._unfitted = self.seconds
+            self._network_wait = _NETWORK_SECONDS
             self.changes += 1
         self._data.append(equations)
         self._unfitted += len(equations) * self._interval
         while self.seconds > self._memory_time and len(self._data) > 1:
-            del self._data[0]
+            # Hours of standing still must not push out the motion that the twin was fitted on.
+            still = (
+                i for i, part in enumerate(self._data[:-1]) if part.dq.std(axis=0).max() < _STILL
+            )
+            del self._data[next(still, 0)]
 
     def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
         """A new model, unless held-out data shows it to be no better than the `incumbent`."""
@@ -79,7 +89,9 @@ class Learner:
         # The equations assume smooth motion between ticks. A replay assumes nothing.
         robot, source = self._robot, Physics.of_source(self._robot)
         replayed = [replay_error(robot, p, [self._newest]) for p in (candidate.physics, source)]
-        if replayed[0] > _POORLY_EXPLAINED * replayed[1] and self._observer_may_try(incumbent):
+        doubtful = replayed[0] > _POORLY_EXPLAINED * replayed[1]
+        doubtful |= incumbent is None and self._last_version >= _FAILURES_BEFORE_DOUBT
+        if doubtful and self._observer_may_try(incumbent):
             candidate = InverseModel(1, source, training={"seconds": 0.0})
         elif not candidate.training["misfit"] < _IMPROVEMENT * to_beat or (
             candidate.network is None and replayed[0] > replayed[1]
@@ -134,11 +146,15 @@ class Learner:
     def _fit_network(
         self, physics: Physics, training: Equations, held_out: Equations
     ) -> ResidualNetwork | None:
-        if self.seconds < _NETWORK_SECONDS:
+        if self.seconds < self._network_wait:
             return None
         robot = self._robot
         steps = min(_MOST_NETWORK_STEPS, 300 + round(_NETWORK_STEPS_A_SECOND * self.seconds))
         network = fit_network(robot, physics, training, held_out, steps, self._seed)
         alone = misfit(robot, held_out, physics)
         helps = misfit(robot, held_out, physics, network) < _NETWORK_IMPROVEMENT * alone
+        # Training is the costly part, so a network that found nothing waits for twice the data.
+        self._network_wait = (
+            _NETWORK_SECONDS if helps else min(2 * self.seconds, self._memory_time / 2)
+        )
         return network if helps else None

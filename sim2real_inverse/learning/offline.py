@@ -34,7 +34,7 @@ def train_from_bags(
     learner = Learner(robot, seed, memory_time=float("inf"))
     for recording in training:
         learner.add(recording)
-    if not learner.due:
+    if not learner.due():
         raise InputError(f"the bags hold {learner.seconds:.1f} s of usable motion; 2 s are needed")
     # Twin and network take turns, each fitting what the other leaves.
     for _ in range(ROUNDS):

@@ -29,5 +29,5 @@ class OnlineLearning:
             except InputError as error:
                 self._warn(f"skipped a segment: {error}")
 
-    def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
-        return self.learner.propose(incumbent) if self.learner.due else None
+    def propose(self, incumbent: InverseModel | None, on_probation: bool) -> InverseModel | None:
+        return self.learner.propose(incumbent) if self.learner.due(on_probation) else None

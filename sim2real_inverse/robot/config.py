@@ -88,8 +88,8 @@ class InverseModelConfig(Section):
     observer: bool = True
     """Estimate and cancel what is left, as the robot runs."""
     observer_time: Positive | None = None
-    """The observer's response time, s. Shorter is tighter and noisier. Default: 0.02, or 1 for
-    a robot with contacts."""
+    """The observer's response time, s. Shorter is tighter and noisier. Default: 0.02, or 4 with
+    a moving base."""
     payload_bodies: list[str] | None = None
     """Bodies whose mass may differ from the model's. Default: a moving base, or else the last
     link of each chain."""

@@ -60,8 +60,9 @@ class Trainer(SuiteNode):
         while not self.finished:
             if self._learning:
                 online.read_new_segments()
-                if self._on_probation is None and not self._candidates.unfinished_tasks:
-                    if (model := online.propose(self._incumbent)) is not None:
+                if not self._candidates.unfinished_tasks:
+                    model = online.propose(self._incumbent, self._on_probation is not None)
+                    if model is not None:
                         self._candidates.put(model)
             time.sleep(0.1)
 

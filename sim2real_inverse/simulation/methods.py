@@ -42,7 +42,10 @@ def _network(history: bool) -> Method:
     def make(robot: Robot, seed: int) -> Pilot:
         from sim2real_inverse.simulation.baselines.correction_network import CorrectionNetworkPilot
 
-        return CorrectionNetworkPilot(robot, seed, history)
+        # With no physics to lean on, it does best with bolder exploration.
+        bold = robot.with_parts()
+        bold.max_exploration = 3 * robot.max_exploration
+        return CorrectionNetworkPilot(bold, seed, history)
 
     return Method(make)
 

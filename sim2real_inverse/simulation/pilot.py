@@ -22,8 +22,7 @@ from sim2real_inverse.simulation.tasks import Goal
 class Teachable(Protocol):
     """The learner, as the lockstep loop needs it."""
 
-    @property
-    def due(self) -> bool: ...
+    def due(self, on_probation: bool) -> bool: ...
 
     def add(self, recording: Recording) -> None: ...
 
@@ -99,7 +98,7 @@ class Pilot:
         gate = self.supervisor.gate
         if self.learner is not None:
             self.learner.add(recording)
-            if gate.candidate is None and self.learner.due:
+            if self.learner.due(gate.candidate is not None):
                 model = self.learner.propose(gate.incumbent)
                 if model is not None:
                     self.use(model)

@@ -68,7 +68,8 @@ def test_a_correction_is_ramped_in_and_clipped(tmp_path):
     )
     controller = running(robot)
     controller.correction.add_model(InverseModel(1, Physics.of_source(robot)))
-    sent = drive(controller, robot, 100, 1.0, effort=30.0)[:, 0]
+    drive(controller, robot, 10, 1.0)
+    sent = drive(controller, robot, 100, 1.0, effort=30.0, start=10)[:, 0]
     assert sent[0] < 1.1 and np.diff(sent).max() < 0.05 and sent[-1] == 3.0
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,9 +18,9 @@ def taught(robot, recordings, **options):
 
 def test_a_candidate_must_beat_the_incumbent_on_held_out_data(arm, severe_recordings):
     learner = taught(arm, severe_recordings[:4])
-    assert learner.due
+    assert learner.due()
     model = learner.propose(None)
-    assert model.training["unexplained"] < 0.05 and not learner.due
+    assert model.training["unexplained"] < 0.05 and not learner.due()
     assert learner.propose(model) is None
 
 
@@ -40,9 +42,16 @@ def test_a_dropped_payload_is_noticed_and_the_old_data_forgotten(arm, severe_rec
     unloaded = severe.model_copy(update={"payload": severe.payload.model_copy(update={"mass": 0})})
     for recording in record(arm, unloaded, 5, seed=1):
         learner.add(recording)
-    assert learner.changes == 1
+    assert learner.changes == 1 and learner.due(on_probation=True)
     assert learner.fit()[0].physics.added_mass == pytest.approx([0], abs=0.1)
 
 
 def test_memory_is_bounded(arm, severe_recordings):
     assert 2 < taught(arm, severe_recordings, memory_time=5).seconds <= 5
+
+
+def test_standing_still_does_not_push_motion_out_of_memory(arm, severe_recordings):
+    moving = severe_recordings[0]
+    still = replace(moving, qpos=0 * moving.qpos + arm.home, qvel=0 * moving.qvel)
+    learner = taught(arm, [*severe_recordings[:3], *[still] * 6], memory_time=10)
+    assert learner.fit()[0].physics.added_mass == pytest.approx([3], abs=0.3)

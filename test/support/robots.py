@@ -91,8 +91,10 @@ def write_walker(folder):
 
 
 class _Keeper(list):
-    due = False
     add = list.append
+
+    def due(self, on_probation):
+        return False
 
 
 def record(robot, gap, seconds, seed=0):

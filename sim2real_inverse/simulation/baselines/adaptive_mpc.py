@@ -87,7 +87,7 @@ class AdaptiveMpcPilot(Pilot):
     def _error_model(self, nominal: Array) -> tuple[Array, Array]:
         """The simulator's one-step error: its slope by the inputs, and its value at `nominal`."""
         inputs = len(nominal)
-        slope = np.zeros((inputs // 2, inputs))
+        slope: Array = np.zeros((inputs // 2, inputs))
         if self._prior is not None:
             spread = self._covariance[:inputs, :inputs] + self._prior * np.eye(inputs)
             slope = np.linalg.solve(spread, self._covariance[:inputs, inputs:]).T

@@ -90,7 +90,7 @@ def transfer_jobs(
     other_seeds: int,
     short: bool,
 ) -> list[TransferJob]:
-    """With no `gaps`, the shipped ones for this kind of robot; with no `methods`, all that apply."""
+    """By default, the shipped gaps for this kind of robot, and every method that applies."""
     robot = load_robot(robot_file)
     kind = "quadruped/" if robot.base_moves else "arm/"
     gaps = gaps or [name for name in shipped_gaps() if name.startswith(kind)]

@@ -1,0 +1,29 @@
+import pytest
+
+from support.robots import cli_json
+
+
+def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):
+    command = ("bench", "transfer", "--short", "--gap", "arm/severe", "--out", tmp_path)
+    result = cli_json(*command)
+    rows = {(row["gap"], row["method"]): row for row in result["rows"]}
+    assert rows["arm/severe", "inverse"]["gap_closed"] > 0.9
+    assert rows["none", "inverse"]["minus_direct"][0] < 2e-4
+    assert (tmp_path / "transfer.png").read_bytes().startswith(b"\x89PNG")
+
+    lost, *kept = sorted((tmp_path / "jobs").iterdir())
+    written = [path.stat().st_mtime_ns for path in kept]
+    lost.unlink()
+    assert cli_json(*command) == result
+    assert [path.stat().st_mtime_ns for path in kept] == written
+
+
+@pytest.mark.parametrize(("task", "least"), [("reacher", 0.6), ("half_cheetah", 0.9)])
+def test_the_short_paper_benchmark_cancels_a_motor_bias(request, tmp_path, task, least):
+    pytest.importorskip("gymnasium", reason="the paper's models come with Gymnasium")
+    options = ["--task", task, "--out", tmp_path]
+    if task != "reacher":
+        options += ["--experts", request.getfixturevalue("outside_data") / "gym"]
+    rows = cli_json("bench", "paper", "--short", *options)["rows"]
+    scores = {row["method"]: row["score"] for row in rows if row["condition"] == "s=0.6 r=1"}
+    assert scores["direct"] < least < scores["inverse"]
