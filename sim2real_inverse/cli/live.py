@@ -52,6 +52,7 @@ def run(
     compare: Annotated[
         bool, typer.Option("--compare", help="With --duration: score before and after learning.")
     ] = False,
+    episodes: Annotated[int, typer.Option(help="With --compare: episodes in each scoring.")] = 2,
     sim_time: Annotated[
         bool, typer.Option("--sim-time", help="Run the stand-in on /clock.")
     ] = False,
@@ -62,19 +63,20 @@ def run(
     from sim2real_inverse.ros.graph import RunSettings
 
     settings = RunSettings(
-        robot,
-        sim,
-        gap,
-        method,
-        run_dir,
-        model,
-        learn,
-        explore,
-        task,
-        compare,
-        duration,
-        sim_time,
-        viewer,
+        robot=robot,
+        sim=sim,
+        gap=gap,
+        method=method,
+        run_dir=run_dir,
+        model=model,
+        learn=learn,
+        explore=explore,
+        task=task,
+        compare=compare,
+        episodes=episodes,
+        duration=duration,
+        sim_time=sim_time,
+        viewer=viewer,
     )
     _run(settings, as_json)
 

@@ -74,7 +74,8 @@ def _parse(path: Path, kind: str) -> Any:
         return yaml.load(_decode(raw), _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{path}: {line}{one_line(error.problem)}") from None
+        hint = "; the file holds a no-break space" if "\xa0" in _decode(raw) else ""
+        raise InputError(f"{path}: {line}{one_line(error.problem)}{hint}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not YAML text: {one_line(error)}") from None
 

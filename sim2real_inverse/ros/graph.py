@@ -24,6 +24,7 @@ SIMULATORS = ("mujoco",)
 DEMOS = ("arm",)
 DEMO_SECONDS = 45.0
 _DEMO_NAMESPACE = "/sim2real_demo"
+_DEMO_TIMEOUT = 5.0
 _PRIVATE_DOMAINS = range(60, 100)
 
 
@@ -40,10 +41,11 @@ class RunSettings:
     """Default: only with a simulator."""
     task: bool = True
     compare: bool = False
+    episodes: int = 2
     duration: float = 0.0
     sim_time: bool = False
     viewer: bool = False
-    private: bool = False
+    demo: bool = False
     """Keep away from any real robot's topics and domain."""
 
 
@@ -86,7 +88,7 @@ def demo_settings(
         compare=True,
         duration=duration,
         viewer=viewer,
-        private=True,
+        demo=True,
     )
 
 
@@ -94,7 +96,7 @@ def build_graph(settings: RunSettings) -> Graph:
     """Check all that can be checked before a process starts, then prepare the run folder."""
     robot = load_robot(settings.robot)
     _check(settings, robot)
-    config = _with_private_topics(robot.config) if settings.private else robot.config
+    config = _for_demo(robot.config) if settings.demo else robot.config
     simulated = settings.sim is not None
     folder = RunFolder.prepare(settings.run_dir, config, simulated)
     if ModelStore(folder.models, robot).accepted and settings.compare:
@@ -132,6 +134,7 @@ def build_graph(settings: RunSettings) -> Graph:
             run_dir=run_dir,
             task=settings.task,
             compare=settings.compare,
+            episodes=settings.episodes,
             duration=round(float(settings.duration), 3),
             explore=explore,
         ),
@@ -143,7 +146,7 @@ def build_graph(settings: RunSettings) -> Graph:
     }
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
-    if settings.private and not os.environ.get("ROS_DOMAIN_ID"):
+    if settings.demo and not os.environ.get("ROS_DOMAIN_ID"):
         environment["ROS_DOMAIN_ID"] = str(random.choice(_PRIVATE_DOMAINS))
     return Graph(folder, processes, environment)
 
@@ -153,6 +156,8 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         raise unknown("method", settings.method, METHODS)
     if not 0 <= settings.duration < math.inf:
         raise InputError(f"the duration is a number of seconds, not {settings.duration}")
+    if settings.episodes < 1:
+        raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
     load_policy(robot)
     if robot.floating:
         robot.config.ros.base_topics()
@@ -182,8 +187,10 @@ def require_display() -> None:
         raise InputError("the viewer needs a display, and DISPLAY is not set")
 
 
-def _with_private_topics(config: RobotConfig) -> RobotConfig:
+def _for_demo(config: RobotConfig) -> RobotConfig:
     ros = config.ros.model_dump(exclude_none=True)
     ros |= {key: _DEMO_NAMESPACE + topic for key, topic in ros.items() if key != "command"}
     ros["command"]["topic"] = _DEMO_NAMESPACE + ros["command"]["topic"]
-    return config.model_copy(update={"ros": RosConfig.model_validate(ros)})
+    # On a busy laptop, a stall is no reason to end a demo.
+    safety = config.safety.model_copy(update={"timeout": _DEMO_TIMEOUT})
+    return config.model_copy(update={"ros": RosConfig.model_validate(ros), "safety": safety})

@@ -29,6 +29,7 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "gap": (str, "A gap file, or a shipped one such as arm/moderate."),
     "task": (_flag, "Send the built-in task's goals. Default: true."),
     "compare": (_flag, "Score before and after learning. Default: false."),
+    "episodes": (int, "Episodes in each scoring. Default: 2."),
     "duration": (float, "Seconds to learn for."),
     "sim_time": (_flag, "Run the robot on /clock. Default: false."),
     "viewer": (_flag, "Show the robot. Default: false."),

@@ -26,7 +26,7 @@ except ImportError:  # Humble has only the slower one.
 
 NAMESPACE = "/sim2real"
 
-Value = TypeVar("Value", str, bool, float)
+Value = TypeVar("Value", str, bool, int, float)
 
 
 def best_effort(depth: int) -> QoSProfile:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,6 @@ from sim2real_inverse.ros.node import SuiteNode, latched
 from sim2real_inverse.simulation.live_task import Truth, play_episode
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Goal, episode_random, task_for
 
-_SCORED_EPISODES = 2
 _PATIENCE = 60.0
 _SETTLING = 0.5
 
@@ -42,6 +41,7 @@ class TaskRunner(SuiteNode):
         self._folder = RunFolder(Path(self.setting("run_dir", "run", "Gets the report.")))
         self._duration = self.setting("duration", 0.0, "Seconds of learning; 0 has no end.")
         self._compares = self.setting("compare", False, "Score before and after learning.")
+        self._episodes = self.setting("episodes", 2, "Episodes in each scoring.")
         self._sends_goals = self.setting("task", True, "Send the built-in task's goals.")
         self._explores = self.setting("explore", True, "Explore between the two scorings.")
         if self._sends_goals:
@@ -88,13 +88,12 @@ class TaskRunner(SuiteNode):
 
     def _run(self) -> Script:
         yield
-        # By the time that every node answers, a real robot on these topics has been seen too.
         yield from self._until(lambda: all(s.service_is_ready() for s in self._controls.values()))
         yield from self._call("start")
         yield from self._until(lambda: self._state not in ("idle", "ramp"))
         self._began = self._now
         if self._sends_goals and self._duration:
-            scoring = 2 * _SCORED_EPISODES * (EPISODE_SECONDS + self._task.recovery)
+            scoring = 2 * self._episodes * (EPISODE_SECONDS + self._task.recovery)
             self._progress.update(self._bar, total=self._duration + self._compares * scoring)
         if self._compares:
             yield from self._score(BEFORE)
@@ -117,7 +116,7 @@ class TaskRunner(SuiteNode):
         yield from self._wait(_SETTLING)
 
     def _score(self, phase: str) -> Script:
-        for index in range(_SCORED_EPISODES):
+        for index in range(self._episodes):
             yield from self._episode(phase, episode_random(True, 0, index)[0])
 
     def _episode(self, phase: str, random: np.random.Generator) -> Script:
@@ -165,6 +164,8 @@ class TaskRunner(SuiteNode):
             if answer.done() and answer.result().success:
                 return
             refusal = answer.result().message if answer.done() else refusal
+            if self._now > deadline - _PATIENCE + 5:
+                self.warn(f"{name} is refused: {refusal}", every=15)
             yield from self._wait(_SETTLING)
         raise InputError(f"{name} failed: {refusal}")
 
@@ -173,7 +174,7 @@ class TaskRunner(SuiteNode):
         while self._now < end:
             yield
 
-    def _until(self, condition: Any) -> Script:
+    def _until(self, condition: Callable[[], bool]) -> Script:
         deadline = self._now + _PATIENCE
         while not condition():
             if self._now > deadline:
