@@ -64,6 +64,9 @@ def paper(
     task: Annotated[
         list[str] | None, typer.Option(help="Repeatable. Default: all, or reacher with no experts.")
     ] = None,
+    condition: Annotated[
+        list[str] | None, typer.Option(help="Repeatable, as in 's=0.6 r=1' or g=1.2. Default: all.")
+    ] = None,
     episodes: Annotated[
         int, typer.Option(min=1, help="To score; Reacher gets 5 times as many.")
     ] = 10,
@@ -84,7 +87,7 @@ def paper(
         if name not in TASKS:
             raise unknown("task", name, TASKS)
     size = (2, 1) if short else (episodes, seeds)
-    jobs = paper_jobs(tasks, experts and experts.resolve(), *size, short)
+    jobs = paper_jobs(tasks, condition or [], experts and experts.resolve(), *size, short)
     _run("paper", jobs, out, workers, as_json, paper_rows, paper_table, plot_paper)
 
 

@@ -23,7 +23,7 @@ class Corrector:
         self._strength = physics.strength
         self._gain = robot.drives.gain * physics.strength
         self._network = model.network if parts.network else None
-        observes = parts.observer and not robot.base_moves
+        observes = robot.uses_observer and not robot.base_moves
         self._observer = TorqueObserver(robot, physics) if observes else None
         self._lag_step = lag_step(physics.lag, robot.dt)
         self._overdrive = lag_step(remaining_lag(robot, physics), robot.dt) / self._lag_step

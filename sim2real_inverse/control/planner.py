@@ -27,7 +27,7 @@ class _Twin:
         self.inverse = TwinInverse(robot, model.physics)
         self._predictor = Predictor(robot, model.physics)
         self.observer = replay_observer(robot, self._predictor, period)
-        self._observes = parts.observer and robot.base_moves
+        self._observes = robot.uses_observer and robot.base_moves
         self.lead = self._predictor.lead if parts.prediction else 0
 
     def starting_state(self, history: History) -> tuple[Array, Array]:

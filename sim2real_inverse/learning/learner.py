@@ -104,7 +104,7 @@ class Learner:
         """Where no lasting physics explain the data, as under drifting motor noise, a fit only
         misleads. The plain simulator with the observer then gets every other turn."""
         in_use = incumbent is not None and incumbent.uncertainty is None
-        allowed = self._robot.config.inverse_model.observer and not in_use
+        allowed = self._robot.uses_observer and not in_use
         self._tried_observer = allowed and not self._tried_observer
         return self._tried_observer
 

@@ -85,8 +85,9 @@ class InverseModelConfig(Section):
     """Plan from the state that the commands in flight will produce."""
     network: bool = True
     """Learn the forces that the twin cannot express."""
-    observer: bool = True
-    """Estimate and cancel what is left, as the robot runs."""
+    observer: bool | None = None
+    """Estimate and cancel what is left, as the robot runs. Default: on, except with a floating
+    base, where errors in its estimated height pass for forces."""
     observer_time: Positive | None = None
     """The observer's response time, s. Shorter is tighter and noisier. Default: 0.02, or 4 with
     a moving base."""

@@ -46,6 +46,11 @@ class Robot:
         self.payload_bodies = self._payload_bodies()
         self._resolve_limits()
 
+    @property
+    def uses_observer(self) -> bool:
+        wanted = self.config.inverse_model.observer
+        return not self.floating if wanted is None else wanted
+
     def with_parts(self, **changes: object) -> "Robot":
         """The same robot, with other settings under `inverse_model`."""
         other, parts = copy.copy(self), self.config.inverse_model.model_copy(update=changes)

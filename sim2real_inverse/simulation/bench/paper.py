@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sim2real_inverse.errors import unknown
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.baselines.adaptive_mpc import AdaptiveMpcPilot
 from sim2real_inverse.simulation.bench.paper_tasks import TASKS, PaperTask, Reacher
@@ -140,7 +141,12 @@ def _motionless_return(task: PaperTask, episode: int) -> float:
 
 
 def paper_jobs(
-    tasks: list[str], experts: Path | None, episodes: int, seeds: int, short: bool
+    tasks: list[str],
+    conditions: list[str],
+    experts: Path | None,
+    episodes: int,
+    seeds: int,
+    short: bool,
 ) -> list[PaperJob]:
     jobs = []
     for task in tasks:
@@ -157,4 +163,8 @@ def paper_jobs(
             for method in PAPER_METHODS if task == "reacher" else PAPER_METHODS[:2]:
                 repeats = range(seeds if method == "inverse" else 1)
                 jobs += [PaperJob(task, method, *size, seed, **change) for seed in repeats]
-    return jobs
+    known = list(dict.fromkeys(job.condition for job in jobs))
+    for condition in conditions:
+        if condition not in known:
+            raise unknown("condition", condition, known)
+    return [job for job in jobs if job.condition in ("source", *(conditions or known))]

@@ -102,7 +102,7 @@ def transfer_jobs(
         if short or gap in (NO_GAP, _DROP_GAP):
             usual = []
         elif gap in _ABLATED:
-            usual += ABLATIONS
+            usual += [m for m in ABLATIONS if robot.uses_observer or m != "without-observer"]
         for method in dict.fromkeys(["direct", *(methods or ["inverse", *usual])]):
             # Direct has no seed of its own, but its falls while others learn depend on theirs.
             learns = method not in ("direct", "observer", *FIXED_BASE_ONLY)
