@@ -2,6 +2,7 @@
 <mujoco model="demo_arm">
   <compiler angle="radian" autolimits="true"/>
   <option timestep="0.002" integrator="implicitfast"/>
+  <statistic center="0.15 0 0.75" extent="1.4"/>
   <default>
     <joint axis="0 1 0" range="-3.1 3.1" armature="0.12" damping="0.8"/>
     <geom type="capsule" contype="0" conaffinity="0" rgba="0.85 0.86 0.88 1"/>

@@ -65,9 +65,11 @@ class MujocoBridge(SuiteNode):
         require_display()
         import mujoco.viewer
 
-        # The viewer gets its own data, or dragging the camera would stall the robot.
+        # The viewer gets its own data, so that nothing done in its window moves the robot.
         self._shown = mujoco.MjData(self._plant.model)
-        return mujoco.viewer.launch_passive(self._plant.model, self._shown)
+        return mujoco.viewer.launch_passive(
+            self._plant.model, self._shown, show_left_ui=False, show_right_ui=False
+        )
 
     def work(self) -> None:
         self._wait_for_tick()

@@ -24,7 +24,8 @@ class Trainer(SuiteNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        os.nice(10)
+        # Any lower, and a busy machine would never learn at all.
+        os.nice(12)
         self._folder = RunFolder(Path(self.setting("run_dir", "run", "Holds bags/ and models/.")))
         self._learning = self.setting("learn", True, "Learn from the start.")
         self._tries_models = (
@@ -51,8 +52,6 @@ class Trainer(SuiteNode):
         self._worker.start()
 
     def _train(self) -> None:
-        if hasattr(os, "SCHED_IDLE"):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         # torch takes seconds to import, which the services should not wait for.
         from sim2real_inverse.learning.online import OnlineLearning
 
