@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV := .venv
-PIP := $(VENV)/bin/python -m pip install --quiet --constraint requirements/constraints.txt
+PIP := $(VENV)/bin/python -m pip install --quiet --prefer-binary --constraint requirements/constraints.txt
 
 # The ROS wheels set this once they have found their libraries, and it misleads any other venv.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
