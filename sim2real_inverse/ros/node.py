@@ -90,7 +90,9 @@ class SuiteNode(Node):
                 enable_rosout=False,
             )
         topic = self.resolve_topic_name(topic)
-        return Inbox(self._inboxes.create_subscription(message_type, topic, print, qos, raw=True))
+        return Inbox(
+            self._inboxes.create_subscription(message_type, topic, lambda _: None, qos, raw=True)
+        )
 
     def listen(
         self,
