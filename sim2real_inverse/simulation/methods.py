@@ -58,7 +58,7 @@ def _observer(robot: Robot, seed: int, time: float, delay: float) -> Pilot:
 
 def _observer_choices(robot: Robot) -> list[Settings]:
     if robot.base_moves:
-        return _grid(time=(0.05, 0.15, 0.5, 2.0), delay=(0.0, 0.02))
+        return _grid(time=(0.02, 0.05, 0.15, 0.5, 4.0), delay=(0.0, 0.02))
     return _grid(time=(0.006, 0.008, 0.01, 0.013, 0.018, 0.03), delay=(0.0, 0.01, 0.02))
 
 
