@@ -93,8 +93,9 @@ class MujocoBridge(SuiteNode):
         self._due += dt
         debt = time.monotonic() - self._due
         if debt > _LONGEST_DEBT:
+            # Its stamps stay true to its physics, or a trajectory would leap ahead of the robot.
             self._due += debt
-            self._epoch += 0.0 if self._own_clock else debt
+            self.warn("this machine is too busy; the robot is falling behind wall time", every=30)
         time.sleep(max(0.0, max(self._due, self._stepped + _CATCH_UP * dt) - time.monotonic()))
         self._stepped = time.monotonic()
 
