@@ -87,7 +87,7 @@ class InverseModelConfig(Section):
     """Learn the forces that the twin cannot express."""
     observer: bool | None = None
     """Estimate and cancel what is left, as the robot runs. Default: on, except with a floating
-    base, where errors in its estimated height pass for forces."""
+    base, where it measured worse than none."""
     observer_time: Positive | None = None
     """The observer's response time, s. Shorter is tighter and noisier. Default: 0.02, or 4 with
     a moving base."""
