@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "sim2real_inverse"
-NODES = ("sim_policy", "inverse_dynamics", "explorer", "trainer", "mujoco_bridge", "task_runner")
+NODES = "sim_policy inverse_dynamics guard explorer trainer mujoco_bridge task_runner".split()
 SHARED = sorted([*Path("launch").glob("*.launch.py"), *Path("config").rglob("*.*")])
 
 setup(

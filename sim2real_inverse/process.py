@@ -2,12 +2,32 @@
 
 import os
 import signal
+from pathlib import Path
+
+from sim2real_inverse.errors import InputError
 
 
 def use_one_thread() -> None:
     """Call before numpy is imported. The matrices are small, and spare threads only add jitter."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+
+
+def prefer_this_process(priority: int | None, cpus: list[int] | None) -> None:
+    """Applies to the threads that exist, which include DDS's. Later ones run as usual."""
+    if priority is None and cpus is None:
+        return
+    try:
+        for thread in (int(task.name) for task in Path("/proc/self/task").iterdir()):
+            if cpus is not None:
+                key = f"realtime.cpus {cpus}"
+                os.sched_setaffinity(thread, cpus)
+            if priority is not None:
+                key = f"realtime.priority {priority} (see `ulimit -r`)"
+                policy = os.SCHED_FIFO | os.SCHED_RESET_ON_FORK
+                os.sched_setscheduler(thread, policy, os.sched_param(priority))
+    except OSError as error:
+        raise InputError(f"cannot apply {key}: {error.strerror}") from None
 
 
 class StopSignal:

@@ -19,6 +19,7 @@ class Cursor:
         self._raw = raw
         self._order = "<" if raw[1] else ">"
         self.offset = 4
+        self.values_passed: list[Array] = []
 
     def _take(self, size: int, alignment: int) -> int:
         start = self.offset + (4 - self.offset) % alignment
@@ -34,9 +35,12 @@ class Cursor:
         seconds, nanoseconds = struct.unpack_from(self._order + "iI", self._raw, self._take(8, 4))
         return float(seconds + 1e-9 * nanoseconds)
 
-    def text(self) -> str:
+    def octets(self) -> bytes:
         start = self._take(self.count(), 1)
-        return bytes(self._raw[start : self.offset - 1]).decode(errors="replace")
+        return bytes(self._raw[start : self.offset])
+
+    def text(self) -> str:
+        return self.octets()[:-1].decode(errors="replace")
 
     def texts(self) -> list[str]:
         return [self.text() for _ in range(self.count())]
@@ -47,11 +51,13 @@ class Cursor:
         start = self._take(8 * count, 8 if count else 1)
         return np.frombuffer(self._raw, self._order + "f8", count, start)
 
-    def skip_if(self, expected: bytes) -> bool:
-        """Step over these bytes if they come next."""
-        found = self._raw[self.offset : self.offset + len(expected)] == expected
-        self.offset += found * len(expected)
-        return bool(found)
+    def float_slots(self) -> Array:
+        """Step over a sequence, and give its places in the message seen as an array of floats."""
+        count = self.count()
+        first = (self._take(8 * count, 8 if count else 1) - 4) // 8
+        slots = np.arange(first, first + count)
+        self.values_passed.append(slots)
+        return slots
 
 
 class Builder:
@@ -79,6 +85,9 @@ class Builder:
         for value in values:
             self.text(value)
         return self
+
+    def verbatim(self, content: bytes) -> "Builder":
+        return self._put(content, 1)
 
     def fixed(self, values: Array) -> "Builder":
         return self._put(values.astype("<f8", copy=False).tobytes(), 8)

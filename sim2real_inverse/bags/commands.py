@@ -15,16 +15,21 @@ class CommandFormat:
         self._names = config.command_joints
         self._to_driver = np.array([config.joints.index(name) for name in self._names])
         self._from_driver = np.argsort(self._to_driver)
+        self._reordered = self._names != config.joints
+        self._head = messages.float_array_head(len(self._names))
         self._effort = config.actuation.mode == "effort"
         self._reader = messages.JointStateReader(config.joints)
 
     def encode(self, stamp: float, command: Array) -> bytes:
-        values = command[self._to_driver]
+        values = command[self._to_driver] if self._reordered else command
         if self.type == messages.FLOAT_ARRAY:
-            return messages.encode_float_array(values)
+            return self._head + values.tobytes()
         if self._effort:
             return messages.encode_joint_state(stamp, self._names, None, effort=values)
         return messages.encode_joint_state(stamp, self._names, values)
+
+    def encode_gains(self, gains: Array) -> bytes:
+        return messages.encode_float_array(gains[self._to_driver])
 
     def decode(self, raw: bytes) -> Array:
         """In the order of the robot's joints, with NaN for any that the message lacks."""

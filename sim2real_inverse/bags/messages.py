@@ -1,11 +1,13 @@
 """Standard ROS messages, as bytes on one side and arrays on the other."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.cdr import Builder, Cursor
+from sim2real_inverse.bags.layouts import Layouts
 from sim2real_inverse.errors import InputError
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -14,6 +16,8 @@ TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 IMU = "sensor_msgs/msg/Imu"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
+TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST)
+_MOST_NAMES = 1000
 
 
 def stamp_of(raw: bytes) -> float:
@@ -22,41 +26,52 @@ def stamp_of(raw: bytes) -> float:
 
 
 class JointSample(NamedTuple):
-    """In the reader's order of joints. What the message lacks is NaN."""
+    """Rows in the reader's order of joints. What the message lacks is NaN."""
 
     stamp: float
-    position: Array
-    velocity: Array
-    effort: Array
+    values: Array
+    """Position, velocity and effort."""
+
+    @property
+    def position(self) -> Array:
+        return self.values[0]
+
+    @property
+    def velocity(self) -> Array:
+        return self.values[1]
+
+    @property
+    def effort(self) -> Array:
+        return self.values[2]
 
 
 class JointStateReader:
-    """Matches joints by name. Names rarely change, so they are parsed only when they do."""
+    """Matches joints by name. A publisher's layout rarely changes, so each is parsed once."""
 
     def __init__(self, joints: list[str]) -> None:
         self._joints = joints
-        self._absent = np.full(len(joints), np.nan)
-        self._layout = b"\xff" * 4
+        self._layouts: Layouts[Array | None] = Layouts(self._parse)
         self.names: list[str] = []
-        """As in the last message."""
+        """All that have been seen."""
 
     def __call__(self, raw: bytes) -> JointSample:
-        cursor = Cursor(raw)
-        stamp, start = cursor.time(), cursor.offset
-        if not cursor.skip_if(self._layout):
-            cursor.text()
-            self.names = cursor.texts()
-            self._layout = bytes(raw[start : cursor.offset])
-            slots = {name: slot for slot, name in enumerate(self.names)}
-            self._slots = np.array([slots.get(joint, -1) for joint in self._joints])
-            self._complete = bool((self._slots >= 0).all())
-        return JointSample(stamp, *(self._ordered(cursor.floats()) for _ in range(3)))
+        stamp, values, absent = self._layouts.read(raw)
+        if absent is not None:
+            values += absent
+        return JointSample(stamp, values)
 
-    def _ordered(self, values: Array) -> Array:
-        if len(values) != len(self.names):
-            return self._absent
-        picked: Array = (values if self._complete else np.append(values, np.nan))[self._slots]
-        return picked
+    def _parse(self, cursor: Cursor) -> tuple[Array, Array | None]:
+        cursor.text()
+        names = cursor.texts()
+        self.names = list(dict.fromkeys(self.names + names))[-_MOST_NAMES:]
+        columns = [names.index(joint) if joint in names else -1 for joint in self._joints]
+        slots = np.full((3, len(self._joints)), -1)
+        for row in slots:
+            found = cursor.float_slots()
+            if len(found) == len(names):
+                row[:] = np.append(found, -1)[columns]
+        absent = slots < 0
+        return np.maximum(slots, 0), np.where(absent, np.nan, 0.0) if absent.any() else None
 
 
 def encode_joint_state(
@@ -66,20 +81,42 @@ def encode_joint_state(
     velocity: Array | None = None,
     effort: Array | None = None,
 ) -> bytes:
-    builder = Builder().time(stamp).text("").texts(names)
+    builder = Builder().time(stamp).verbatim(_unnamed_frame_and(tuple(names)))
     return builder.floats(position).floats(velocity).floats(effort).done()
 
 
+@lru_cache(maxsize=8)
+def _unnamed_frame_and(names: tuple[str, ...]) -> bytes:
+    return Builder().time(0).text("").texts(list(names)).done()[12:]
+
+
 def encode_float_array(values: Array) -> bytes:
-    return Builder().count(0).count(0).floats(values).done()
+    return float_array_head(values.size) + values.astype("<f8", copy=False).tobytes()
+
+
+def float_array_head(count: int) -> bytes:
+    """All of a `Float64MultiArray` that comes before its values."""
+    return Builder().count(0).count(0).count(count).verbatim(bytes(4 if count else 0)).done()
 
 
 def decode_float_array(raw: bytes) -> Array:
+    return _past_array_layout(raw).floats()
+
+
+def encode_byte_array(content: bytes) -> bytes:
+    return Builder().count(0).count(0).count(len(content)).verbatim(content).done()
+
+
+def decode_byte_array(raw: bytes) -> bytes:
+    return _past_array_layout(raw).octets()
+
+
+def _past_array_layout(raw: bytes) -> Cursor:
     cursor = Cursor(raw)
     for _ in range(cursor.count()):
         cursor.text(), cursor.count(), cursor.count()
     cursor.count()
-    return cursor.floats()
+    return cursor
 
 
 class JointPath(NamedTuple):
@@ -104,21 +141,45 @@ def encode_path(path: JointPath) -> bytes:
     return builder.done()
 
 
+class PathReader:
+    """For a stream of trajectories of one shape, such as plans, this parses only the first."""
+
+    def __init__(self) -> None:
+        self._layouts: Layouts[_PathShape] = Layouts(self._parse)
+
+    def __call__(self, raw: bytes) -> JointPath:
+        stamp, values, shape = self._layouts.read(raw)
+        fields = (None if place is None else values[place] for place in shape.places)
+        return JointPath(stamp, shape.frame, shape.joints, shape.times, *fields)
+
+    def _parse(self, cursor: Cursor) -> tuple[Array, "_PathShape"]:
+        frame, joints = cursor.text(), cursor.texts()
+        points, times = [], []
+        for _ in range(cursor.count()):
+            points.append([cursor.float_slots() for _ in range(4)])
+            times.append(cursor.time())
+        slots: list[list[Array]] = []
+        places: list[int | None] = []
+        for field in range(4):
+            rows = [point[field] for point in points]
+            lengths = {len(row) for row in rows}
+            if lengths - {0, len(joints)}:
+                raise InputError(f"each point needs {len(joints)} values, one a joint")
+            whole = lengths == {len(joints)}
+            places.append(len(slots) if whole else None)
+            slots += [rows] * whole
+        return np.array(slots, dtype=int), _PathShape(frame, joints, np.array(times), places)
+
+
+class _PathShape(NamedTuple):
+    frame: str
+    joints: list[str]
+    times: Array
+    places: list[int | None]
+
+
 def decode_path(raw: bytes) -> JointPath:
-    cursor = Cursor(raw)
-    stamp, frame, joints = cursor.time(), cursor.text(), cursor.texts()
-    points = [
-        (cursor.floats(), cursor.floats(), cursor.floats(), cursor.floats(), cursor.time())
-        for _ in range(cursor.count())
-    ]
-    columns: list[Array | None] = []
-    for field in range(4):
-        rows: list[Array] = [point[field] for point in points]  # type: ignore[misc]
-        lengths = {len(row) for row in rows}
-        if lengths - {0, len(joints)}:
-            raise InputError(f"each point needs {len(joints)} values, one a joint")
-        columns.append(np.array(rows, dtype=float) if lengths == {len(joints)} else None)
-    return JointPath(stamp, frame, joints, np.array([point[4] for point in points]), *columns)
+    return PathReader()(raw)
 
 
 def encode_imu(stamp: float, wxyz: Array, angular: Array) -> bytes:
@@ -130,9 +191,19 @@ def encode_imu(stamp: float, wxyz: Array, angular: Array) -> bytes:
 
 def decode_imu(raw: bytes) -> tuple[float, Array]:
     """The stamp; the wxyz orientation and angular velocity."""
+    stamp, values = _imu_values(raw)
+    return stamp, values[[3, 0, 1, 2, 13, 14, 15]]
+
+
+def imu_acceleration(raw: bytes) -> Array | None:
+    _, values = _imu_values(raw)
+    return None if values[28] == -1 else values[25:28]
+
+
+def _imu_values(raw: bytes) -> tuple[float, Array]:
     cursor = Cursor(raw)
     stamp, _, values = cursor.time(), cursor.text(), cursor.floats(37)
-    return stamp, values[[3, 0, 1, 2, 13, 14, 15]]
+    return stamp, values
 
 
 def encode_odometry(stamp: float, wxyz: Array, linear: Array, angular: Array) -> bytes:

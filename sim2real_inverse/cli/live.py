@@ -47,6 +47,12 @@ def run(
         bool | None,
         typer.Option("--explore/--no-explore", help="Explore from the start. Default: with --sim."),
     ] = None,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Compute and record, and command nothing until start.")
+    ] = False,
+    role: Annotated[
+        str, typer.Option(help="all; robot, to control; or workstation, to record and train.")
+    ] = "all",
     task: Annotated[bool, typer.Option(help="With --sim: send the built-in task's goals.")] = True,
     duration: Annotated[float, typer.Option(help="With --sim: stop after these seconds.")] = 0.0,
     compare: Annotated[
@@ -71,6 +77,8 @@ def run(
         model=model,
         learn=learn,
         explore=explore,
+        shadow=shadow,
+        role=role,
         task=task,
         compare=compare,
         episodes=episodes,
@@ -89,7 +97,7 @@ def _run(settings: "RunSettings", as_json: bool) -> None:
     require_ros()
     graph = build_graph(settings)
     print(graph.describe(), file=sys.stderr)
-    if settings.sim is None:
+    if settings.sim is None and settings.role != "workstation":
         print("to begin: ros2 service call /sim2real/start std_srvs/srv/Trigger", file=sys.stderr)
     summary = graph.folder.report / SUMMARY_FILE
     earlier = summary.read_bytes() if summary.exists() else b"{}"

@@ -10,6 +10,7 @@ from sim2real_inverse.control.residual_network import history_ticks, motion_feat
 from sim2real_inverse.control.timing import remaining_lag
 from sim2real_inverse.control.torque_observer import TorqueObserver
 from sim2real_inverse.control.twin_inverse import slip_direction
+from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import lag_step
 
@@ -26,7 +27,9 @@ class Corrector:
         observes = robot.uses_observer and not robot.base_moves
         self._observer = TorqueObserver(robot, physics) if observes else None
         self._lag_step = lag_step(physics.lag, robot.dt)
-        self._overdrive = lag_step(remaining_lag(robot, physics), robot.dt) / self._lag_step
+        self._lags = (remaining_lag(robot, physics), physics.lag)
+        self._source, self._twin = Dynamics(robot), Dynamics(robot, physics.build(robot))
+        self.version = model.version
         self._history_ticks = history_ticks(robot.dt)
         self.force = np.zeros(robot.size)
         """The network's and the observer's forces, which the last command cancels."""
@@ -46,9 +49,11 @@ class Corrector:
         if self._observer is not None and other._observer is not None:
             self._observer.take_over(other._observer, other.force - self._expected[0])
 
-    def set_plan(self, plan: Plan) -> None:
+    def set_plan(self, plan: Plan, ticks_apart: int = 1) -> None:
         """The network reads only planned states, so it runs once for all of a plan's ticks."""
         assert plan.twin_effort is not None
+        wanted, own = (lag_step(lag, ticks_apart * self._robot.dt) for lag in self._lags)
+        self._overdrive = wanted / own
         self._expected = np.zeros_like(plan.position)
         if self._network is not None:
             features = self._features(plan)
@@ -61,25 +66,33 @@ class Corrector:
             plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
         )
 
-    def command(self, row: int, time: float, q: Array, dq: Array, compensation: Array) -> Array:
+    def command(
+        self, row: int, time: float, q: Array, dq: Array, compensation: Array | None
+    ) -> Array:
         self._row = row
         self.force = self._expected[row]
-        supplied = compensation
+        wanted: Array = self._feedforward[row]
+        if compensation is not None:
+            wanted = wanted - compensation / self._gain
         if self._observer is not None:
             disturbance = self._observer.update(time, q, dq)
-            self.force, supplied = self.force + disturbance, supplied + disturbance
-        wanted: Array = self._feedforward[row] - supplied / self._gain
+            self.force, wanted = self.force + disturbance, wanted - disturbance / self._gain
         if self._acting is None or self._overdrive == 1:
             return wanted
         return self._acting + self._overdrive * (wanted - self._acting)
 
-    def sent(self, command: Array, exploration: Array) -> None:
+    def sent(self, command: Array, exploration: Array | None) -> None:
         if self._observer is not None:
             self._observer.sent(command, self._planned[self._row])
         # Overdriving against exploration would cancel it.
-        own = command - exploration
+        own = command if exploration is None else command - exploration
         acting = own if self._acting is None else self._acting
         self._acting = acting + self._lag_step * (own - acting)
+
+    def against_gravity(self, q: Array) -> tuple[Array, Array]:
+        """The torque commands that hold the source simulator, and the twin."""
+        added = self._source.compensation(q)
+        return self._source.gravity(q) - added, (self._twin.gravity(q) - added) / self._gain
 
     def _features(self, plan: Plan) -> Array:
         """History is the planned motion so far: it was seated on measurements a period apart."""

@@ -1,54 +1,133 @@
 """From joint states as drivers send them to whole, finite states at the control rate."""
 
+import math
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.robot_clock import RobotClock
+from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.robot.model import Robot
 
 # Ticks are paid for by elapsed time. Allowing a debt keeps jittery stamps from losing any.
 _LEAST_CREDIT = 0.6
 _MOST_CREDIT = 3.0
 _IMPOSSIBLE = 1e6
+_TURN = 2 * math.pi
+# No joint moves this far, rad, between two messages without the speed to explain it.
+_JUMP = 0.5
+_VELOCITY_SMOOTHING = 0.004
+_SLOWEST_PERIOD = 0.1
+STALE_TIME = 0.05
+"""A state older than this, or than three of the robot's periods, is of no use for feedback."""
 
 
 class JointInput:
+    """Messages that hold the first joint set the time and the ticks. Others only fill in."""
+
     def __init__(self, robot: Robot) -> None:
-        self._robot = robot
-        self.q = np.full(robot.size, np.nan)
-        self.dq = np.zeros(robot.size)
-        self._measured_at = np.full(robot.size, -np.inf)
-        self._time = -np.inf
-        self._credit = 0.0
+        self._robot, self._dt = robot, robot.dt
+        self._period = robot.dt
         self.estimates_velocity = False
+        self.restart()
+
+    def restart(self, last: Ticks | None = None) -> None:
+        """Forget all messages. Angles and time then count as they did in the `last` tick."""
+        size = self._robot.size
+        self.clock = RobotClock()
+        self.state = np.full((3, size), np.nan)
+        """Position, velocity and effort. Angles are unwrapped, and an unknown effort is NaN."""
+        self.state[1] = 0.0
+        if last:
+            self.state[:2] = last.q[-1], last.dq[-1]
+            self.clock.offset = float(last.clock_offset[-1])
+        self.q, self.dq = self.state[0], self.state[1]
+        self.jump = ""
+        """Describes the last jump of a joint, until someone clears it."""
+        self._turns: Array | None = None
+        self._heard, self._stamps = np.full((2, size), -np.inf)
+        self._whole_stamp: float | None = None
+        self._credit = 0.0
+
+    @property
+    def ticks_apart(self) -> int:
+        """Control periods from one command to the next: more than one for a slow robot."""
+        return max(1, int(self._period / self._dt + 0.1))
+
+    @property
+    def stale_time(self) -> float:
+        return max(STALE_TIME, 3 * self._period)
 
     @property
     def missing(self) -> list[str]:
         """The joints with no recent position."""
-        stale = ~(np.abs(self._time - self._measured_at) <= self._robot.config.safety.timeout)
-        return [joint for joint, late in zip(self._robot.joints, stale, strict=True) if late]
+        if self._whole_stamp is not None:
+            return []
+        oldest = self.clock.now - self.stale_time
+        return [j for j, t in zip(self._robot.joints, self._heard, strict=True) if not t > oldest]
 
-    def update(self, time: float, position: Array, velocity: Array) -> bool:
-        """Take in a message, with NaN for what it lacks. True if a tick is due."""
-        elapsed, self._time = time - self._time, time
-        self._credit = min(_MOST_CREDIT, self._credit + abs(elapsed) / self._robot.dt)
-        if np.abs(position).max() < _IMPOSSIBLE and np.abs(velocity).max() < _IMPOSSIBLE:
-            self.q, self.dq = position, velocity
-            self._measured_at[:] = time
-        elif not self._merge(time, position, velocity):
+    def update(self, stamp: float, arrival: float, values: Array) -> bool:
+        """Take in a message's `values`, with NaN for what it lacks. True if a tick is due."""
+        position, velocity, before = values[0], values[1], self.clock.now
+        if self._turns is not None:
+            position += self._turns
+        moved = position - self.q
+        if moved.dot(moved) < _JUMP**2 and velocity.dot(velocity) < _IMPOSSIBLE**2:
+            if not self.clock.advance(stamp, arrival):
+                return False
+            self.state, self.q, self.dq = values, position, velocity
+            self._whole_stamp = stamp or arrival
+        elif not self._merge(stamp, arrival, values):
             return False
+        elapsed = self.clock.now - before
+        if elapsed < _SLOWEST_PERIOD:
+            # One late message says little about the rate, so it counts for little.
+            self._period += 0.05 * (min(elapsed, 1.5 * self._period) - self._period)
+        self._credit = min(_MOST_CREDIT, self._credit + elapsed / self._dt)
         if self._credit < _LEAST_CREDIT:
             return False
         self._credit -= 1.0
         return True
 
-    def _merge(self, time: float, position: Array, velocity: Array) -> bool:
-        given = np.abs(position) < _IMPOSSIBLE
-        has_velocity = np.abs(velocity) < _IMPOSSIBLE
-        elapsed = time - self._measured_at
-        estimable = given & ~has_velocity & (elapsed > 0) & np.isfinite(self.q)
-        self.estimates_velocity |= bool(estimable.any())
-        slope = (position - self.q) / np.maximum(elapsed, self._robot.dt / 2)
-        self.dq = np.where(estimable, slope, np.where(given & has_velocity, velocity, self.dq))
-        self.q = np.where(given, position, self.q)
-        self._measured_at[given] = time
-        return bool(given.any()) and not self.missing
+    def _merge(self, stamp: float, arrival: float, values: Array) -> bool:
+        if self._whole_stamp is not None:
+            self._heard[:], self._stamps[:] = self.clock.now, self._whole_stamp
+            self._whole_stamp = None
+        given, has_velocity = np.abs(values[:2]) < _IMPOSSIBLE
+        if not given.any() or (given[0] and not self.clock.advance(stamp, arrival)):
+            return False
+        state = np.where(given, values, self.state)
+        elapsed = (stamp or arrival) - self._stamps
+        seen = given & np.isfinite(self._stamps)
+        # Messages stamped on arrival come in bursts, but were measured at an even pace.
+        elapsed = np.where(seen & (elapsed > self._period / 2), elapsed, self._period)
+        moved = self._unwrap(state[0])
+
+        estimable = seen & ~has_velocity
+        estimate = self.dq
+        if estimable.any():
+            self.estimates_velocity = True
+            change = (moved - self.dq * elapsed) / (elapsed + _VELOCITY_SMOOTHING)
+            estimate = np.where(estimable, self.dq + change, self.dq)
+        state[1] = np.where(given & has_velocity, state[1], estimate)
+        speed = np.maximum(np.abs(self.dq), np.where(has_velocity, np.abs(state[1]), 0.0))
+        jumped = seen & (elapsed < self.stale_time) & (np.abs(moved) > _JUMP + speed * elapsed)
+        if jumped.any():
+            joint = int(jumped.argmax())
+            self.jump = f"{self._robot.joints[joint]} jumped by {moved[joint]:.2f} rad"
+            state[1, jumped & estimable] = 0.0
+
+        self.state, self.q, self.dq = state, state[0], state[1]
+        self._heard[given], self._stamps[given] = self.clock.now, stamp or arrival
+        return bool(given[0]) and not self.missing
+
+    def _unwrap(self, position: Array) -> Array:
+        """Shifts `position` by whole turns, in place. Returns how far each joint has moved."""
+        moved = position - self.q
+        moved[np.isnan(moved)] = 0.0
+        if np.abs(moved).max() > math.pi:
+            turns = -_TURN * np.rint(moved / _TURN) * self._robot.hinges
+            self._turns = turns if self._turns is None else self._turns + turns
+            position += turns
+            moved += turns
+        return moved

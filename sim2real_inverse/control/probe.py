@@ -32,6 +32,8 @@ class Reading:
     """RMS joint acceleration, rad/s^2."""
     simulated_roughness: float
     tilt: float
+    largest_deviation: float = 0.0
+    """Of any one joint."""
 
 
 class Probe:
@@ -73,13 +75,15 @@ class Probe:
         steps = self._simulator.run(start, real.qpos[0], qvel, self._ticks)
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = current
+        deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]
         return Reading(
             time=start,
             version=version,
-            deviation=_rms((real.qpos[-1] - data.qpos)[robot.qpos_index]),
+            deviation=_rms(deviation),
             roughness=self._roughness(real.qvel[:-1]),
             simulated_roughness=self._roughness(simulated),
             tilt=tilt(real.qpos[-1]) if robot.floating else 0.0,
+            largest_deviation=float(np.abs(deviation).max()),
         )
 
     def _roughness(self, qvel: Array) -> float:

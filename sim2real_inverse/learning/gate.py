@@ -11,6 +11,7 @@ from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.probe import HORIZON, Reading
 
+REPLACED = "replaced by a newer model"
 _TURN = 0.6
 _SETTLING = BLEND_TIME + 0.05
 _LEAST_PAIRS = 3
@@ -59,7 +60,7 @@ class Gate:
             return
         self._newest = model.version
         if self.candidate is not None:
-            self._decide(False, "replaced by a newer model")
+            self._decide(False, REPLACED)
         if model.trusted:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:
@@ -76,6 +77,11 @@ class Gate:
         else:
             return None
         return self.verdicts[-1]
+
+    def veto(self, reason: str, time: float) -> None:
+        """Something went wrong during probation, and the candidate gets the blame."""
+        if self.candidate is not None:
+            self._decide(False, reason, time)
 
     def model_at(self, time: float, trials: bool = True) -> InverseModel | None:
         """Whose turn it is. With `trials` off the candidate waits."""

@@ -45,6 +45,8 @@ class Learner:
         self._network_wait = _NETWORK_SECONDS
         self._tried_observer = False
         self._memory_time = memory_time or robot.config.learning.memory_time
+        # Offline, all the data that was asked for is kept.
+        self._memory_budget = np.inf if memory_time else robot.config.learning.memory_budget
         self.changes = 0
         """How often the robot was found to have changed."""
 
@@ -52,6 +54,10 @@ class Learner:
     def seconds(self) -> float:
         """Of data in memory."""
         return sum(map(len, self._data)) * self._interval
+
+    @property
+    def megabytes(self) -> float:
+        return 1e-6 * sum(array.nbytes for part in self._data for array in vars(part).values())
 
     def due(self, on_probation: bool = False) -> bool:
         """Whether enough is new to be worth a fit. A candidate on probation is left to finish,
@@ -73,12 +79,15 @@ class Learner:
             self.changes += 1
         self._data.append(equations)
         self._unfitted += len(equations) * self._interval
-        while self.seconds > self._memory_time and len(self._data) > 1:
+        while self._remembers_too_much() and len(self._data) > 1:
             # Hours of standing still must not push out the motion that the twin was fitted on.
             still = (
                 i for i, part in enumerate(self._data[:-1]) if part.dq.std(axis=0).max() < _STILL
             )
             del self._data[next(still, 0)]
+
+    def _remembers_too_much(self) -> bool:
+        return self.seconds > self._memory_time or self.megabytes > self._memory_budget
 
     def propose(self, incumbent: InverseModel | None) -> InverseModel | None:
         """A new model, unless held-out data shows it to be no better than the `incumbent`."""

@@ -33,6 +33,10 @@ class RunFolder:
     def report(self) -> Path:
         return self.path / "report"
 
+    @property
+    def faults(self) -> Path:
+        return self.path / "faults"
+
     @staticmethod
     def prepare(path: Path | None, config: RobotConfig, simulated: bool = False) -> "RunFolder":
         """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`."""

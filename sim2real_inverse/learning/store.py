@@ -7,7 +7,7 @@ from pathlib import Path
 from sim2real_inverse.control.inverse_model import InverseModel, load_model, to_bytes
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
-from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.gate import REPLACED, Verdict
 from sim2real_inverse.robot.model import Robot
 
 _FORMAT = 1
@@ -33,7 +33,8 @@ class ModelStore:
     @property
     def accepted(self) -> list[int]:
         """The versions that passed probation and were not rolled back, oldest first."""
-        last = {verdict.version: verdict.accepted for verdict in self.verdicts}
+        # A gate that restarts is offered old models again, and passes over all but the newest.
+        last = {v.version: v.accepted for v in self.verdicts if v.reason != REPLACED}
         return sorted(version for version, accepted in last.items() if accepted)
 
     def add(self, model: InverseModel) -> InverseModel:

@@ -21,6 +21,7 @@ class ComputedTorque:
         self._kp = robot.per_joint(config.kp, "policy.kp")
         self._kd = robot.per_joint(config.kd, "policy.kd")
         self._friction = robot.model.dof_frictionloss[robot.dof_index]
+        self._continuous = robot.hinges & np.isinf(robot.lower) & np.isinf(robot.upper)
         self._half_period = 0.5 / config.rate
         self.memory = Trajectory.holding(robot.home)
 
@@ -28,7 +29,7 @@ class ComputedTorque:
         self.memory = Trajectory.holding(qpos[self._robot.qpos_index])
 
     def follow(self, goal: Waypoints, now: float) -> None:
-        self.memory = self.memory.replaced_by(goal, self._robot.joints, now)
+        self.memory = self.memory.replaced_by(goal, self._robot.joints, now, self._continuous)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         robot = self._robot

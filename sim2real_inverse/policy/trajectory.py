@@ -50,8 +50,11 @@ class Trajectory:
         position, velocity, acceleration = _derivatives(phase, 2 * orders) @ coefficients
         return position, velocity / span, acceleration / span**2
 
-    def replaced_by(self, goal: Waypoints, joints: list[str], now: float) -> "Trajectory":
-        """Leave this trajectory at `now` for the goal. Joints that it does not name stop."""
+    def replaced_by(
+        self, goal: Waypoints, joints: list[str], now: float, continuous: Array | bool = False
+    ) -> "Trajectory":
+        """Leave this trajectory at `now` for the goal. Joints that it does not name stop, and
+        `continuous` ones take the short way round to its first point."""
         current = self.sample(now)
         if len(goal.times) == 0:
             return Trajectory.holding(current[0])
@@ -62,6 +65,7 @@ class Trajectory:
         knots = np.zeros((len(given), len(times), len(joints)))
         knots[0] = current[0]
         knots[:, :, [joints.index(name) for name in goal.joints]] = given
+        knots[0] -= 2 * np.pi * np.rint((knots[0, 0] - current[0]) / (2 * np.pi)) * continuous
         # Points already due stay only as the start of the stretch that is under way.
         if times[0] <= now:
             return Trajectory(times, knots)

@@ -44,6 +44,7 @@ class Robot:
         self.home_qpos[self.qpos_index] = self.home
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         self.payload_bodies = self._payload_bodies()
+        self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
         self._resolve_limits()
 
     @property
@@ -108,8 +109,16 @@ class Robot:
         low, high = self.model.jnt_range[self._joint_ids].T
         self.lower = self.per_joint(limits.lower, "limits.lower", np.where(limited, low, -np.inf))
         self.upper = self.per_joint(limits.upper, "limits.upper", np.where(limited, high, np.inf))
-        self.max_torque = effort
+        self.command_range = (-effort, effort) if self.effort_mode else (self.lower, self.upper)
         self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", np.inf)
+        self.max_change = self.per_joint(limits.rate_of_change, "limits.rate_of_change", np.inf)
+        self.fault_damping = self.per_joint(
+            self.config.safety.damping,
+            "safety.damping",
+            np.maximum(self.drives.kd, self.drives.kp / 10),
+        )
+        if limits.workspace is not None and self.base_moves:
+            raise InputError("limits.workspace needs a fixed base: a moving one is not located")
         if self.effort_mode:
             correction = 0.5 * effort
             exploration = np.minimum(4.0 * self.free_inertia, 0.05 * effort)
@@ -128,9 +137,8 @@ class Robot:
 
     def clip_command(self, command: Array) -> Array:
         """Keep a command within the drives' fixed range."""
-        if self.effort_mode:
-            return np.minimum(np.maximum(command, -self.max_torque), self.max_torque)
-        return np.minimum(np.maximum(command, self.lower), self.upper)
+        least, most = self.command_range
+        return np.minimum(np.maximum(command, least), most)
 
 
 def load_robot(path: Path) -> Robot:

@@ -8,6 +8,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
 
 _FAR = 100.0
+_TOUCHING = 0.03
 
 
 class Seat:
@@ -32,6 +33,12 @@ class Seat:
             seated[:3] = self._data.qpos[:3]
             seated[2] -= drops.min()
         return seated
+
+    def standing_on(self, qpos: Array) -> list[int]:
+        """The geoms that are on the floor in this pose."""
+        clearances = self._clearances(qpos) if self._feet else np.zeros(1)
+        down = np.flatnonzero(clearances < clearances.min() + _TOUCHING)
+        return [self._feet[index] for index in down] if self._feet else []
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data

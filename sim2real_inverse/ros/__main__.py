@@ -10,6 +10,7 @@ from sim2real_inverse.process import StopSignal, use_one_thread
 _NODES = {
     "sim_policy": "SimPolicy",
     "inverse_dynamics": "InverseDynamics",
+    "guard": "Guard",
     "explorer": "Explorer",
     "trainer": "Trainer",
     "mujoco_bridge": "MujocoBridge",
@@ -34,6 +35,7 @@ def _executable(name: str) -> Callable[[], int]:
 
 sim_policy = _executable("sim_policy")
 inverse_dynamics = _executable("inverse_dynamics")
+guard = _executable("guard")
 explorer = _executable("explorer")
 trainer = _executable("trainer")
 mujoco_bridge = _executable("mujoco_bridge")

@@ -1,6 +1,5 @@
 """A floating base's orientation and velocity, from the IMU and odometry topics."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +12,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros.node import Inbox, SuiteNode, best_effort
 
 _DEPTH = 50
+_IMPOSSIBLE = 1e3
 # Stamps further than this from the joint states' are on another clock, or absent.
 _SAME_CLOCK = 1.0
 
@@ -22,19 +22,25 @@ class _Sensor:
         self._topic, self._inbox, self._decode = topic, inbox, decode
         self._samples: list[tuple[float, Array]] = []
         self._heard = -np.inf
+        self.latest = b""
 
-    def at(self, times: Array, timeout: float) -> Array:
-        """The latest sample at each time."""
-        fresh = [self._decode(raw) for raw, _ in self._inbox.take()]
-        fresh = [sample for sample in fresh if np.isfinite(sample[1]).all()]
-        if fresh:
-            self._samples, self._heard = self._samples[-_DEPTH:] + fresh, time.monotonic()
-        if time.monotonic() - self._heard > timeout:
+    def at(self, stamps: Array, now: float, timeout: float) -> Array:
+        """The latest sample at each of the joint states' stamps."""
+        for raw, arrival in self._inbox.take():
+            stamp, values = self._decode(raw)
+            if np.abs(values).max() < _IMPOSSIBLE:
+                stamp = stamp or arrival
+                if self._samples and stamp < self._samples[-1][0]:
+                    self._samples.clear()
+                self._samples.append((stamp, values))
+                self._heard, self.latest = now, raw
+        del self._samples[: -2 * _DEPTH]
+        if not abs(now - self._heard) <= timeout:
             raise InputError(f"no usable messages on {self._topic}")
-        stamps, values = (np.array(part) for part in zip(*self._samples, strict=True))
-        if abs(stamps[-1] - times[-1]) > _SAME_CLOCK:
-            return np.repeat(values[-1:], len(times), axis=0)
-        latest: Array = values[np.maximum(0, stamps.searchsorted(times) - 1)]
+        own, values = (np.array(part) for part in zip(*self._samples, strict=True))
+        if abs(own[-1] - stamps[-1]) > _SAME_CLOCK:
+            return np.repeat(values[-1:], len(stamps), axis=0)
+        latest: Array = values[np.maximum(0, own.searchsorted(stamps) - 1)]
         return latest
 
 
@@ -50,10 +56,16 @@ class BaseInput:
             )
         ]
 
-    def at(self, times: Array) -> Array:
+    @property
+    def acceleration(self) -> Array | None:
+        """The IMU's latest, once `at` has succeeded."""
+        return messages.imu_acceleration(self._sensors[0].latest)
+
+    def at(self, times: Array, clock_offset: float) -> Array:
         """Rows for `model_state`."""
-        later, timeout = times + self._robot.dt / 2, self._robot.config.safety.timeout
-        rows = np.hstack([sensor.at(later, timeout) for sensor in self._sensors])
+        stamps, now = times - clock_offset + self._robot.dt / 2, float(times[-1])
+        timeout = self._robot.config.safety.timeout
+        rows = np.hstack([sensor.at(stamps, now, timeout) for sensor in self._sensors])
         if np.abs(np.linalg.norm(rows[:, :4], axis=1) - 1).max() > 0.1:
             raise InputError(f"the orientation on {self._imu} is not a unit quaternion")
         return rows

@@ -1,29 +1,28 @@
 """The `explorer` node: adds exploration to some commands, and records what happens."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from std_msgs.msg import Float64, String, UInt8MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.control.exploration import Exploration
-from sim2real_inverse.control.inverse_model import InverseModel, from_bytes
-from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, latched
 from sim2real_inverse.ros.recorder import Recorder
+
+_STOPPING_PATIENCE = 3.5
 
 
 class Explorer(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         os.nice(5)
-        folder = RunFolder(Path(self.setting("run_dir", "run", "Bags go in its bags/ folder.")))
+        folder = self.run_folder("Bags go in its bags/ folder.")
         self._exploring = self.setting("explore", False, "Explore from the start.")
         self._recording = self.setting("record", True, "Record from the start.")
-        self._recorder = Recorder(self, folder.bags)
+        self._recorder = Recorder(self, folder)
         self._exploration = Exploration(self.robot)
         self._models: dict[int, InverseModel] = {}
         self._gate = wire.NO_MODELS
@@ -33,10 +32,11 @@ class Explorer(SuiteNode):
         self.listen(String, "state", self._on_state, latched(), raw=False)
         self.listen(String, "gate", self._on_gate, latched())
         self.listen(Float64, "deviation", self._on_deviation, 10, raw=False)
-        self.listen(UInt8MultiArray, "model", self._on_model, latched(wire.MODEL_DEPTH), raw=False)
+        self.listen(UInt8MultiArray, "model", self._on_model, latched(wire.MODEL_DEPTH))
         self.serve_switch("explore", lambda on: setattr(self, "_exploring", on))
         self.serve_switch("record", lambda on: setattr(self, "_recording", on))
         self.create_timer(0.05, lambda: self._step())
+        self.create_timer(1.0, self._report)
 
     def _on_state(self, message: Any) -> None:
         self._state = message.data
@@ -44,8 +44,8 @@ class Explorer(SuiteNode):
     def _on_gate(self, raw: bytes) -> None:
         self._gate = wire.GateStatus.decode(raw)
 
-    def _on_model(self, message: Any) -> None:
-        model = from_bytes(message.data.tobytes(), self.robot)
+    def _on_model(self, raw: bytes) -> None:
+        model = wire.decode_model(raw, self.robot)
         kept = {*self._gate.accepted, *sorted(self._models)[-wire.MODEL_DEPTH :]}
         self._models = {v: m for v, m in self._models.items() if v in kept} | {model.version: model}
 
@@ -61,6 +61,7 @@ class Explorer(SuiteNode):
         self._record(end_segment)
         # Probation compares models as they will be used, which is without exploration.
         allowed = self._exploring and self._state == "running" and self._gate.candidate is None
+        allowed &= not self._recorder.problem
         incumbent = self._models.get(self._gate.incumbent)
         before = self._exploration.current
         schedule = self._exploration.update(self._recorder.now, allowed, incumbent)
@@ -68,15 +69,21 @@ class Explorer(SuiteNode):
             self._schedules.publish(wire.encode_schedule(schedule, self.robot))
 
     def _record(self, end_segment: bool) -> None:
-        try:
-            self._recorder.collect(self._recording)
-            if end_segment:
-                self._recorder.end_segment()
-        except (OSError, InputError) as error:
-            self.warn(f"cannot record: {error}", "record")
+        self._recorder.collect(self._recording, end_segment)
+        if self._recorder.problem:
+            self.warn(f"cannot record: {self._recorder.problem}; control goes on", "record", 30)
+
+    def _report(self) -> None:
+        problem = self._recorder.problem
+        self.report(
+            f"cannot record: {problem}" if problem else "recording" if self._recording else "off",
+            "WARN" if problem else "OK",
+            exploring=self._exploration.current is not None,
+            **self._recorder.figures,
+        )
 
     def wind_down(self) -> None:
         self._exploring = False
         # The controller brakes on its way out, and those commands belong in the bag too.
-        self.spin_until(lambda: self._state in ("", "idle"), 1.5)
+        self.work_until(lambda: not self._recorder.hears_commands, _STOPPING_PATIENCE)
         self._record(end_segment=True)

@@ -21,6 +21,7 @@ from sim2real_inverse.simulation.plant import Plant
 from sim2real_inverse.simulation.tasks import task_for
 
 SIMULATORS = ("mujoco",)
+ROLES = ("all", "robot", "workstation")
 DEMOS = ("arm",)
 DEMO_SECONDS = 45.0
 _DEMO_NAMESPACE = "/sim2real_demo"
@@ -45,6 +46,8 @@ class RunSettings:
     duration: float = 0.0
     sim_time: bool = False
     viewer: bool = False
+    shadow: bool = False
+    role: str = "all"
     demo: bool = False
     """Keep away from any real robot's topics and domain."""
 
@@ -111,19 +114,22 @@ def build_graph(settings: RunSettings) -> Graph:
 
     run_dir, method = str(folder.path), settings.method
     first_model = str(settings.model.absolute()) if settings.model else ""
-    processes = [
-        process("inverse_dynamics", simulated=simulated),
-        process("sim_policy", method=method),
-        process("explorer", run_dir=run_dir, explore=explore and live, record=live),
-        process(
-            "trainer",
-            run_dir=run_dir,
-            learn=settings.learn and live,
-            method=method,
-            model=first_model,
-        ),
-    ]
-    if not simulated:
+    processes = []
+    if settings.role != "workstation":
+        processes += [
+            process(
+                "inverse_dynamics", run_dir=run_dir, simulated=simulated, shadow=settings.shadow
+            ),
+            process("guard", run_dir=run_dir, simulated=simulated),
+            process("sim_policy", method=method),
+        ]
+    if settings.role != "robot":
+        learn = settings.learn and live
+        processes += [
+            process("explorer", run_dir=run_dir, explore=explore and live, record=live),
+            process("trainer", run_dir=run_dir, learn=learn, method=method, model=first_model),
+        ]
+    if not simulated or settings.role == "workstation":
         return Graph(folder, processes)
     gap = str(find_gap(settings.gap)) if settings.gap else ""
     processes += [
@@ -139,6 +145,9 @@ def build_graph(settings: RunSettings) -> Graph:
             explore=explore,
         ),
     ]
+    if settings.role == "robot":
+        # The workstation has to find it.
+        return Graph(folder, processes)
     environment = {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
@@ -158,6 +167,7 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         raise InputError(f"the duration is a number of seconds, not {settings.duration}")
     if settings.episodes < 1:
         raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
+    _check_role(settings)
     load_policy(robot)
     if robot.floating:
         robot.config.ros.base_topics()
@@ -167,7 +177,8 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         for option in ("gap", "compare", "duration", "sim_time", "viewer"):
             if getattr(settings, option):
                 raise InputError(f"--{option.replace('_', '-')} needs --sim {SIMULATORS[0]}")
-        robot.config.require_stop_service()
+        if settings.role != "workstation" and not settings.shadow:
+            robot.config.require_stop_service()
         return
     if settings.sim not in SIMULATORS:
         raise unknown("simulator", settings.sim, SIMULATORS)
@@ -180,6 +191,17 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         raise InputError("a comparison starts from no model; leave out --model")
     if settings.viewer:
         require_display()
+
+
+def _check_role(settings: RunSettings) -> None:
+    if settings.role not in ROLES:
+        raise unknown("role", settings.role, ROLES)
+    if settings.compare and (settings.shadow or settings.role != "all"):
+        raise InputError("a comparison needs every node, commanding; leave out --shadow and --role")
+    if settings.role == "workstation" and (settings.shadow or settings.duration):
+        raise InputError("--shadow and --duration belong to the role robot")
+    if settings.role == "robot" and (settings.model or settings.explore or not settings.learn):
+        raise InputError("--model, --explore and --no-learn belong to the role workstation")
 
 
 def require_display() -> None:

@@ -1,139 +1,186 @@
 """The `inverse_dynamics` node: joint states and desired states in, joint commands out."""
 
+import gc
 import time
-from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String, UInt8MultiArray
-from trajectory_msgs.msg import JointTrajectory
+from std_msgs.msg import String
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.control.controller import Controller, State
-from sim2real_inverse.control.inverse_model import from_bytes
-from sim2real_inverse.control.joint_input import JointInput
-from sim2real_inverse.control.plan import DIRECT, Metronome
+from sim2real_inverse.control.guard_link import GuardLink
+from sim2real_inverse.control.loop_meter import LoopMeter
+from sim2real_inverse.control.safe_action import Aim
+from sim2real_inverse.control.tick_log import Activity, TickLog, Ticks
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.driver_stop import DriverStop
-from sim2real_inverse.ros.node import SuiteNode, best_effort, latched
+from sim2real_inverse.process import prefer_this_process
+from sim2real_inverse.ros.commander import BLIND_PERIOD, Commander
+from sim2real_inverse.ros.guidance import Guidance
+from sim2real_inverse.ros.node import best_effort, latched
+from sim2real_inverse.ros.shadow import Shadow
+from sim2real_inverse.ros.tick_feed import TickFeed
 
 # After a stall every waiting state is answered, so the learner sees an unbroken history.
-_STATE_DEPTH = 10
+STATE_DEPTH = 10
+LONGEST_WAIT = 0.004
+"""The loop turns at least this often, to show the guard that it is alive."""
+_CHORE_PERIOD = 0.1
+_FRESH = 0.1
+_PARTING_PATIENCE = 0.3
+_BEYOND_LIMITS = 0.3
 
 
-class InverseDynamics(SuiteNode):
+class InverseDynamics(Commander):
     def __init__(self, name: str) -> None:
-        super().__init__(name)
+        super().__init__(name, as_guard=False)
         robot = self.robot
-        self._simulated = self.setting("simulated", False, "The robot is the suite's own bridge.")
-        self._timeout = robot.config.safety.timeout
-        self._driver = DriverStop(self, self._simulated)
-        self._controller = Controller(robot)
-        self._read = messages.JointStateReader(robot.joints)
-        self._input = JointInput(robot)
-        self._format = CommandFormat(robot.config)
-        self._batches = Metronome(robot.config.required_policy.rate, robot.dt)
-        self._rows: list[Array] = []
+        self._log = TickLog(robot, self.lifeline.log_memory)
+        self._controller = Controller(robot, self._log)
+        self._guard = GuardLink(self.lifeline, self._controller, self.safety.latch_time)
+        self._meter = LoopMeter(self._log)
+        self._guidance = Guidance(self, self._controller, self._meter)
+        self._shadow = Shadow(self, self.port)
+        self._ticks = TickFeed(self, self._log, "ticks")
+        self._joints = self.feed.joints
+        self._joints.restart(Ticks.of(self._log.last(1)))
         self._nothing = np.zeros(robot.size)
-        self._desired: messages.JointPath | None = None
-        self._efforts: messages.JointPath | None = None
-        self._version, self._sent = DIRECT, 0
-        self._last_state = self._last_plan = -np.inf
-        self._reported = time.monotonic()
+        self._objection = ""
+        self._announced: State | None = None
+        self._drove = self._stop_asked = False
+        self._chores_done = self._reported = self._sent_blind = time.monotonic()
 
-        command_type = wire.COMMAND_TYPES[self._format.type]
-        self._commands = self.create_publisher(command_type, self._format.topic, 1)
-        self._ticks = self.create_publisher(Float64MultiArray, "ticks", 100)
-        self._state = self.create_publisher(String, "state", latched())
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
-        self._announced = State.IDLE
-        self._state.publish(String(data=State.IDLE.value))
-
-        self._states_topic = robot.config.ros.joint_states
-        self.listen(JointState, self._states_topic, self._on_state, best_effort(_STATE_DEPTH))
-        self.listen(JointTrajectory, "desired_states", self._on_desired, best_effort(1))
-        self.listen(JointTrajectory, "twin_efforts", self._on_efforts, best_effort(1))
-        self.listen(JointTrajectory, "exploration", self._on_exploration, 2)
-        self.listen(UInt8MultiArray, "model", self._on_model, latched(wire.MODEL_DEPTH), raw=False)
-        self.listen(String, "gate", self._on_gate, latched())
+        self.listen(JointState, self.feed.topic, self._on_state, best_effort(STATE_DEPTH))
+        self.listen(String, "objection", self._on_objection, latched(), raw=False)
         self.serve_trigger("start", self._start)
         self.serve_trigger("stop", self._stop)
         self.serve_trigger("estop", self._estop)
         self.serve_trigger("clear_fault", self._clear_fault)
-        self.create_timer(0.1, self._watch)
-        self.create_timer(1.0, self._report)
+        self.serve_switch("shadow", self._switch_shadow)
+        self._switch_shadow(self.setting("shadow", False, "Begin in shadow."))
+        prefer_this_process(robot.config.realtime.priority, robot.config.realtime.cpus)
+
+    def work(self) -> None:
+        self.spin_once(LONGEST_WAIT)
+        now, controller = time.monotonic(), self._controller
+        self.feed.update(now)
+        self._guard.beat(now, self.feed.has_ticked)
+        if self.feed.is_blind:
+            self._command_blind(now)
+        if controller.state is not self._announced:
+            self._announce()
+        # Chores come just after a tick, when the next is furthest away.
+        if now - self._chores_done > _CHORE_PERIOD:
+            self._chores_done = now
+            self._watch()
+            if now - self._reported > 1:
+                self._reported = now
+                self._report()
 
     def _on_state(self, raw: bytes) -> None:
-        sample, joints, controller = self._read(raw), self._input, self._controller
-        now = sample.stamp or time.time()
-        if not joints.update(now, sample.position, sample.velocity):
+        began, joints, controller = time.perf_counter(), self._joints, self._controller
+        self._meter.states += 1
+        if not self.feed.take(raw, time.time()):
             return
-        command = controller.step(now, joints.q, joints.dq)
-        activity = wire.SILENT
-        if command is not None:
-            self._commands.publish(self._format.encode(now, command))
-            self._sent += 1
-            activity = wire.FOLLOWING if controller.follows_policy else wire.HOLDING
-        self._last_state = time.monotonic()
-        sent = self._nothing if command is None else command
-        force = controller.correction.force
-        self._rows.append(np.concatenate([(now, activity), joints.q, joints.dq, sent, force]))
-        if self._batches.due(now):
-            self._publish_ticks()
-        self._announce()
-
-    def _publish_ticks(self) -> None:
-        if self._rows:
-            self._ticks.publish(messages.encode_float_array(np.nan_to_num(self._rows)))
-            self._rows = []
-
-    def _on_desired(self, raw: bytes) -> None:
-        self._desired = messages.decode_path(raw)
-        self._adopt_plan()
-
-    def _on_efforts(self, raw: bytes) -> None:
-        self._efforts = messages.decode_path(raw)
-        self._adopt_plan()
-
-    def _adopt_plan(self) -> None:
-        desired, self._desired = self._desired, None
-        plan = None if desired is None else wire.decode_plan(desired, self._efforts, self.robot)
-        if plan is None:
-            self._desired = desired
+        now = joints.clock.now
+        if joints.jump:
+            self._fault_if_driving(joints.jump)
+            joints.jump = ""
+        if now <= self._guard.answered_until:
+            return
+        command = acting = controller.decide(now, joints.q, joints.dq)
+        if controller.state is State.SHADOW:
+            activity, command, acting = self._shadow.tick(now, command)
+        elif command is None:
+            activity = Activity.SILENT
+        elif self._send(command):
+            self._meter.answered(time.perf_counter() - began)
+            activity = Activity.FOLLOWING if controller.uses_policy else Activity.HOLDING
         else:
-            self._controller.set_plan(plan)
-            self._last_plan, self._version = time.monotonic(), plan.version
+            return
+        controller.settle(acting)
+        self._keep(activity, command)
+        self._ticks.publish_if_due(now)
 
-    def _on_exploration(self, raw: bytes) -> None:
-        self._controller.exploration = wire.decode_schedule(raw, self.robot)
+    def _send(self, command: Array) -> bool:
+        """A command that was worked out before a stall is not sent after it."""
+        if self._guard.has_taken_over():
+            return False
+        clock = self._joints.clock
+        self.port.send(clock.now - clock.offset, command, self._controller.only_damps)
+        return True
 
-    def _on_model(self, message: Any) -> None:
-        self._controller.correction.add_model(from_bytes(message.data.tobytes(), self.robot))
+    def _keep(self, activity: Activity, command: Array | None) -> None:
+        clock, force = self._joints.clock, self._controller.correction.force
+        command = self._nothing if command is None else command
+        self._log.add(clock.now, clock.offset, activity, self._joints.state, command, force)
 
-    def _on_gate(self, raw: bytes) -> None:
-        status = wire.GateStatus.decode(raw)
-        self._controller.correction.keep_only({*status.accepted, status.candidate or DIRECT})
+    def _command_blind(self, now: float) -> None:
+        controller = self._controller
+        if not (controller.commanding and self.feed.has_ticked):
+            return
+        ended = self.driver.ends_bridge(controller.aim is Aim.FAULT and self.robot.effort_mode)
+        if not ended and now - self._sent_blind >= BLIND_PERIOD:
+            self._sent_blind = now
+            command = controller.decide_blind(BLIND_PERIOD, self._joints.q)
+            if self._send(command):
+                self._keep(Activity.BLIND, command)
+                self._ticks.publish_if_due(now)
+
+    def _on_objection(self, message: String) -> None:
+        self._objection = message.data
+        if self._objection:
+            self._fault_if_driving(self._objection)
+
+    def _fault_if_driving(self, reason: str) -> None:
+        if self._controller.commanding and reason:
+            self._controller.fault(reason)
 
     def _start(self) -> str:
-        if self._controller.state is State.IDLE:
-            self._driver.check()
-            if problem := self._input_problem():
-                raise InputError(problem)
-            if time.monotonic() - self._last_plan > self._timeout:
-                raise InputError("no desired states yet: is sim_policy running, with its inputs?")
-        self._controller.start()
+        controller = self._controller
+        if controller.state in (State.IDLE, State.SHADOW):
+            self.driver.check()
+            if refusal := self._refusal():
+                raise InputError(refusal)
+            self.driver.resume()
+        controller.start()
         return self._announce()
+
+    def _refusal(self) -> str:
+        robot, q = self.robot, self._joints.q
+        if problem := self._foreign_robot() or self.feed.problem(_FRESH, excuse_pause=False):
+            return problem
+        beyond = np.abs(q - np.clip(q, robot.lower, robot.upper))
+        if beyond.max() > _BEYOND_LIMITS:
+            joint = int(beyond.argmax())
+            return f"{robot.joints[joint]} is at {q[joint]:.2f}, well outside its position limits"
+        if self._objection:
+            return self._objection
+        if not self._guidance.has_recent_plan:
+            return "no desired states yet: is sim_policy running, with its inputs?"
+        if not self._guard.is_watching:
+            return "the guard is not running: start it with the same robot and run_dir"
+        return self.port.rivals()
+
+    def _foreign_robot(self) -> str:
+        if not self.simulated:
+            return ""
+        names = [info.node_name for info in self.get_publishers_info_by_topic(self.feed.topic)]
+        if names in ([], ["mujoco_bridge"]):
+            return ""
+        return f"another robot publishes {self.feed.topic}, and a simulated run must not command it"
 
     def _stop(self) -> str:
         self._controller.stop()
         return self._announce()
 
     def _estop(self) -> str:
-        self._controller.fault("estop was called")
+        controller = self._controller
+        controller.fault("estop was called")
+        controller.fault_reason = "estop was called"
+        if self._announced is State.FAULT or not controller.commanding:
+            self.driver.stop()
+            self.board.show(controller.state, controller.fault_reason)
         return self._announce()
 
     def _clear_fault(self) -> str:
@@ -141,71 +188,99 @@ class InverseDynamics(SuiteNode):
             self._controller.go_idle()
         return self._announce()
 
-    def _input_problem(self) -> str:
-        topic = self._states_topic
-        if self._read.names and self._input.missing:
-            listed = ", ".join(self._read.names)
-            return f"{topic} gives no position for {self._input.missing[0]}; it names: {listed}"
-        if time.monotonic() - self._last_state > self._timeout:
-            return f"no joint states on {topic}"
-        if self._sees_real_robot():
-            return f"another robot publishes {topic}, and a simulated run must not command it"
-        return ""
-
-    def _sees_real_robot(self) -> bool:
-        if not self._simulated:
-            return False
-        publishers = self.get_publishers_info_by_topic(self._states_topic)
-        return [publisher.node_name for publisher in publishers] not in ([], ["mujoco_bridge"])
+    def _switch_shadow(self, on: bool) -> None:
+        if on:
+            self._shadow.listen()
+            self._controller.shadow()
+        elif self._controller.state is State.SHADOW:
+            self._controller.go_idle()
+        self._announce()
 
     def _watch(self) -> None:
-        if self._controller.state in (State.RAMP, State.RUNNING):
-            if problem := self._input_problem():
-                if self._sees_real_robot():
-                    self._controller.go_idle()
-                self._controller.fault(problem)
-                self._announce()
-        if self._input.estimates_velocity:
-            self.warn(f"{self._states_topic} lacks velocities; estimating them", every=np.inf)
+        controller = self._controller
+        controller.set_pace(self._joints.ticks_apart)
+        self._guard.share_pace(self._joints.ticks_apart)
+        self._guidance.adopt_models()
+        self.driver.poll()
+        if not self.feed.is_blind:
+            self.driver.ends_bridge(False)
+        if self._joints.estimates_velocity:
+            self.warn(f"{self.feed.topic} lacks velocities; estimating them", every=np.inf)
+        if self._joints.clock.jumps:
+            self._joints.clock.jumps = 0
+            self.warn(f"the stamps on {self.feed.topic} jumped; carrying on from there")
+        if not controller.commanding:
+            return
+        if self.simulated and self.count_publishers(self.feed.topic) > 1:
+            controller.go_idle()
+            controller.fault(self._foreign_robot() or "another robot appeared")
+        self._fault_if_driving(self.feed.problem(self.safety.timeout))
+        if self.port.has_gained_rivals():
+            self._fault_if_driving(self.port.rivals())
+        if controller.aim is Aim.STOP and controller.is_at_rest:
+            self._finish_stopping()
+
+    def _finish_stopping(self) -> None:
+        """The hold goes on until the driver has stopped, since no constant torque is safe."""
+        if not self._stop_asked:
+            self._stop_asked = True
+            self.driver.stop()
+        if not self.driver.waiting:
+            self._controller.go_idle()
+        self._fault_if_driving(self.driver.failure)
 
     def _announce(self) -> str:
-        state = self._controller.state
+        controller = self._controller
+        state, drove, self._drove = controller.state, self._drove, controller.commanding
         if state is not self._announced:
-            self._announced = state
-            self._state.publish(String(data=state.value))
-            if state is State.FAULT:
-                self.get_logger().error(f"fault: {self._controller.fault_reason}")
-            if state in (State.FAULT, State.IDLE):
-                self._driver.stop()
+            self._announced, self._stop_asked = state, False
+            self._guard.share_duty()
+            # Going idle asks once more: the last commands may have woken a driver that only brakes.
+            if (drove and not controller.commanding) or controller.aim is Aim.FAULT:
+                self.driver.stop()
+            self.board.show(state, controller.fault_reason)
+            if state is State.FAULT and controller.fault_reason != self._guard.latch_reason:
+                self.record_fault(controller.fault_reason, self._log.last())
         return state.value
 
     def _report(self) -> None:
-        controller, now = self._controller, time.monotonic()
-        figures = {
-            "command_rate": f"{self._sent / (now - self._reported):.1f}",
-            "model_version": str(self._version),
-            "largest_correction": f"{np.abs(controller.correction.value).max():.4g}",
-        }
-        self._sent, self._reported = 0, now
-        status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if controller.fault_reason else DiagnosticStatus.OK,
-            name="sim2real: inverse_dynamics",
-            message=controller.fault_reason or controller.state.value,
-            hardware_id=self.robot.config.name,
-            values=[KeyValue(key=key, value=value) for key, value in figures.items()],
+        controller, correction = self._controller, self._controller.correction
+        exploration = controller.follower.exploration
+        figures = self._meter.take(self._joints.ticks_apart * self.robot.dt)
+        warning = self.driver.failure or self.feed.problem(_FRESH, False) or self._objection
+        self.report(
+            controller.fault_reason or warning or controller.state.value,
+            "ERROR" if controller.fault_reason else "WARN" if warning else "OK",
+            state=controller.state.value,
+            **figures,
+            commands_sent=self._log.sent,
+            model_version=correction.version,
+            largest_correction=float(np.abs(correction.value).max()),
+            largest_exploration=0.0 if exploration is None else float(np.abs(exploration).max()),
+            novelty=correction.novelty,
+            velocity="estimated" if self._joints.estimates_velocity else "measured",
         )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        gc.collect()
+
+    def _has_lost_robot(self) -> bool:
+        return bool(self.feed.problem(_PARTING_PATIENCE, excuse_pause=False))
 
     def wind_down(self) -> None:
         """The driver keeps the last command for ever, so make that one a standstill."""
-        self._controller.stop()
-        self.spin_until(lambda: self._controller.state is not State.RAMP or self._is_blind(), 2.0)
-        self._controller.go_idle()
-        self._publish_ticks()
+        if self.crashed:
+            # The guard does better than code that has just failed.
+            return
+        controller = self._controller
+        controller.stop()
+        self.work_until(
+            lambda: not controller.commanding or controller.is_at_rest or self._has_lost_robot(),
+            self.stopping_time,
+        )
+        if controller.commanding and not self.driver.waiting:
+            self.driver.stop()
+        self.work_until(lambda: not self.driver.waiting, 1.0)
+        controller.go_idle()
+        self._ticks.publish()
         self._announce()
-        self.spin_until(lambda: not self._driver.waiting, 1.0)
-
-    def _is_blind(self) -> bool:
-        return time.monotonic() - self._last_state > 0.2
+        self.work_until(lambda: not self.driver.waiting, 1.0)
+        self._guard.sign_off()

@@ -26,6 +26,8 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "model": (Path, "A model file or folder to try first."),
     "learn": (_flag, "Learn from the start. Default: true."),
     "explore": (_flag, "Explore from the start. Default: only in simulation."),
+    "shadow": (_flag, "Compute and record, and command nothing until start. Default: false."),
+    "role": (str, "all (the default); robot, to control; or workstation, to record and train."),
     "gap": (str, "A gap file, or a shipped one such as arm/moderate."),
     "task": (_flag, "Send the built-in task's goals. Default: true."),
     "compare": (_flag, "Score before and after learning. Default: false."),
@@ -34,7 +36,7 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "sim_time": (_flag, "Run the robot on /clock. Default: false."),
     "viewer": (_flag, "Show the robot. Default: false."),
 }
-_FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore")
+_FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore", "shadow", "role")
 
 
 def robot_launch() -> LaunchDescription:

@@ -131,6 +131,7 @@ class MujocoBridge(SuiteNode):
         return "the brakes are on until the next command"
 
     def _reset(self) -> str:
+        self._brake()
         self._plant.reset(self._random)
         return "the robot is back at home"
 

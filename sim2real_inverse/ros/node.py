@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -16,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.model import load_robot
 
@@ -36,6 +38,14 @@ def best_effort(depth: int) -> QoSProfile:
 
 def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def status_name(node: str) -> str:
+    return f"sim2real: {node}"
+
+
+def _shown(value: object) -> str:
+    return f"{value:.5g}" if isinstance(value, float) else str(value)
 
 
 class Inbox:
@@ -61,9 +71,10 @@ class SuiteNode(Node):
         if not robot_file:
             raise InputError("name the robot file: --ros-args -p robot:=FILE")
         self.robot = load_robot(Path(robot_file))
-        self.finished = False
+        self.finished = self.crashed = False
         self._inboxes: Node | None = None
         self._warned: dict[str, float] = {}
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
         self._spinner = Executor()
         self._spinner.add_node(self)
 
@@ -78,6 +89,9 @@ class SuiteNode(Node):
         if not isinstance(value, type(default)):
             raise InputError(f"the parameter {name} is a {type(default).__name__}, not {value!r}")
         return value
+
+    def run_folder(self, purpose: str) -> RunFolder:
+        return RunFolder(Path(self.setting("run_dir", "run", purpose)).absolute())
 
     def inbox(self, message_type: Any, topic: str, qos: QoSProfile | int) -> Inbox:
         if self._inboxes is None:
@@ -112,8 +126,8 @@ class SuiteNode(Node):
 
         self.create_subscription(message_type, topic, guarded, qos, raw=raw)
 
-    def serve_trigger(self, name: str, action: Callable[[], str]) -> None:
-        self._serve(Trigger, name, lambda request: action())
+    def serve_trigger(self, name: str, action: Callable[[], str]) -> Any:
+        return self._serve(Trigger, name, lambda request: action())
 
     def serve_switch(self, name: str, action: Callable[[bool], None]) -> None:
         def switch(request: Any) -> str:
@@ -122,7 +136,7 @@ class SuiteNode(Node):
 
         self._serve(SetBool, name, switch)
 
-    def _serve(self, service_type: Any, name: str, action: Callable[[Any], str]) -> None:
+    def _serve(self, service_type: Any, name: str, action: Callable[[Any], str]) -> Any:
         def respond(request: Any, response: Any) -> Any:
             try:
                 response.message, response.success = action(request), True
@@ -130,7 +144,7 @@ class SuiteNode(Node):
                 response.message, response.success = str(error), False
             return response
 
-        self.create_service(service_type, name, respond)
+        return self.create_service(service_type, name, respond)
 
     def warn(self, text: str, key: str | None = None, every: float = 5.0) -> None:
         now = time.monotonic()
@@ -138,13 +152,26 @@ class SuiteNode(Node):
             self._warned[key or text] = now
             self.get_logger().warning(text)
 
+    def report(self, message: str, level: str = "OK", **figures: object) -> None:
+        """Publish this node's status on `/diagnostics`."""
+        status = DiagnosticStatus(
+            level=getattr(DiagnosticStatus, level),
+            name=status_name(self.get_name()),
+            message=message,
+            hardware_id=self.robot.config.name,
+            values=[KeyValue(key=key, value=_shown(value)) for key, value in figures.items()],
+        )
+        array = DiagnosticArray(status=[status])
+        array.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
+
     def spin_once(self, timeout: float = 0.1) -> None:
         self._spinner.spin_once(timeout)
 
-    def spin_until(self, condition: Callable[[], bool], timeout: float) -> None:
+    def work_until(self, condition: Callable[[], bool], timeout: float) -> None:
         deadline = time.monotonic() + timeout
         while not condition() and time.monotonic() < deadline:
-            self.spin_once(0.02)
+            self.work()
 
     def work(self) -> None:
         """One turn of the main loop."""
@@ -169,6 +196,9 @@ def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal)
         try:
             while not stop.received and not node.finished:
                 node.work()
+        except Exception:
+            node.crashed = True
+            raise
         finally:
             node.wind_down()
             node.close()

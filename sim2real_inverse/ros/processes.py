@@ -76,8 +76,8 @@ def _watch(running: list[tuple[Process, subprocess.Popen[bytes]]], stop: StopSig
 
 
 def _shut_down(children: list[subprocess.Popen[bytes]]) -> None:
-    """The controller goes first, while the robot and the recorder are still there."""
-    for group in (children[:1], children[1:]):
+    """The controller and then its guard go first, while robot and recorder are still there."""
+    for group in (children[:1], children[1:2], children[2:]):
         for child in group:
             child.terminate()
             child.send_signal(signal.SIGCONT)

@@ -1,101 +1,164 @@
-"""Collecting the robot's topics and the suite's into bag segments."""
+"""Collecting what the controller saw and sent into bag segments."""
 
 import fcntl
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 from geometry_msgs.msg import Twist
-from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.bags.segments import Entry, SegmentRecorder
+from sim2real_inverse.bags.mcap_file import Entry
+from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
+from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import message_definition
+from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode, best_effort
+from sim2real_inverse.ros.node import Inbox, SuiteNode, best_effort
 
-_CLASSES = {
-    messages.JOINT_STATE: JointState,
-    messages.TRAJECTORY: JointTrajectory,
-    messages.IMU: Imu,
-    messages.ODOMETRY: Odometry,
-    messages.TWIST: Twist,
-}
+Decoded = TypeVar("Decoded")
+
 _DEPTH = 2000
 _SAME_CLOCK = 10.0
+_QUIET = 0.5
+_TALLY_PERIOD = 2.0
 
 
 class Recorder:
-    """Log times are on the robot's clock, and a command has the time of the state it answered."""
+    """It hears the robot only through the suite's own batches. So a bag holds the states as the
+    controller used them, on its clock, and a workstation never loads the robot's driver."""
 
-    def __init__(self, node: SuiteNode, folder: Path) -> None:
-        self._node, config = node, node.robot.config
-        self._lock = _lock(folder)
-        self._segments = SegmentRecorder(folder, config.learning.segment_time)
+    def __init__(self, node: SuiteNode, folder: RunFolder) -> None:
+        self._node, self._robot, config = node, node.robot, node.robot.config
+        self._lock = _lock(folder.bags)
+        try:
+            for path in finish_interrupted(folder.bags):
+                node.get_logger().info(f"finished {path}, which was interrupted")
+        except OSError as error:
+            node.warn(f"cannot finish an interrupted bag: {error}")
+        learning = config.learning
+        self._budget = DiskBudget(folder.bags, learning.disk_budget, learning.when_full != "stop")
+        self._segments = SegmentRecorder(folder.bags, learning.segment_time, self._budget)
+        self._tally = CommandTally(folder.path / "commands.json")
         self._format = CommandFormat(config)
-        measured = {
-            config.ros.joint_states: messages.JOINT_STATE,
-            config.ros.imu: messages.IMU,
-            config.ros.odometry: messages.ODOMETRY,
-            "desired_states": messages.TRAJECTORY,
-        }
-        asked = {config.ros.velocity_command: messages.TWIST}
-        if config.required_policy.type == "computed_torque":
-            asked = {config.ros.trajectory: messages.TRAJECTORY}
-        copies = {config.ros.trajectory: "goal"}
-        self._inboxes = [
-            (
-                node.resolve_topic_name(topic),
-                kind,
-                topic in measured,
-                node.inbox(_CLASSES[kind], copies.get(topic, topic), best_effort(_DEPTH)),
-            )
-            for topic, kind in (measured | asked).items()
-            if topic is not None
-        ]
-        for kind in (*_CLASSES, self._format.type):
-            message_definition(kind)
         self._ticks = node.inbox(Float64MultiArray, "ticks", _DEPTH)
-        self._early: list[Entry] = []
+        self._guard_ticks = node.inbox(Float64MultiArray, "guard_ticks", _DEPTH)
+        self._base = node.inbox(Float64MultiArray, "base_states", _DEPTH)
+        verbatim = [
+            ("desired_states", "desired_states", messages.TRAJECTORY, JointTrajectory),
+            ("shadow_commands", "shadow_commands", messages.JOINT_STATE, JointState),
+            (config.ros.trajectory, "goal", messages.TRAJECTORY, JointTrajectory)
+            if config.required_policy.type == "computed_torque"
+            else (config.ros.velocity_command, config.ros.velocity_command, messages.TWIST, Twist),
+        ]
+        self._verbatim = [
+            (node.resolve_topic_name(topic), kind, node.inbox(cls, source, best_effort(_DEPTH)))
+            for topic, source, kind, cls in verbatim
+        ]
+        self._goal_topic = self._verbatim[-1][0]
+        for kind in messages.TYPES:
+            message_definition(kind)
+        self._active = False
+        self._heard = self._saved = self._commanded = 0.0
         self.now = 0.0
         """The robot's time at the last tick."""
-        self.commanding = False
+        self.problem = ""
 
-    def collect(self, keep: bool) -> None:
-        """Take what has arrived, and write it if `keep` and the robot is being commanded."""
-        commands = self._take_commands()
-        entries, self._early = self._early, []
-        for topic, kind, stamped, inbox in self._inboxes:
-            for raw, arrived in inbox.take():
-                time = (messages.stamp_of(raw) or arrived) if stamped else self.now
-                time = time if abs(time - self.now) < _SAME_CLOCK else self.now
-                entries.append((nanoseconds(time), topic, kind, raw))
-        # States run ahead of the batch that holds their commands, and wait for it.
-        latest = nanoseconds(self.now)
-        self._early = [entry for entry in entries if entry[0] > latest][-_DEPTH:]
-        if keep and (commands or self.commanding):
-            self._segments.write([entry for entry in entries if entry[0] <= latest] + commands)
-        if not (keep and self.commanding):
-            self.end_segment()
+    @property
+    def hears_commands(self) -> bool:
+        return time.monotonic() - self._commanded < _QUIET
 
-    def end_segment(self) -> None:
-        self._segments.finish()
+    @property
+    def figures(self) -> dict[str, float]:
+        counts = {f"commands_{name}": count for name, count in self._tally.figures.items()}
+        return {**counts, "bag_megabytes": self._budget.megabytes}
 
-    def _take_commands(self) -> list[Entry]:
-        commands, form = [], self._format
-        for raw, _ in self._ticks.take():
-            ticks = wire.Ticks.decode(raw, self._node.robot.size)
-            sent = ticks.activity != wire.SILENT
-            for time, command in zip(ticks.time[sent].tolist(), ticks.command[sent], strict=True):
-                commands.append(
-                    (nanoseconds(time), form.topic, form.type, form.encode(time, command))
-                )
-            self.now, self.commanding = float(ticks.time[-1]), bool(sent[-1])
-        return commands
+    def collect(self, keep: bool, end_segment: bool = False) -> None:
+        """Take what has arrived, and write it if `keep` and the controller is at work."""
+        entries, commands = self._take_ticks()
+        others = [*self._take_base(), *self._take_verbatim()]
+        active = self._active and time.monotonic() - self._heard < _QUIET
+        try:
+            if not keep:
+                self._tally.skipped += commands
+            elif entries or self._segments.is_open:
+                self._tally.unflushed += commands
+                if self._segments.write(entries + others):
+                    self._tally.commit()
+                self.problem = ""
+            if end_segment or not (keep and active):
+                self._segments.finish()
+                self._tally.commit()
+        except (OSError, InputError) as error:
+            self._tally.unflushed, self.problem = 0, str(error)
+        self._save_tally(end_segment)
+
+    def _save_tally(self, at_once: bool) -> None:
+        if at_once or time.monotonic() - self._saved > _TALLY_PERIOD:
+            self._saved = time.monotonic()
+            try:
+                self._tally.save()
+            except OSError as error:
+                self.problem = self.problem or str(error)
+
+    def _take_ticks(self) -> tuple[list[Entry], int]:
+        entries, commands = [], 0
+        for inbox in (self._ticks, self._guard_ticks):
+            for ticks in self._decoded(inbox, lambda raw: wire.decode_ticks(raw, self._robot)):
+                sending = np.isin(ticks.activity, SENDING)
+                new = self._tally.are_new(ticks.sender, ticks.sent) & sending
+                # The guard repeats the controller's last ticks, in case they never left.
+                shadow = ~sending & (ticks.activity != Activity.SILENT) & (inbox is self._ticks)
+                entries += self._entries(ticks[new | shadow])
+                commands += int(new.sum())
+                self.now, self._heard = float(ticks.time[-1]), time.monotonic()
+                self._active = ticks.activity[-1] != Activity.SILENT
+                self._commanded = self._heard if sending[-1] else 0.0
+        return entries, commands
+
+    def _entries(self, ticks: Ticks) -> Iterator[Entry]:
+        form, joints, topic = self._format, self._robot.joints, self._robot.config.ros.joint_states
+        has_effort = not np.isnan(ticks.effort).all()
+        rows = zip(ticks.time.tolist(), ticks.activity.tolist(), strict=True)
+        for row, (now, activity) in enumerate(rows):
+            if activity != Activity.BLIND:
+                state = (ticks.q[row], ticks.dq[row], ticks.effort[row] if has_effort else None)
+                raw = messages.encode_joint_state(now, joints, *state)
+                yield nanoseconds(now), topic, messages.JOINT_STATE, raw
+            if activity != Activity.SHADOWING:
+                yield nanoseconds(now), form.topic, form.type, form.encode(now, ticks.command[row])
+
+    def _take_base(self) -> Iterator[Entry]:
+        for times, rows in self._decoded(self._base, wire.decode_base):
+            imu, odometry = self._robot.config.ros.base_topics()
+            for now, row in zip(times.tolist(), rows, strict=True):
+                wxyz, angular, linear = row[:4], row[4:7], row[7:]
+                yield nanoseconds(now), imu, messages.IMU, messages.encode_imu(now, wxyz, angular)
+                raw = messages.encode_odometry(now, wxyz, linear, angular)
+                yield nanoseconds(now), odometry, messages.ODOMETRY, raw
+
+    def _take_verbatim(self) -> Iterator[Entry]:
+        for topic, kind, inbox in self._verbatim:
+            for raw, _ in inbox.take():
+                now = self.now if topic == self._goal_topic else messages.stamp_of(raw)
+                now = now if abs(now - self.now) < _SAME_CLOCK else self.now
+                yield nanoseconds(now), topic, kind, raw
+
+    def _decoded(self, inbox: Inbox, decode: Callable[[bytes], Decoded]) -> Iterator[Decoded]:
+        for raw, _ in inbox.take():
+            try:
+                yield decode(raw)
+            except InputError as error:
+                self._node.warn(f"ignored a batch: {error}", "batch")
 
 
 def _lock(folder: Path) -> object:

@@ -1,122 +1,139 @@
 """The `sim_policy` node: runs the policy in MuJoCo and publishes the states that should follow."""
 
-import time
+import secrets
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist
 from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import Cursor
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.gravity_checks import EffortCheck, check_accelerometer
 from sim2real_inverse.control.history import History
-from sim2real_inverse.control.inverse_model import from_bytes
 from sim2real_inverse.control.plan import METHODS
+from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
+from sim2real_inverse.control.trips import Trips
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.learning.supervisor import Supervisor
-from sim2real_inverse.policy.computed_torque import ComputedTorque
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.base_input import BaseInput
+from sim2real_inverse.ros.goal_input import goal_input
 from sim2real_inverse.ros.node import SuiteNode, best_effort, latched
 
-# A goal sent just after `start` may arrive before the news that the controller has started.
-_GOAL_PATIENCE = 0.5
 _SHOWN_VERDICTS = 16
+_UNUSED, _DRIVING, _IN_SHADOW = range(3)
 
 
 class SimPolicy(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        robot, ros = self.robot, self.robot.config.ros
+        robot = self.robot
         method = self.setting("method", "inverse", "`direct` never uses a learned model.")
         if method not in METHODS:
             raise unknown("method", method, METHODS)
-        self._policy = load_policy(robot)
-        self._supervisor = Supervisor(robot, self._policy)
+        policy = load_policy(robot)
+        self._supervisor = Supervisor(robot, policy)
         self._history = History(robot)
+        self._trips, self._check_efforts = Trips(robot), EffortCheck(robot)
         self._base = BaseInput(self) if robot.floating else None
-        self._goal: tuple[float, Waypoints] | None = None
-        self._velocity = np.zeros(3)
-        self._following = False
+        self._goals = goal_input(self, policy)
+        self._use = _UNUSED
+        self._trip = ""
+        self._objection: str | None = None
         self._status: wire.GateStatus | None = None
+        self._instance = secrets.token_hex(8)
 
         self._desired = self.create_publisher(JointTrajectory, "desired_states", 1)
         self._efforts = self.create_publisher(JointTrajectory, "twin_efforts", 1)
         self._deviation = self.create_publisher(Float64, "deviation", 10)
+        self._base_states = self.create_publisher(
+            Float64MultiArray, "base_states", wire.TICKS_DEPTH
+        )
+        self._objections = self.create_publisher(String, "objection", latched())
         self._gate = self.create_publisher(String, "gate", latched())
         self._publish_status()
         self.listen(Float64MultiArray, "ticks", self._on_ticks, best_effort(2))
-        if isinstance(self._policy, ComputedTorque):
-            # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
-            self._goal_copy = self.create_publisher(JointTrajectory, "goal", 10)
-            self.listen(JointTrajectory, ros.trajectory, self._on_goal, 10)
-        else:
-            self.listen(Twist, ros.velocity_command, self._on_velocity, best_effort(1))
         if method == "inverse":
-            self.listen(UInt8MultiArray, "model", self._on_model, latched(wire.MODEL_DEPTH), False)
+            self.listen(UInt8MultiArray, "model", self._on_model, latched(wire.MODEL_DEPTH))
         self.serve_trigger("rollback", self._rollback)
 
     def _on_ticks(self, raw: bytes) -> None:
-        robot, history = self.robot, self._history
-        ticks = wire.Ticks.decode(raw, robot.size)
-        base = None if self._base is None else self._base.at(ticks.time)
-        qpos, qvel = model_state(robot, ticks.q, ticks.dq, base)
-        following = ticks.activity == wire.FOLLOWING
-        if not (self._following and following.all()):
-            history.clear()
-            self._supervisor.reset(qpos[-1])
-        self._following = bool(following[-1])
-        for row in np.flatnonzero(following) if self._following else [len(following) - 1]:
-            history.add_state(ticks.time[row], qpos[row], qvel[row])
-            history.add_command(ticks.command[row], ticks.force[row])
-        self._pass_on_goal(float(ticks.time[-1]))
+        ticks = wire.decode_ticks(raw, self.robot)
+        if not (ticks := ticks[ticks.activity != Activity.BLIND]):
+            return
+        now, offset = float(ticks.time[-1]), float(ticks.clock_offset[-1])
+        try:
+            base = None if self._base is None else self._base.at(ticks.time, offset)
+        except InputError as error:
+            self._object(str(error))
+            return
+        qpos, qvel = model_state(self.robot, ticks.q, ticks.dq, base)
+        self._remember(ticks, qpos, qvel)
+        self._goals.pass_on(now, offset, self._use != _UNUSED)
 
-        desired, efforts = wire.encode_plan(self._supervisor.plan(history, self._following), robot)
+        plan = self._supervisor.plan(self._history, trials=self._use == _DRIVING)
+        desired, efforts = wire.encode_plan(plan, self.robot)
         if efforts is not None:
             self._efforts.publish(efforts)
         self._desired.publish(desired)
-        reading = self._supervisor.review(history)
-        if reading is not None:
-            self._deviation.publish(Float64(data=reading.deviation))
+
+        if base is not None:
+            self._base_states.publish(wire.encode_base(ticks.time, base))
+        if ticks.activity[-1] in SENDING:
+            self._object(self._watch(ticks, qpos[-1]))
+        else:
+            self._object(self._check_at_rest(ticks, qpos[-1]))
         self._publish_status()
 
-    def _on_goal(self, raw: bytes) -> None:
-        path = messages.decode_path(raw)
-        self._goal_copy.publish(raw)
-        if path.positions is None and len(path.times):
-            raise InputError("every point needs positions")
-        positions = np.empty((0, 0)) if path.positions is None else path.positions
-        knots = (positions, path.velocities, path.accelerations)
-        self._goal = time.monotonic(), Waypoints(path.joints, path.stamp, path.times, *knots)
+    def _remember(self, ticks: Ticks, qpos: Array, qvel: Array) -> None:
+        in_shadow = np.isin(ticks.activity, (Activity.SHADOWING, Activity.OBSERVING))
+        uses = _DRIVING * (ticks.activity == Activity.FOLLOWING) + _IN_SHADOW * in_shadow
+        if self._use == _UNUSED or (uses != self._use).any():
+            self._history.clear()
+            self._supervisor.reset(qpos[-1])
+            self._trips.reset()
+            self._trip = ""
+        self._use = int(uses[-1])
+        for row in [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use):
+            self._history.add_state(ticks.time[row], qpos[row], qvel[row])
+            self._history.add_command(ticks.command[row], ticks.force[row])
 
-    def _on_velocity(self, raw: bytes) -> None:
-        velocity = Cursor(raw).floats(6)[[0, 1, 5]]
-        if not np.isfinite(velocity).all():
-            raise InputError("the velocity is not finite")
-        self._velocity = velocity
+    def _watch(self, ticks: Ticks, qpos: Array) -> str:
+        """A trip stands until the controller has left the policy."""
+        trip = self._trips.tilted(qpos)
+        if self._use == _DRIVING:
+            trip = trip or self._trips.shaking(ticks.time, ticks.dq)
+            if (reading := self._supervisor.review(self._history)) is not None:
+                self._deviation.publish(Float64(data=reading.deviation))
+                trip = trip or self._trips.strayed(reading)
+            if trip:
+                self._supervisor.gate.veto(trip, float(ticks.time[-1]))
+        self._trip = self._trip or trip
+        return self._trip and wire.TRIP + self._trip
 
-    def _pass_on_goal(self, now: float) -> None:
-        if not isinstance(self._policy, ComputedTorque):
-            self._policy.follow(self._velocity, now)
-        elif self._goal is not None:
-            received, goal = self._goal
-            if self._following:
-                self._goal = None
-                try:
-                    self._policy.follow(goal, now)
-                except InputError as error:
-                    self.get_logger().warning(f"ignored a goal: {error}")
-            elif time.monotonic() - received > _GOAL_PATIENCE:
-                self._goal = None
-                self.warn("ignored a goal: call /sim2real/start first")
+    def _check_at_rest(self, ticks: Ticks, qpos: Array) -> str:
+        if self._use == _IN_SHADOW:
+            self._supervisor.review(self._history)
+        if tilted := self._trips.tilted(qpos):
+            return (
+                f"gravity points the wrong way: {tilted}; is it upright, and the IMU's frame too?"
+            )
+        if not self.robot.config.safety.check_gravity:
+            return ""
+        if self._base is not None:
+            return check_accelerometer(qpos[3:7], self._base.acceleration)
+        return self._check_efforts(ticks.q[-1], ticks.dq[-1], ticks.effort[-1])
 
-    def _on_model(self, message: Any) -> None:
-        self._supervisor.gate.offer(from_bytes(message.data.tobytes(), self.robot))
+    def _object(self, objection: str) -> None:
+        """The controller refuses to start, or faults, for as long as this is not empty."""
+        if objection != self._objection:
+            self._objection = objection
+            self._objections.publish(String(data=objection))
+
+    def _on_model(self, raw: bytes) -> None:
+        self._supervisor.gate.offer(wire.decode_model(raw, self.robot))
         self._publish_status()
 
     def _rollback(self) -> str:
@@ -134,6 +151,7 @@ class SimPolicy(SuiteNode):
             [model.version for model in gate.accepted],
             None if gate.candidate is None else gate.candidate.version,
             [asdict(verdict) for verdict in gate.verdicts[-_SHOWN_VERDICTS:]],
+            self._instance,
         )
         if status != self._status:
             self._status = status

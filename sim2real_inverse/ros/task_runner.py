@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Generator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from trajectory_msgs.msg import JointTrajectory
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import Builder
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary
 from sim2real_inverse.ros import wire
@@ -27,6 +25,9 @@ from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Goal, episode_ran
 
 _PATIENCE = 60.0
 _SETTLING = 0.5
+_VELOCITY_PERIOD = 0.1
+_TRIGGERS = ("start", "estop", "clear_fault", "bridge/reset")
+_SWITCHES = ("learn", "record", "explore")
 
 Script = Generator[None, Truth, Any]
 
@@ -38,7 +39,7 @@ class TaskRunner(SuiteNode):
         super().__init__(name)
         os.nice(3)
         robot, ros = self.robot, self.robot.config.ros
-        self._folder = RunFolder(Path(self.setting("run_dir", "run", "Gets the report.")))
+        self._folder = self.run_folder("Gets the report.")
         self._duration = self.setting("duration", 0.0, "Seconds of learning; 0 has no end.")
         self._compares = self.setting("compare", False, "Score before and after learning.")
         self._episodes = self.setting("episodes", 2, "Episodes in each scoring.")
@@ -58,23 +59,29 @@ class TaskRunner(SuiteNode):
         self._progress.start()
         self._state, self._gate = "", wire.NO_MODELS
         self._now = self._began = 0.0
-        self._controls = {
-            name: self.create_client(
-                Trigger if name in ("start", "bridge/reset") else SetBool, name
-            )
-            for name in ("start", "bridge/reset", "learn", "explore", "record")
-        }
+        self._reason = ""
+        self._velocity: bytes | None = None
+        self._velocity_sent = 0.0
+        self._controls = {name: self.create_client(Trigger, name) for name in _TRIGGERS}
+        if self._compares:
+            self._controls |= {name: self.create_client(SetBool, name) for name in _SWITCHES}
         self._script = self._run()
         next(self._script)
         self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
+        self.listen(String, "fault_reason", self._on_reason, latched(), raw=False)
         self.listen(String, "gate", self._on_gate, latched())
         self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
 
     def _on_gate(self, raw: bytes) -> None:
         self._gate = wire.GateStatus.decode(raw)
 
+    def _on_reason(self, message: Any) -> None:
+        self._reason = message.data
+
     def work(self) -> None:
         self.spin_once(0.01)
+        if self._velocity and self._now - self._velocity_sent >= _VELOCITY_PERIOD:
+            self._send_velocity()
         for raw, _ in self._truths.take():
             time, qpos, qvel = np.split(
                 messages.decode_float_array(raw), [1, 1 + self.robot.model.nq]
@@ -89,8 +96,9 @@ class TaskRunner(SuiteNode):
     def _run(self) -> Script:
         yield
         yield from self._until(lambda: all(s.service_is_ready() for s in self._controls.values()))
-        yield from self._call("start")
-        yield from self._until(lambda: self._state not in ("idle", "ramp"))
+        yield from self._until(lambda: bool(self._state))
+        if self._state != "shadow":
+            yield from self._start()
         self._began = self._now
         if self._sends_goals and self._duration:
             scoring = 2 * self._episodes * (EPISODE_SECONDS + self._task.recovery)
@@ -109,9 +117,13 @@ class TaskRunner(SuiteNode):
                 count += 1
             yield from self._score(AFTER)
 
+    def _start(self) -> Script:
+        yield from self._call("start")
+        yield from self._until(lambda: self._state not in ("idle", "ramp"))
+
     def _switch(self, on: bool) -> Script:
         """Scoring episodes are not recorded, so no model ever learns from them."""
-        for name in ("learn", "record", "explore")[: 2 + self._explores]:
+        for name in _SWITCHES[: 2 + self._explores]:
             yield from self._call(name, on)
         yield from self._wait(_SETTLING)
 
@@ -127,15 +139,23 @@ class TaskRunner(SuiteNode):
             return
         self._progress.update(self._bar, description=phase, completed=self._now - self._began)
         score = yield from play_episode(self.robot, self._task, random, self._send)
-        if self._has_the_floor():
-            elapsed = self._now - self._began
-            result = EpisodeResult(phase, elapsed, score.error, score.fell, self._gate.incumbent)
-            self._summary.episodes.append(result)
-            self._console.print(result.describe(self._task.unit))
-        if score.fell:
-            self._send(np.zeros(3))
-            yield from self._call("bridge/reset")
-            yield from self._wait(_SETTLING)
+        # A robot that lies down because someone stopped it has not fallen, and stays stopped.
+        tripped = self.robot.floating and self._reason.startswith(wire.TRIP)
+        if not (tripped or self._has_the_floor()):
+            return
+        fell, elapsed = score.fell or tripped, self._now - self._began
+        result = EpisodeResult(phase, elapsed, score.error, fell, self._gate.incumbent)
+        self._summary.episodes.append(result)
+        self._console.print(result.describe(self._task.unit))
+        if fell:
+            yield from self._pick_up()
+
+    def _pick_up(self) -> Script:
+        self._velocity = None
+        for name in ("estop", "clear_fault", "bridge/reset"):
+            yield from self._call(name)
+        yield from self._wait(_SETTLING)
+        yield from self._start()
 
     def _has_the_floor(self) -> bool:
         if self._sends_goals and self.count_publishers(self._goal_topic) > 1:
@@ -151,7 +171,14 @@ class TaskRunner(SuiteNode):
             path = messages.JointPath(goal.stamp, "", goal.joints, goal.times, *knots)
             self._goals.publish(messages.encode_path(path))
         else:
-            self._goals.publish(Builder().fixed(np.r_[goal[:2], 0, 0, 0, goal[2]]).done())
+            self._velocity = Builder().fixed(np.r_[goal[:2], 0, 0, 0, goal[2]]).done()
+            self._send_velocity()
+
+    def _send_velocity(self) -> None:
+        """It lapses unless it is repeated."""
+        self._velocity_sent = self._now
+        if self._has_the_floor():
+            self._goals.publish(self._velocity)
 
     def _call(self, name: str, on: bool | None = None) -> Script:
         """Retries until the service agrees: the first call can come before its inputs."""

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from std_msgs.msg import String, UInt8MultiArray
 
-from sim2real_inverse.control.inverse_model import InverseModel, to_bytes
+from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.gate import Verdict
-from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import ModelStore, open_model
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, latched
@@ -26,7 +25,7 @@ class Trainer(SuiteNode):
         super().__init__(name)
         # Any lower, and a busy machine would never learn at all.
         os.nice(12)
-        self._folder = RunFolder(Path(self.setting("run_dir", "run", "Holds bags/ and models/.")))
+        self._folder = self.run_folder("Holds bags/ and models/.")
         self._learning = self.setting("learn", True, "Learn from the start.")
         self._tries_models = (
             self.setting("method", "inverse", "`direct` tries no model.") != "direct"
@@ -36,6 +35,8 @@ class Trainer(SuiteNode):
         self._candidates: queue.Queue[InverseModel] = queue.Queue()
         self._incumbent: InverseModel | None = None
         self._on_probation: int | None = None
+        self._gate_instance = self._state = self._problem = ""
+        self._seconds = 0.0
 
         self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
         for version in self._store.accepted[-_RESTORED_MODELS:]:
@@ -46,6 +47,8 @@ class Trainer(SuiteNode):
         if first:
             self._deliver(open_model(Path(first), self.robot))
         self.listen(String, "gate", self._on_gate, latched())
+        self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
+        self.create_timer(1.0, self._report)
         self.serve_switch("learn", lambda on: setattr(self, "_learning", on))
         self.create_timer(0.1, self._deliver_waiting)
         self._worker = threading.Thread(target=self._train, daemon=True)
@@ -59,8 +62,11 @@ class Trainer(SuiteNode):
         while not self.finished:
             if self._learning:
                 online.read_new_segments()
+                self._seconds = online.learner.seconds
                 if not self._candidates.unfinished_tasks:
-                    model = online.propose(self._incumbent, self._on_probation is not None)
+                    # In shadow no candidate is ever tried, so a better one takes its place.
+                    waits = self._on_probation is not None and self._state != "shadow"
+                    model = online.propose(self._incumbent, waits)
                     if model is not None:
                         self._candidates.put(model)
             time.sleep(0.1)
@@ -69,11 +75,24 @@ class Trainer(SuiteNode):
         if not self._worker.is_alive():
             raise RuntimeError("training has stopped on the error above; control goes on")
         if self._learning and not self._candidates.empty():
-            try:
-                self._deliver(self._candidates.get())
-            except OSError as error:
-                self.warn(f"cannot store a model: {error}", "store")
+            self._try_to_deliver(self._candidates.get())
             self._candidates.task_done()
+
+    def _try_to_deliver(self, model: InverseModel) -> None:
+        try:
+            self._deliver(model)
+            self._problem = ""
+        except OSError as error:
+            self._problem = f"cannot store a model: {error}"
+            self.warn(f"{self._problem}; control goes on", "store")
+
+    def _report(self) -> None:
+        self.report(
+            self._problem or ("learning" if self._learning else "off"),
+            "WARN" if self._problem else "OK",
+            data_seconds=self._seconds,
+            model_in_use=0 if self._incumbent is None else self._incumbent.version,
+        )
 
     def _deliver(self, model: InverseModel) -> None:
         stored = self._store.add(model)
@@ -84,7 +103,7 @@ class Trainer(SuiteNode):
         self.get_logger().info(f"model {stored.version}: learned from {seconds:.0f} s of data")
 
     def _publish(self, model: InverseModel) -> None:
-        self._models.publish(wire.model_message(to_bytes(model, self.robot)))
+        self._models.publish(wire.encode_model(model, self.robot))
 
     def _load(self, version: int) -> InverseModel | None:
         try:
@@ -95,6 +114,12 @@ class Trainer(SuiteNode):
 
     def _on_gate(self, raw: bytes) -> None:
         status = wire.GateStatus.decode(raw)
+        restarted = self._gate_instance not in ("", status.instance)
+        self._gate_instance = status.instance
+        if restarted and self._incumbent is not None:
+            # The robot's side has forgotten what it accepted, so that model stands again.
+            model, self._incumbent = self._incumbent, None
+            self._try_to_deliver(model)
         try:
             verdicts = [Verdict(**given) for given in status.verdicts]
             for verdict in filter(self._store.record, verdicts):

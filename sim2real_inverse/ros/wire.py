@@ -6,43 +6,53 @@ from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import Cursor
 from sim2real_inverse.bags.messages import JointPath
 from sim2real_inverse.control.exploration import Schedule
+from sim2real_inverse.control.inverse_model import InverseModel, from_bytes, to_bytes
 from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.control.tick_log import Ticks, log_shape
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
 
 COMMAND_TYPES = {messages.FLOAT_ARRAY: Float64MultiArray, messages.JOINT_STATE: JointState}
 MODEL_DEPTH = 4
-SILENT, HOLDING, FOLLOWING = 0, 1, 2
+TICKS_DEPTH = 250
+TRIP = "tripped: "
+"""Begins the reason for a fault that the robot's own motion caused."""
 _MODEL_FRAME = "model_"
 
 
-@dataclass(frozen=True)
-class Ticks:
-    """What the controller saw and sent, a row a tick. It publishes a batch each policy period,
-    which spares the planner and the recorder two subscriptions at the control rate."""
+def decode_ticks(raw: bytes, robot: Robot) -> Ticks:
+    """The controller publishes its ticks in a batch each policy period, which spares the planner
+    and the recorder two subscriptions at the control rate."""
+    ticks = Ticks.of(_decode_rows(raw, log_shape(robot)[1]))
+    if not all(np.isfinite(part).all() for name, part in vars(ticks).items() if name != "effort"):
+        raise InputError("it holds values that are not finite")
+    return ticks
 
-    time: Array
-    activity: Array
-    """`SILENT`, `HOLDING` or `FOLLOWING`."""
-    q: Array
-    dq: Array
-    command: Array
-    force: Array
 
-    @staticmethod
-    def decode(raw: bytes, joints: int) -> "Ticks":
-        values, width = messages.decode_float_array(raw), 2 + 4 * joints
-        if not len(values) or len(values) % width or not np.isfinite(values).all():
-            raise InputError(f"ticks are rows of {width} finite values")
-        rows = values.reshape(-1, width)
-        return Ticks(rows[:, 0], rows[:, 1], *np.hsplit(rows[:, 2:], 4))
+def encode_base(times: Array, base: Array) -> bytes:
+    """A floating base's state at each tick, as the planner matched it."""
+    return messages.encode_float_array(np.column_stack([times, base]))
+
+
+def decode_base(raw: bytes) -> tuple[Array, Array]:
+    rows = _decode_rows(raw, 11)
+    if not np.isfinite(rows).all():
+        raise InputError("it holds values that are not finite")
+    return rows[:, 0], rows[:, 1:]
+
+
+def _decode_rows(raw: bytes, width: int) -> Array:
+    values = messages.decode_float_array(raw)
+    if not len(values) or len(values) % width:
+        raise InputError(f"it should hold rows of {width} values")
+    return values.reshape(-1, width)
 
 
 def encode_plan(plan: Plan, robot: Robot) -> tuple[bytes, bytes | None]:
@@ -90,7 +100,7 @@ def decode_schedule(raw: bytes, robot: Robot) -> Schedule | None:
 
 
 def _by_name(path: JointPath, values: Array | None, robot: Robot) -> Array:
-    if values is None:
+    if values is None or not len(values):
         raise InputError("a field is missing from some points")
     if path.joints == robot.joints:
         return values
@@ -99,10 +109,12 @@ def _by_name(path: JointPath, values: Array | None, robot: Robot) -> Array:
     return values[:, [path.joints.index(joint) for joint in robot.joints]]
 
 
-def model_message(content: bytes) -> UInt8MultiArray:
-    message = UInt8MultiArray()
-    message.data.frombytes(content)
-    return message
+def encode_model(model: InverseModel, robot: Robot) -> bytes:
+    return messages.encode_byte_array(to_bytes(model, robot))
+
+
+def decode_model(raw: bytes, robot: Robot) -> InverseModel:
+    return from_bytes(messages.decode_byte_array(raw), robot)
 
 
 @dataclass(frozen=True)
@@ -111,6 +123,8 @@ class GateStatus:
     candidate: int | None
     verdicts: list[dict[str, Any]]
     """The latest ones."""
+    instance: str = ""
+    """Changes when the gate restarts."""
 
     @property
     def incumbent(self) -> int:
@@ -125,7 +139,8 @@ class GateStatus:
             given = json.loads(Cursor(raw).text())
             candidate = None if given["candidate"] is None else int(given["candidate"])
             verdicts = [dict(verdict) for verdict in given["verdicts"]]
-            return GateStatus([int(version) for version in given["accepted"]], candidate, verdicts)
+            accepted = [int(version) for version in given["accepted"]]
+            return GateStatus(accepted, candidate, verdicts, str(given["instance"]))
         except (ValueError, LookupError, TypeError):
             raise InputError("it is not the gate's status") from None
 

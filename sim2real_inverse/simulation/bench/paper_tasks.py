@@ -37,7 +37,7 @@ def _robot(name: str, joints: list[str], rate: float, passive: tuple[str, ...] =
         warnings.filterwarnings("ignore", ".*settotalmass")
         robot = Robot(RobotConfig.model_validate(config), passive)
     # Noise enters before the actuators clip, so cancelling it takes commands beyond their range.
-    robot.max_torque = 4 * robot.drives.effort
+    robot.command_range = (-4 * robot.drives.effort, 4 * robot.drives.effort)
     robot.max_correction = 3 * robot.drives.effort
     return robot
 

@@ -1,0 +1,85 @@
+"""The controller's end of the lifeline."""
+
+import math
+
+from sim2real_inverse.control import lifeline
+from sim2real_inverse.control.controller import Controller
+from sim2real_inverse.control.lifeline import Lifeline
+from sim2real_inverse.control.safe_action import Aim
+from sim2real_inverse.control.silence import Silence
+
+_LONGEST_TURN = 0.01
+_DUTIES = {Aim.STOP: lifeline.STOPPING, Aim.FAULT: lifeline.IN_FAULT}
+
+
+def latch_reason(seconds: float) -> str:
+    return f"inverse_dynamics was silent for {seconds:g} s"
+
+
+class GuardLink:
+    def __init__(self, line: Lifeline, controller: Controller, latch_time: float) -> None:
+        self._line, self._shared, self._controller = line, line.fields, controller
+        self._latch_time = latch_time
+        self._silence = Silence(_LONGEST_TURN)
+        self._guard_beat = self._shared[lifeline.GUARD_BEAT]
+        self._has_heard = False
+        self._inherits = bool(self._shared[lifeline.DUTY])
+        self.latch_reason = latch_reason(latch_time)
+        self.answered_until = -math.inf
+        """The guard has dealt with states up to this time."""
+
+    @property
+    def is_watching(self) -> bool:
+        return self._has_heard and self._silence.seconds < min(self._latch_time, 0.2)
+
+    def has_taken_over(self) -> bool:
+        return self._shared[lifeline.TAKEOVERS] != self._shared[lifeline.TAKEOVERS_SEEN]
+
+    def beat(self, now: float, has_state: bool) -> None:
+        """Call on every turn. A controller that has seen no state yet leaves the guard on duty."""
+        shared = self._shared
+        shared[lifeline.BEAT] = now
+        beat, self._guard_beat = self._guard_beat, shared[lifeline.GUARD_BEAT]
+        heard = beat != self._guard_beat
+        self._has_heard |= heard
+        if self._silence.update(now, heard) > self._latch_time and self._controller.commanding:
+            self._controller.fault(f"the guard was silent for {self._latch_time:g} s")
+        if self.has_taken_over():
+            if not (has_state or shared[lifeline.GUARD_TIME] == -math.inf):
+                return
+            self._take_back()
+        if shared[lifeline.LATCHES] != shared[lifeline.LATCHES_SEEN]:
+            self._take_latch()
+        self.share_duty()
+
+    def share_duty(self) -> None:
+        controller, duty = self._controller, lifeline.OFF_DUTY
+        if controller.aim is not None and controller.commanding:
+            duty = _DUTIES.get(controller.aim, lifeline.COMMANDING)
+        self._shared[lifeline.DUTY] = duty
+
+    def share_pace(self, ticks_apart: int) -> None:
+        self._shared[lifeline.TICKS_APART] = ticks_apart
+
+    def sign_off(self) -> None:
+        shared = self._shared
+        shared[lifeline.DUTY] = shared[lifeline.BEAT] = 0.0
+        shared[lifeline.TAKEOVERS_SEEN] = shared[lifeline.TAKEOVERS]
+
+    def _take_back(self) -> None:
+        shared, controller = self._shared, self._controller
+        shared[lifeline.TAKEOVERS_SEEN] = shared[lifeline.TAKEOVERS]
+        if shared[lifeline.GUARD_TIME] > -math.inf:
+            self.answered_until = shared[lifeline.GUARD_TIME]
+            # A new process inherits the robot. One that was told to go idle meanwhile does not.
+            if controller.commanding or self._inherits:
+                controller.take_back(self._line.guard_command.copy(), self.latch_reason)
+        self._inherits = False
+
+    def _take_latch(self) -> None:
+        shared = self._shared
+        shared[lifeline.LATCHES_SEEN] = shared[lifeline.LATCHES]
+        if shared[lifeline.LATCHES_CLEARED] == shared[lifeline.LATCHES]:
+            self._controller.go_idle()
+        else:
+            self._controller.fault(self.latch_reason)

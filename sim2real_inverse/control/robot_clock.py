@@ -1,0 +1,34 @@
+"""A time that never runs backwards, from stamps that may."""
+
+import math
+
+# So many odd stamps in a row mean that the clock has jumped. Fewer are stray messages.
+_PATIENCE = 3
+# Stamps may run this far ahead of the wall clock in one step, as after a queue has drained.
+_LEAP = 0.25
+_LONGEST_GUESS = 0.01
+
+
+class RobotClock:
+    def __init__(self) -> None:
+        self.offset = 0.0
+        """What is added to the robot's stamps."""
+        self.now = -math.inf
+        self.jumps = 0
+        self._arrival = -math.inf
+        self._odd = 0
+
+    def advance(self, stamp: float, arrival: float) -> bool:
+        """False for a message that is out of order. A stamp of zero stands for the `arrival`."""
+        time, waited = (stamp or arrival) + self.offset, arrival - self._arrival
+        if 0 < time - self.now <= waited + _LEAP:
+            self._odd = 0
+        else:
+            self._odd += 1
+            if self._odd < _PATIENCE:
+                return False
+            self.jumps += self._odd == _PATIENCE
+            guess = self.now + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
+            self.offset, time = self.offset + guess - time, guess
+        self.now, self._arrival = time, arrival
+        return True

@@ -1,0 +1,39 @@
+"""The pose in which a legged robot lies."""
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.seating import Seat
+
+_HEIGHT_LEFT = 0.45
+_STEPS = 30
+_DAMPING = 1e-4
+
+
+def rest_pose(robot: Robot) -> Array:
+    """The robot file's, or else `home` with the feet drawn straight up under the base."""
+    given = robot.config.safety.rest_pose
+    if given is not None:
+        return np.clip(given, robot.lower, robot.upper)
+    model, data, seat = robot.model, mujoco.MjData(robot.model), Seat(robot)
+    feet = seat.standing_on(robot.home_qpos)
+    if not feet:
+        return robot.home
+    data.qpos[:] = seat(robot.home_qpos)
+    mujoco.mj_kinematics(model, data)
+    start = data.geom_xpos[feet].copy()
+    lift = np.array([0, 0, (1 - _HEIGHT_LEFT) * data.qpos[2]])
+    pose, jacobian = robot.home.copy(), np.zeros((len(feet), 3, model.nv))
+    # Small steps keep each knee bent the way that it is at home.
+    for share in np.minimum(1.0, np.linspace(0, 1.2, _STEPS)):
+        mujoco.mj_comPos(model, data)
+        for foot, rows in zip(feet, jacobian, strict=True):
+            mujoco.mj_jacGeom(model, data, rows, None, foot)
+        slope = jacobian[:, :, robot.dof_index].reshape(-1, robot.size)
+        error = (start + share * lift - data.geom_xpos[feet]).ravel()
+        pose += np.linalg.solve(slope.T @ slope + _DAMPING * np.eye(robot.size), slope.T @ error)
+        data.qpos[robot.qpos_index] = pose = np.clip(pose, robot.lower, robot.upper)
+        mujoco.mj_kinematics(model, data)
+    return pose

@@ -1,0 +1,76 @@
+"""What the two nodes that command the robot have in common."""
+
+import gc
+import sys
+import threading
+
+from std_msgs.msg import String
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.controller import State
+from sim2real_inverse.control.fault_record import save_fault
+from sim2real_inverse.control.lifeline import Lifeline
+from sim2real_inverse.ros.command_port import CommandPort
+from sim2real_inverse.ros.driver_stop import DriverStop
+from sim2real_inverse.ros.node import SuiteNode, latched
+from sim2real_inverse.ros.state_feed import StateFeed
+
+# The longest that a background thread may keep the tick from Python's lock.
+_SWITCH_INTERVAL = 0.0002
+BLIND_PERIOD = 0.01
+"""Seconds between commands when there are no states to answer."""
+
+
+class StateBoard:
+    """The latched topics that say what state the suite is in, and why."""
+
+    def __init__(self, node: SuiteNode) -> None:
+        self._node = node
+        self._state = node.create_publisher(String, "state", latched())
+        self._reason = node.create_publisher(String, "fault_reason", latched())
+
+    def show(self, state: State, reason: str = "") -> None:
+        self._reason.publish(String(data=reason))
+        self._state.publish(String(data=state.value))
+
+    def take_down(self) -> None:
+        self._node.destroy_publisher(self._state)
+        self._node.destroy_publisher(self._reason)
+
+
+class Commander(SuiteNode):
+    def __init__(self, name: str, as_guard: bool) -> None:
+        super().__init__(name)
+        self.simulated = self.setting("simulated", False, "The robot is the suite's own bridge.")
+        self._folder = self.run_folder("Pairs controller and guard, and gets faults/.")
+        self.safety = self.robot.config.safety
+        self.stopping_time = 3.0 + self.safety.stand_time * self.robot.floating
+        """Enough to bring the robot to rest."""
+        self.lifeline = Lifeline(self._folder.path, self.robot, as_guard)
+        self.driver = DriverStop(self, self.simulated)
+        self.feed = StateFeed(self)
+        self.port = CommandPort(self)
+        self.board = StateBoard(self)
+        self._savers: list[threading.Thread] = []
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        # Cycles are collected once a second instead, and never in the middle of a tick.
+        gc.disable()
+
+    def record_fault(self, reason: str, rows: Array) -> None:
+        def save() -> None:
+            try:
+                where = save_fault(self._folder.faults, self.robot.joints, reason, rows)
+                self.get_logger().info(f"saved the last seconds in {where}")
+            except OSError as error:
+                self.get_logger().warning(f"cannot save the last seconds: {error}")
+
+        self.get_logger().error(f"fault: {reason}")
+        self._savers = [saver for saver in self._savers if saver.is_alive()]
+        self._savers.append(threading.Thread(target=save, daemon=True))
+        self._savers[-1].start()
+
+    def close(self) -> None:
+        for saver in self._savers:
+            saver.join(3.0)
+        self.lifeline.close()
+        super().close()

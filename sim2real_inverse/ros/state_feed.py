@@ -1,0 +1,64 @@
+"""The robot's joint states, and whether they are still coming."""
+
+from rosgraph_msgs.msg import Clock
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.control.joint_input import JointInput
+from sim2real_inverse.control.silence import Silence
+from sim2real_inverse.ros.node import SuiteNode, best_effort
+
+_LONGEST_TURN = 0.01
+
+
+class StateFeed:
+    def __init__(self, node: SuiteNode) -> None:
+        self._node = node
+        self.topic = node.robot.config.ros.joint_states
+        self.joints = JointInput(node.robot)
+        self._read = messages.JointStateReader(node.robot.joints)
+        self._clock = node.inbox(Clock, "/clock", best_effort(1))
+        self._simulated_time: float | None = None
+        self._silence = Silence(_LONGEST_TURN)
+        self._last = b""
+        self._ticked = False
+        self.has_ticked = False
+        self.is_blind = False
+        """No state is fresh enough for feedback, and the robot is not merely paused."""
+
+    def take(self, raw: bytes, arrival: float) -> bool:
+        """True if a tick is due."""
+        stamp, values = self._read(raw)
+        # A driver that has lost its robot may repeat its last message, stamp and all.
+        if stamp and raw == self._last:
+            return False
+        self._last = raw
+        if not self.joints.update(stamp, arrival, values):
+            return False
+        self._ticked = self.has_ticked = True
+        return True
+
+    def update(self, now: float) -> None:
+        """Call on every turn of the loop."""
+        silence = self._silence.update(now, self._ticked)
+        self._ticked = False
+        self.is_blind = silence > 0 and silence > self.joints.stale_time and not self._is_paused()
+
+    def problem(self, patience: float, excuse_pause: bool = True) -> str:
+        """What is wrong, if no tick has come for `patience` seconds."""
+        if self.has_ticked and self._silence.seconds <= max(patience, self.joints.stale_time):
+            return ""
+        if self._is_paused():
+            return "" if excuse_pause else "/clock is paused"
+        names, missing = self._read.names, self.joints.missing
+        if names and missing:
+            return f"{self.topic} gives no position for {missing[0]}; it names: {', '.join(names)}"
+        return f"no {'new ' * self.has_ticked}joint states on {self.topic}"
+
+    def _is_paused(self) -> bool:
+        """Whether the stamps are on `/clock`, and that has not moved on without them."""
+        for raw, _ in self._clock.take():
+            self._simulated_time = messages.stamp_of(raw)
+        if self._simulated_time is None:
+            return False
+        ahead = self._simulated_time - (self.joints.clock.now - self.joints.clock.offset)
+        return abs(ahead) < self.joints.stale_time and self._node.count_publishers("/clock") > 0
