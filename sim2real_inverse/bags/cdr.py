@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 
 _PREAMBLE = b"\x00\x01\x00\x00"
+_TIME = struct.Struct("<iI")
 
 
 class Cursor:
@@ -74,7 +75,7 @@ class Builder:
         return self._put(struct.pack("<I", value), 4)
 
     def time(self, seconds: float) -> "Builder":
-        return self._put(struct.pack("<iI", *divmod(nanoseconds(seconds), 10**9)), 4)
+        return self._put(_TIME.pack(*divmod(nanoseconds(seconds), 10**9)), 4)
 
     def text(self, value: str) -> "Builder":
         encoded = value.encode() + b"\0"
@@ -99,6 +100,12 @@ class Builder:
 
     def done(self) -> bytes:
         return bytes(self._raw)
+
+
+def stamped_start(seconds: float) -> bytes:
+    """The first bytes of a message that has a header."""
+    whole, micros = divmod(round(seconds * 1e6), 1_000_000)
+    return _PREAMBLE + _TIME.pack(whole, 1000 * micros)
 
 
 def nanoseconds(seconds: float) -> int:

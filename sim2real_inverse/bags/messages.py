@@ -94,6 +94,7 @@ def encode_float_array(values: Array) -> bytes:
     return float_array_head(values.size) + values.astype("<f8", copy=False).tobytes()
 
 
+@lru_cache(maxsize=64)
 def float_array_head(count: int) -> bytes:
     """All of a `Float64MultiArray` that comes before its values."""
     return Builder().count(0).count(0).count(count).verbatim(bytes(4 if count else 0)).done()

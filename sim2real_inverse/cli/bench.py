@@ -11,7 +11,7 @@ from sim2real_inverse.cli.common import JsonOption, console, print_json, progres
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.files import write_atomically
 
-app = typer.Typer(no_args_is_help=True, help="Compare the inverse model with its baselines.")
+app = typer.Typer(no_args_is_help=True, help="Measure the inverse model and its control loop.")
 
 Out = Annotated[Path, typer.Option(help="Gets JSON and a plot. Running again resumes from it.")]
 Seeds = Annotated[int, typer.Option(min=1, help="Learning seeds for the inverse model.")]
@@ -89,6 +89,36 @@ def paper(
     size = (2, 1) if short else (episodes, seeds)
     jobs = paper_jobs(tasks, condition or [], experts and experts.resolve(), *size, short)
     _run("paper", jobs, out, workers, as_json, paper_rows, paper_table, plot_paper)
+
+
+@app.command()
+def loop(
+    robot: Annotated[
+        Path | None, typer.Argument(help="A robot file. Default: the built-in arm.")
+    ] = None,
+    rounds: Annotated[int, typer.Option(min=0, help="Turns for each contestant.")] = 6,
+    trials: Annotated[int, typer.Option(min=0, help="Of each way to lose the controller.")] = 20,
+    out: Annotated[Path, typer.Option(help="Gets loop.json.")] = Path("runs/bench-loop"),
+    short: Short = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the controller's cost against a bare echo, and how soon the safe action begins."""
+    from sim2real_inverse.report.benchmarks import loop_tables
+    from sim2real_inverse.resources import config_folder
+    from sim2real_inverse.ros.loop_bench.run import loop_cost, reactions
+
+    rounds, trials = (min(rounds, 1), min(trials, 1)) if short else (rounds, trials)
+    out.mkdir(parents=True, exist_ok=True)
+    content: dict[str, Any] = {"format": 1}
+    if rounds:
+        content["cost"] = loop_cost(robot or config_folder() / "robots/arm.yaml", rounds)
+    if trials:
+        content["reactions"] = reactions(trials)
+    write_atomically(out / "loop.json", json.dumps(content, indent=1).encode())
+    if as_json:
+        print_json(content)
+    else:
+        console.print(*loop_tables(content), f"results: {out / 'loop.json'}", soft_wrap=True)
 
 
 def _run(

@@ -25,7 +25,7 @@ class Clearance:
         candidates = self._moving if robot.base_moves else geoms
         pairs = [p for p in itertools.combinations(candidates, 2) if not self._are_joined(*p)]
         # Parts that are close at home by design are only kept from coming much closer.
-        apart = np.array([self._distance(*pair, 2 * limits.clearance) for pair in pairs])
+        apart = np.array([self._distance(a, b, 2 * limits.clearance) for a, b in pairs])
         self._pairs = np.array(pairs, dtype=int).reshape(-1, 2)[apart > 0]
         self._least = apart[apart > 0] / 2
         radius = np.where(self._model.geom_rbound > 0, self._model.geom_rbound, np.inf)
@@ -51,7 +51,7 @@ class Clearance:
         ends = self._data.geom_xpos[self._pairs]
         near = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) < self._reach
         close = zip(self._pairs[near].tolist(), self._least[near].tolist(), strict=True)
-        return all(self._distance(*pair, least) >= least for pair, least in close)
+        return all(self._distance(a, b, least) >= least for (a, b), least in close)
 
     def _is_inside(self, box: Array) -> bool:
         turn = self._data.geom_xmat[self._moving].reshape(-1, 3, 3)

@@ -81,7 +81,7 @@ class Correction:
         if self._active is not None:
             value = self._active.command(row, time, q, dq, compensation) - own
             value = np.minimum(np.maximum(value, self._least), self._most)
-            if math.isnan(value.dot(value)):
+            if math.isnan(sum(value.tolist())):
                 value = self._nothing
         if self._blend < 1:
             if self._swapping:

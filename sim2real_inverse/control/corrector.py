@@ -1,5 +1,7 @@
 """One inverse model at run time: twin, network and observer turn a plan into commands."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -33,8 +35,14 @@ class Corrector:
         self._history_ticks = history_ticks(robot.dt)
         self.force = np.zeros(robot.size)
         """The network's and the observer's forces, which the last command cancels."""
-        self.novelty = 0.0
+        self._last_features: Array | None = None
         self.reset()
+
+    @property
+    def novelty(self) -> float:
+        if self._network is None or self._last_features is None:
+            return 0.0
+        return float(self._network.novelty(self._last_features)[0])
 
     def reset(self) -> None:
         self._stamp = -np.inf
@@ -54,11 +62,11 @@ class Corrector:
         assert plan.twin_effort is not None
         wanted, own = (lag_step(lag, ticks_apart * self._robot.dt) for lag in self._lags)
         self._overdrive = wanted / own
-        self._expected = np.zeros_like(plan.position)
-        if self._network is not None:
-            features = self._features(plan)
-            self._expected = self._network(features)
-            self.novelty = float(self._network.novelty(features[:, :1])[0])
+        if self._network is None:
+            self._expected = np.zeros_like(plan.position)
+        else:
+            self._last_features = self._features(plan)
+            self._expected = self._network(self._last_features)
         if self._observer is not None:
             slip = slip_direction(plan.velocity, plan.acceleration)
             self._planned = np.stack([self._expected, slip], axis=1)
@@ -102,8 +110,17 @@ class Corrector:
             past = self._trail[: depth + round((plan.stamp - self._stamp) / dt)]
         self._trail = np.concatenate([last_rows(past, depth), plan.velocity])
         self._stamp = plan.stamp
-        rows = np.arange(ticks)
-        window = np.abs(rows[:, None] - rows) <= _ACCELERATION_WINDOW / dt / 2
-        smooth = window @ plan.acceleration / window.sum(axis=1, keepdims=True)
-        earlier = [self._trail[depth - age : depth - age + ticks] for age in self._history_ticks]
-        return motion_features(plan.position, plan.velocity, smooth, earlier)
+        sources = np.concatenate([plan.position, plan.acceleration, self._trail])
+        return (_feature_map(ticks, dt) @ sources).T.reshape(self._robot.size, ticks, -1)
+
+
+@lru_cache(maxsize=4)
+def _feature_map(ticks: int, dt: float) -> Array:
+    """The features are linear in the planned rows, so one product does for a dozen steps."""
+    ages, rows = history_ticks(dt), np.arange(ticks)
+    position, acceleration, trail = np.vsplit(np.eye(3 * ticks + max(ages)), [ticks, 2 * ticks])
+    window = np.abs(rows[:, None] - rows) <= _ACCELERATION_WINDOW / dt / 2
+    smooth = window @ acceleration / window.sum(axis=1, keepdims=True)
+    earlier = [trail[max(ages) - age :][:ticks] for age in ages]
+    weights = motion_features(position, trail[-ticks:], smooth, earlier)
+    return np.ascontiguousarray(weights.reshape(len(weights), -1).T)

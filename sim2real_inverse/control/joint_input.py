@@ -71,8 +71,9 @@ class JointInput:
         position, velocity, before = values[0], values[1], self.clock.now
         if self._turns is not None:
             position += self._turns
-        moved = position - self.q
-        if moved.dot(moved) < _JUMP**2 and velocity.dot(velocity) < _IMPOSSIBLE**2:
+        # After a wait the caches are cold, and lists cost less than one more part of numpy.
+        moved = math.dist(position.tolist(), self.q.tolist())
+        if moved < _JUMP and math.hypot(*velocity.tolist()) < _IMPOSSIBLE:
             if not self.clock.advance(stamp, arrival):
                 return False
             self.state, self.q, self.dq = values, position, velocity

@@ -9,6 +9,7 @@ import mmap
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Lifeline:
             raise InputError(f"another run is already using {run_dir}") from None
         except OSError as error:
             raise InputError(f"cannot share {self._path}: {error.strerror}") from None
-        self.fields = memory[:_FIELDS].data
+        # A memoryview reads one float several times faster than an array does.
+        self.fields: Any = memory[:_FIELDS].data
         self.guard_command: Array = memory[_FIELDS : _FIELDS + robot.size]
         self.log_memory: Array = memory[_FIELDS + robot.size :].reshape(shape)
 

@@ -12,14 +12,13 @@ _KEPT = 4096
 class LoopMeter:
     def __init__(self, log: TickLog) -> None:
         self._log = log
-        self._latencies = np.zeros(_KEPT)
-        self._slots = self._latencies.data
+        self._latencies = [0.0] * _KEPT
         self._since, self._first_row = time.monotonic(), log.count
         self._answers = self.states = self.plans = 0
         self._missed = self._late = 0
 
     def answered(self, latency: float) -> None:
-        self._slots[self._answers % _KEPT] = latency
+        self._latencies[self._answers % _KEPT] = latency
         self._answers += 1
 
     def take(self, period: float) -> dict[str, float]:

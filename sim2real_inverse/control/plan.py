@@ -31,7 +31,7 @@ class Plan:
 
     def is_finite(self) -> bool:
         parts = (self.position, self.velocity, self.acceleration, self.command, self.twin_effort)
-        return all(np.isfinite(part).all() for part in parts if part is not None)
+        return bool(np.isfinite([part for part in parts if part is not None]).all())
 
 
 class Metronome:

@@ -66,10 +66,11 @@ class ResidualNetwork:
         weights = self.weights
         own, shared = encode(features, weights["mean"], weights["scale"])
         force: Array = layers(weights, own, shared, lambda values: np.maximum(values, 0))
-        return force * np.clip(2.0 - self.novelty(features), 0.0, 1.0)[:, None]
+        novelty = self.novelty(features)[:, None]
+        return force * np.minimum(np.maximum(2.0 - novelty, 0.0), 1.0)
 
     def novelty(self, features: Array) -> Array:
         """How far each sample's state lies outside the training data, in standard deviations."""
         weights = self.weights
         outside = np.maximum(weights["low"] - features, features - weights["high"])
-        return np.maximum((outside / weights["scale"])[..., :2].max(axis=(0, 2)), 0.0)
+        return (outside / weights["scale"])[..., :2].max(axis=(0, 2), initial=0.0)

@@ -1,8 +1,10 @@
 """The last seconds of what a process saw and sent, a row a tick."""
 
 import random
+import struct
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from sim2real_inverse.robot.model import Robot
 
 _SECONDS = 5.0
 _SCALARS = ("time", "clock_offset", "activity", "sender", "sent")
+_PACK_SCALARS = struct.Struct(f"{len(_SCALARS)}d").pack
 _PER_JOINT = ("position", "velocity", "effort", "command", "force")
 
 
@@ -74,8 +77,9 @@ class TickLog:
 
     def __init__(self, robot: Robot, memory: Array | None = None) -> None:
         memory = np.zeros(log_shape(robot)) if memory is None else memory
-        self._count, self._ring = memory[0].data, memory[1:]
-        self._rows = list(self._ring)
+        self._count: Any = memory[0].data
+        self._ring, self._bytes = memory[1:], memory[1:].data.cast("B")
+        self._length, self._row_size = len(self._ring), memory[0].nbytes
         self._sender = random.getrandbits(48)
         self.sent = 0
 
@@ -95,13 +99,17 @@ class TickLog:
         """`state` has a row each for position, velocity and effort."""
         self.sent += activity in SENDING
         count = int(self._count[0])
-        scalars = (time, clock_offset, float(activity), self._sender, self.sent)
-        row = self._rows[count % len(self._rows)]
-        np.concatenate((scalars, state.ravel(), command, force), out=row)
+        scalars = _PACK_SCALARS(time, clock_offset, activity, self._sender, self.sent)
+        start = count % self._length * self._row_size
+        row = scalars + state.tobytes() + command.tobytes() + force.tobytes()
+        self._bytes[start : start + self._row_size] = row
         self._count[0] = count + 1
 
     def last(self, rows: int | None = None) -> Array:
         """A copy, oldest first. Default: all that are kept."""
         count, kept = self.count, len(self._ring) - 1
         first = max(0, count - min(kept, kept if rows is None else rows))
-        return self._ring.take(np.arange(first, count), axis=0, mode="wrap")
+        start, end = first % self._length, count % self._length
+        if start <= end:
+            return self._ring[start:end].copy()
+        return np.vstack([self._ring[start:], self._ring[:end]])

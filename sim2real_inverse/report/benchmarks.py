@@ -39,6 +39,28 @@ def paper_table(rows: list[Row]) -> Table:
     return table
 
 
+def loop_tables(content: dict[str, Any]) -> list[Table]:
+    tables = []
+    if cost := content.get("cost"):
+        nodes = Table("Node", "CPU a tick, us", "Round trip, us", "Over 2 ms, trainer busy", "MB")
+        for name in ("floor", "message_echo", "inverse_dynamics", "usual"):
+            row = cost["medians"][name]
+            times = (f"{row[key]:.0f}" for key in ("cpu_us", "round_trip_us"))
+            nodes.add_row(name, *times, f"{row['late_share_busy']:.2%}", f"{row['memory_mb']:.0f}")
+        ratios = Table("The controller", "Value")
+        for key, value in cost.items():
+            if isinstance(value, float):
+                ratios.add_row(key.replace("_", " "), f"{value:.2f}")
+        tables += [nodes, ratios]
+    if reactions := content.get("reactions"):
+        caption = f"The guard covers after {1e3 * reactions['cover_time']:g} ms."
+        columns = ("Median, ms", "p95, ms", "Speed before", "Worst 3 s later", "Worst travel")
+        tables.append(Table("Event", *columns, caption=caption))
+        for event, row in reactions["events"].items():
+            tables[-1].add_row(event, *(f"{v:.3g}" for k, v in row.items() if k != "trials"))
+    return tables
+
+
 def plot_transfer(rows: list[Row], path: Path) -> None:
     robots = _distinct(rows, "robot")
     figure = Figure(figsize=(13, 4 * len(robots)), layout="constrained")

@@ -8,13 +8,20 @@ from collections.abc import Callable
 from sim2real_inverse.process import StopSignal, use_one_thread
 
 _NODES = {
-    "sim_policy": "SimPolicy",
-    "inverse_dynamics": "InverseDynamics",
-    "guard": "Guard",
-    "explorer": "Explorer",
-    "trainer": "Trainer",
-    "mujoco_bridge": "MujocoBridge",
-    "task_runner": "TaskRunner",
+    "sim_policy": "sim_policy:SimPolicy",
+    "inverse_dynamics": "inverse_dynamics:InverseDynamics",
+    "guard": "guard:Guard",
+    "explorer": "explorer:Explorer",
+    "trainer": "trainer:Trainer",
+    "mujoco_bridge": "mujoco_bridge:MujocoBridge",
+    "task_runner": "task_runner:TaskRunner",
+    # Only `bench loop` starts these.
+    "race": "loop_bench.race:Race",
+    "reactions": "loop_bench.reactions:Reactions",
+    "floor": "loop_bench.floor:Floor",
+    "message_echo": "loop_bench.floor:MessageEcho",
+    "usual": "loop_bench.usual:Usual",
+    "busy_trainer": "loop_bench.busy_trainer:BusyTrainer",
 }
 
 
@@ -24,8 +31,8 @@ def _executable(name: str) -> Callable[[], int]:
         use_one_thread()
         from sim2real_inverse.ros.node import run_node
 
-        module = importlib.import_module(f"sim2real_inverse.ros.{name}")
-        status = run_node(name, getattr(module, _NODES[name]), stop)
+        module, _, node = f"sim2real_inverse.ros.{_NODES[name]}".partition(":")
+        status = run_node(name, getattr(importlib.import_module(module), node), stop)
         # Python's own exit would wait on, or crash in, a training or viewer thread.
         sys.stdout.flush()
         os._exit(status)

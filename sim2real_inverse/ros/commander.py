@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+import time
 
 from std_msgs.msg import String
 
@@ -17,6 +18,7 @@ from sim2real_inverse.ros.state_feed import StateFeed
 
 # The longest that a background thread may keep the tick from Python's lock.
 _SWITCH_INTERVAL = 0.0002
+_SAVE_DELAY = 0.05
 BLIND_PERIOD = 0.01
 """Seconds between commands when there are no states to answer."""
 
@@ -58,13 +60,15 @@ class Commander(SuiteNode):
 
     def record_fault(self, reason: str, rows: Array) -> None:
         def save() -> None:
+            # The safe action goes first.
+            time.sleep(_SAVE_DELAY)
+            self.get_logger().error(f"fault: {reason}")
             try:
                 where = save_fault(self._folder.faults, self.robot.joints, reason, rows)
                 self.get_logger().info(f"saved the last seconds in {where}")
             except OSError as error:
                 self.get_logger().warning(f"cannot save the last seconds: {error}")
 
-        self.get_logger().error(f"fault: {reason}")
         self._savers = [saver for saver in self._savers if saver.is_alive()]
         self._savers.append(threading.Thread(target=save, daemon=True))
         self._savers[-1].start()

@@ -148,6 +148,11 @@ def build_graph(settings: RunSettings) -> Graph:
     if settings.role == "robot":
         # The workstation has to find it.
         return Graph(folder, processes)
+    return Graph(folder, processes, private_environment(own_domain=settings.demo))
+
+
+def private_environment(own_domain: bool) -> dict[str, str]:
+    """Keeps a simulated run's traffic on this machine."""
     environment = {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
@@ -155,9 +160,9 @@ def build_graph(settings: RunSettings) -> Graph:
     }
     if os.environ.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"
-    if settings.demo and not os.environ.get("ROS_DOMAIN_ID"):
+    if own_domain and not os.environ.get("ROS_DOMAIN_ID"):
         environment["ROS_DOMAIN_ID"] = str(random.choice(_PRIVATE_DOMAINS))
-    return Graph(folder, processes, environment)
+    return environment
 
 
 def _check(settings: RunSettings, robot: Robot) -> None:
@@ -209,10 +214,15 @@ def require_display() -> None:
         raise InputError("the viewer needs a display, and DISPLAY is not set")
 
 
-def _for_demo(config: RobotConfig) -> RobotConfig:
+def kept_apart(config: RobotConfig) -> RobotConfig:
+    """The same robot, on topics that no real one uses."""
     ros = config.ros.model_dump(exclude_none=True)
     ros |= {key: _DEMO_NAMESPACE + topic for key, topic in ros.items() if key != "command"}
     ros["command"]["topic"] = _DEMO_NAMESPACE + ros["command"]["topic"]
+    return config.model_copy(update={"ros": RosConfig.model_validate(ros)})
+
+
+def _for_demo(config: RobotConfig) -> RobotConfig:
     # On a busy laptop, a stall is no reason to end a demo.
     safety = config.safety.model_copy(update={"timeout": _DEMO_TIMEOUT})
-    return config.model_copy(update={"ros": RosConfig.model_validate(ros), "safety": safety})
+    return kept_apart(config.model_copy(update={"safety": safety}))

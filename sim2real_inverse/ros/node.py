@@ -65,6 +65,9 @@ class Inbox:
 
 
 class SuiteNode(Node):
+    executor_type = staticmethod(Executor)
+    stop_signal: StopSignal
+
     def __init__(self, name: str) -> None:
         super().__init__(name, namespace=NAMESPACE)
         robot_file = self.setting("robot", "", "The robot file.")
@@ -75,7 +78,7 @@ class SuiteNode(Node):
         self._inboxes: Node | None = None
         self._warned: dict[str, float] = {}
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
-        self._spinner = Executor()
+        self._spinner = self.executor_type()
         self._spinner.add_node(self)
 
     def setting(self, name: str, default: Value, description: str) -> Value:
@@ -191,6 +194,7 @@ def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_type(name)
+        node.stop_signal = stop
         # Collections then have only the few objects made since to look through.
         gc.freeze()
         try:

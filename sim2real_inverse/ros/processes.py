@@ -42,18 +42,22 @@ def run_graph(graph: Graph, quiet: bool = False) -> int:
     running: list[tuple[Process, subprocess.Popen[bytes]]] = []
     try:
         for process in graph.processes:
-            command = [sys.executable, "-m", "sim2real_inverse.ros", process.executable]
-            child = subprocess.Popen(
-                command + process.arguments,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=sys.stderr if quiet else None,
-                preexec_fn=_detach,
-            )
-            running.append((process, child))
+            running.append((process, spawn(process, environment, quiet)))
         return _watch(running, stop)
     finally:
         _shut_down([child for _, child in running])
+
+
+def spawn(
+    process: Process, environment: dict[str, str] | None = None, quiet: bool = False
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-m", "sim2real_inverse.ros", process.executable, *process.arguments],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stderr if quiet else None,
+        preexec_fn=_detach,
+    )
 
 
 def _detach() -> None:

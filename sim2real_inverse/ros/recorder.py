@@ -111,7 +111,8 @@ class Recorder:
                 self.problem = self.problem or str(error)
 
     def _take_ticks(self) -> tuple[list[Entry], int]:
-        entries, commands = [], 0
+        entries: list[Entry] = []
+        commands = 0
         for inbox in (self._ticks, self._guard_ticks):
             for ticks in self._decoded(inbox, lambda raw: wire.decode_ticks(raw, self._robot)):
                 sending = np.isin(ticks.activity, SENDING)

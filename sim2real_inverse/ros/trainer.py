@@ -15,6 +15,8 @@ from sim2real_inverse.learning.store import ModelStore, open_model
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, latched
 
+# Any nicer, and a busy machine would never learn at all.
+NICENESS = 12
 _RESTORED_MODELS = wire.MODEL_DEPTH - 1
 
 
@@ -23,8 +25,7 @@ class Trainer(SuiteNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        # Any lower, and a busy machine would never learn at all.
-        os.nice(12)
+        os.nice(NICENESS)
         self._folder = self.run_folder("Holds bags/ and models/.")
         self._learning = self.setting("learn", True, "Learn from the start.")
         self._tries_models = (

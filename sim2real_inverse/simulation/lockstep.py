@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.pilot import Pilot
 from sim2real_inverse.simulation.plant import Plant
@@ -73,3 +75,23 @@ class Lockstep:
         episode = Episode(score.error, score.fell, (tick + 1) * dt, score.command_change)
         self.on_episode(episode)
         return episode
+
+
+class _Keeper(list[Recording]):
+    """Stands where the learner would, and only keeps what it is given."""
+
+    def add(self, recording: Recording) -> None:
+        self.append(recording)
+
+    def due(self, on_probation: bool) -> bool:
+        return False
+
+    def propose(self, incumbent: InverseModel | None) -> None:
+        return None
+
+
+def record(robot: Robot, gap: Gap, seconds: float, seed: int = 0) -> list[Recording]:
+    """Recordings of the policy exploring, with no model."""
+    kept = _Keeper()
+    Lockstep(robot, gap, Pilot(robot, kept, seed)).learn(seconds, seed)
+    return list(kept)

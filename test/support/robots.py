@@ -15,9 +15,8 @@ from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation import lockstep
 from sim2real_inverse.simulation.gap import Gap, load_gap
-from sim2real_inverse.simulation.lockstep import Lockstep
-from sim2real_inverse.simulation.pilot import Pilot
 
 ROOT = Path(__file__).resolve().parents[2]
 ARM = ROOT / "config/robots/arm.yaml"
@@ -90,19 +89,8 @@ def write_walker(folder):
     return folder / "walker.yaml"
 
 
-class _Keeper(list):
-    add = list.append
-
-    def due(self, on_probation):
-        return False
-
-
 def record(robot, gap, seconds, seed=0):
-    """Recordings of the policy exploring, with no model."""
-    kept = _Keeper()
-    gap = gap if isinstance(gap, Gap) else load_gap(gap)
-    Lockstep(robot, gap, Pilot(robot, kept, seed)).learn(seconds, seed)
-    return list(kept)
+    return lockstep.record(robot, gap if isinstance(gap, Gap) else load_gap(gap), seconds, seed)
 
 
 def write_bag(path, robot, recordings, velocities=True):

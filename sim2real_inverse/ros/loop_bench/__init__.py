@@ -1,0 +1,1 @@
+"""`bench loop`: the controller's cost and its reaction times, measured from the robot's side."""
