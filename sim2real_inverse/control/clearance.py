@@ -19,13 +19,16 @@ class Clearance:
         self._data.qpos[:] = robot.home_qpos
         mujoco.mj_kinematics(self._model, self._data)
 
+        # Legs pass within 2 cm of the trunk in an ordinary stride.
+        usual = 0.01 if robot.base_moves else 0.03
+        clearance = usual if limits.clearance is None else limits.clearance
         geoms = _shapes(self._model)
         moving = self._model.body_weldid[self._model.geom_bodyid] != 0
         self._moving = [geom for geom in geoms if moving[geom]]
         candidates = self._moving if robot.base_moves else geoms
         pairs = [p for p in itertools.combinations(candidates, 2) if not self._are_joined(*p)]
         # Parts that are close at home by design are only kept from coming much closer.
-        apart = np.array([self._distance(a, b, 2 * limits.clearance) for a, b in pairs])
+        apart = np.array([self._distance(a, b, 2 * clearance) for a, b in pairs])
         self._pairs = np.array(pairs, dtype=int).reshape(-1, 2)[apart > 0]
         self._least = apart[apart > 0] / 2
         radius = np.where(self._model.geom_rbound > 0, self._model.geom_rbound, np.inf)
@@ -33,7 +36,7 @@ class Clearance:
         self._box = None
         if limits.workspace is not None:
             corners = np.array([limits.workspace.lower, limits.workspace.upper])
-            self._box = corners + [[limits.clearance], [-limits.clearance]]
+            self._box = corners + [[clearance], [-clearance]]
 
     def allowed(self, q: Array, dq: Array) -> Array:
         """True for each joint that is clear now, and still is if the motion goes on a moment."""

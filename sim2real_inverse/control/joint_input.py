@@ -18,6 +18,7 @@ _TURN = 2 * math.pi
 _JUMP = 0.5
 _VELOCITY_SMOOTHING = 0.004
 _SLOWEST_PERIOD = 0.1
+_MOST_FILLERS = 20
 STALE_TIME = 0.05
 """A state older than this, or than three of the robot's periods, is of no use for feedback."""
 
@@ -48,6 +49,7 @@ class JointInput:
         self._heard, self._stamps = np.full((2, size), -np.inf)
         self._whole_stamp: float | None = None
         self._credit = 0.0
+        self._fillers = 0
 
     @property
     def ticks_apart(self) -> int:
@@ -63,8 +65,10 @@ class JointInput:
         """The joints with no recent position."""
         if self._whole_stamp is not None:
             return []
-        oldest = self.clock.now - self.stale_time
-        return [j for j, t in zip(self._robot.joints, self._heard, strict=True) if not t > oldest]
+        recent = self._heard > self.clock.now - self.stale_time
+        # Without the first joint the clock stands still, so its absence is counted in messages.
+        recent[0] &= self._fillers < _MOST_FILLERS
+        return [self._robot.joints[joint] for joint in np.flatnonzero(~recent)]
 
     def update(self, stamp: float, arrival: float, values: Array) -> bool:
         """Take in a message's `values`, with NaN for what it lacks. True if a tick is due."""
@@ -93,10 +97,11 @@ class JointInput:
     def _merge(self, stamp: float, arrival: float, values: Array) -> bool:
         if self._whole_stamp is not None:
             self._heard[:], self._stamps[:] = self.clock.now, self._whole_stamp
-            self._whole_stamp = None
+            self._whole_stamp, self._fillers = None, 0
         given, has_velocity = np.abs(values[:2]) < _IMPOSSIBLE
         if not given.any() or (given[0] and not self.clock.advance(stamp, arrival)):
             return False
+        self._fillers = 0 if given[0] else self._fillers + 1
         state = np.where(given, values, self.state)
         elapsed = (stamp or arrival) - self._stamps
         seen = given & np.isfinite(self._stamps)

@@ -82,9 +82,9 @@ class LimitsConfig(Section):
     of `effort`, or in position mode 10% of `effort / kp` up to 0.06 rad."""
     joint_margin: NonNegative = 0.1
     """Exploration leaves a joint alone this close to a position limit, rad."""
-    clearance: NonNegative = 0.03
+    clearance: NonNegative | None = None
     """Exploration stops when a link comes this close to another, to the model's fixed geoms or to
-    the edge of the workspace, m."""
+    the edge of the workspace, m. Default: 0.03, or 0.01 with a moving base."""
     workspace: WorkspaceConfig | None = None
     """Where a fixed-base robot may explore. Default: anywhere."""
 

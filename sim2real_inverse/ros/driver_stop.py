@@ -11,6 +11,8 @@ from sim2real_inverse.ros.node import SuiteNode
 
 _RETRY_TIME = 0.5
 _PATIENCE = 3.0
+# A command that was sent before a request may still arrive after it, for this long.
+_IN_FLIGHT = 0.1
 
 
 class DriverStop:
@@ -26,7 +28,7 @@ class DriverStop:
         elif self._name != "none":
             self._client = node.create_client(Trigger, self._name)
         self._calls: list[Any] = []
-        self._began = self._asked = 0.0
+        self._began = self._asked = self._next = self._final = 0.0
         self._refusal = ""
         self._bridging: bool | None = None
         self.waiting = False
@@ -53,15 +55,17 @@ class DriverStop:
         if self._switch is not None:
             self._switch.resume()
 
-    def stop(self) -> None:
+    def stop(self, after_last_command: bool = False) -> None:
+        """Any command wakes a driver that only brakes, so after the last it is asked twice."""
         self.give_up()
         if self._client is not None:
             self.waiting, self._began = True, time.monotonic()
+            self._final = self._began + _IN_FLIGHT * after_last_command
             self._ask()
 
     def poll(self) -> None:
         """Call a few times a second."""
-        if self.waiting and time.monotonic() - self._asked > _RETRY_TIME:
+        if self.waiting and time.monotonic() > self._next:
             self._ask()
         if failure := self.failure:
             self._node.warn(failure, "driver")
@@ -74,14 +78,14 @@ class DriverStop:
             self._bridging = True
             self.stop()
         elif self._bridging and not self.waiting:
-            # The bridge's last commands may have woken a driver that brakes until the next one.
             self._bridging = False
-            self.stop()
+            self.stop(after_last_command=True)
         return self._bridging is False
 
     def _ask(self) -> None:
         assert self._client is not None
         self._asked = time.monotonic()
+        self._next = self._asked + _RETRY_TIME
         if not self._client.service_is_ready():
             self._refusal = "is gone"
             return
@@ -97,6 +101,7 @@ class DriverStop:
             answer = call.result()
             if answer.success if self._switch is None else answer.ok:
                 self.give_up()
+                self.waiting, self._next = self._asked < self._final, self._final
             else:
                 self._refusal = f"refuses: {getattr(answer, 'message', '') or 'no reason given'}"
 

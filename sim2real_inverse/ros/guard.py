@@ -164,7 +164,7 @@ class Guard(Commander):
         if self._aim is not None:
             self._aim = None
             self._ticks.publish()
-            self.driver.stop()
+            self.driver.stop(after_last_command=True)
 
     def _hand_back(self) -> None:
         self._covering, self._aim = False, None
@@ -184,7 +184,7 @@ class Guard(Commander):
 
     def _report(self) -> None:
         oldest = time.monotonic() - _LEARNER_PATIENCE
-        silent = " and the ".join(name for name, time in self._heard.items() if time < oldest)
+        silent = " and the ".join(n for n in _LEARNERS if self._heard.get(n, math.inf) < oldest)
         warning = f"no word from the {silent}; control goes on" if silent else ""
         if warning:
             self.warn(warning, every=60)

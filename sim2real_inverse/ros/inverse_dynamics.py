@@ -235,9 +235,8 @@ class InverseDynamics(Commander):
         if state is not self._announced:
             self._announced, self._stop_asked = state, False
             self._guard.share_duty()
-            # Going idle asks once more: the last commands may have woken a driver that only brakes.
             if (drove and not controller.commanding) or controller.aim is Aim.FAULT:
-                self.driver.stop()
+                self.driver.stop(after_last_command=not controller.commanding)
             self.board.show(state, controller.fault_reason)
             if state is State.FAULT and controller.fault_reason != self._guard.latch_reason:
                 self.record_fault(controller.fault_reason, self._log.last())

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.align import read_recordings
-from sim2real_inverse.bags.segments import SegmentRecorder, finished_segments
 from sim2real_inverse.errors import InputError
 from support.robots import changed_arm, write_bag
 
@@ -31,21 +29,3 @@ def test_what_a_bag_lacks_is_named_beside_what_it_holds(arm, severe_recordings, 
     (bag / "bag_0.mcap").write_bytes(b"not a bag")
     with pytest.raises(InputError, match="not a readable"):
         read_recordings(bag, arm)
-
-
-def test_segments_show_only_when_finished_and_a_restart_overwrites_none(tmp_path):
-    def entry(seconds):
-        return (
-            int(seconds * 1e9),
-            "/x",
-            messages.FLOAT_ARRAY,
-            messages.encode_float_array(np.ones(1)),
-        )
-
-    recorder = SegmentRecorder(tmp_path, 1.0)
-    recorder.write([entry(0), entry(1.5)])
-    recorder.write([entry(2)])
-    assert list(finished_segments(tmp_path)) == [1]
-    SegmentRecorder(tmp_path, 1.0).write([entry(0), entry(1.5)])
-    recorder.finish()
-    assert list(finished_segments(tmp_path, after=1)) == [2, 3]

@@ -27,3 +27,13 @@ def test_the_short_paper_benchmark_cancels_a_motor_bias(request, tmp_path, task,
     rows = cli_json("bench", "paper", "--short", *options)["rows"]
     scores = {row["method"]: row["score"] for row in rows if row["condition"] == "s=0.6 r=1"}
     assert scores["direct"] < least < scores["inverse"]
+
+
+def test_the_short_loop_benchmark_races_every_node_and_the_arm_comes_to_rest(tmp_path):
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    result = cli_json("bench", "loop", "--short", "--out", tmp_path)
+    cost, events = result["cost"], result["reactions"]["events"]
+    assert set(cost["medians"]) == {"floor", "message_echo", "usual", "inverse_dynamics", "step"}
+    assert cost["memory_mb"] < 200
+    assert set(events) == {"estop", "frozen", "killed"}
+    assert all(event["worst_speed_after"] < 0.05 for event in events.values())

@@ -9,11 +9,11 @@ from hypothesis.extra.numpy import arrays
 from sim2real_inverse.control.controller import Controller, State
 from sim2real_inverse.control.exploration import Schedule
 from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.limiter import Limiter
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.physics import Physics
-from support.robots import changed_arm
+from support.robots import assert_within_limits, changed_arm
 
 STILL = np.zeros(6)
 
@@ -92,35 +92,64 @@ def test_plans_that_stop_or_are_not_finite_end_in_a_fault_that_holds(arm):
     assert sent[-1] == pytest.approx(Dynamics(arm).gravity(arm.home))
 
 
-def test_stop_brakes_and_then_falls_silent(arm):
+def test_stop_brakes_and_holds_until_it_is_told_to_go_idle(arm):
     controller = running(arm)
     controller.stop()
-    assert controller.step(0, arm.home, np.eye(6)[0])[0] < 0
+    assert controller.step(0, arm.home, np.eye(6)[0])[0] < 0 and not controller.is_at_rest
     sent = [controller.step(0, arm.home, STILL) for _ in range(300)]
-    assert sent[-1] is None and controller.state is State.IDLE
+    assert sent[-1] is not None and controller.is_at_rest
+    with pytest.raises(InputError, match="still stopping"):
+        controller.start()
+    controller.go_idle()
+    assert controller.step(0, arm.home, STILL) is None
+
+
+def test_only_going_idle_leaves_a_fault(arm):
+    controller = running(arm)
+    controller.fault("first")
+    controller.fault("second")
+    controller.stop()
+    for leave in (controller.start, controller.shadow):
+        with pytest.raises(InputError, match=r"in fault \(first\)"):
+            leave()
+    assert controller.state is State.FAULT and controller.commanding
+
+
+def test_shadow_computes_and_is_not_commanding(arm):
+    controller = Controller(arm)
+    controller.shadow()
+    assert drive(controller, arm, 5, 2.0)[-1].tolist() == [2.0] * 6
+    assert not controller.commanding
+
+
+def test_exploration_leaves_a_joint_alone_near_its_limit(tmp_path):
+    robot = changed_arm(tmp_path, limits={"effort": 50, "upper": [0.05, 3, 3, 3, 3, 3]})
+    controller = running(robot)
+    controller.exploration = Schedule(np.array([0, 1.0]), np.ones((2, 6)))
+    assert (drive(controller, robot, 1, 0.0)[0] != 0).tolist() == [False] + [True] * 5
 
 
 @given(
-    command=arrays(float, 6, elements=st.floats()),
-    q=arrays(float, 6, elements=st.floats(-1e6, 1e6)),
-    dq=arrays(float, 6, elements=st.floats(-1e6, 1e6)),
+    plans=arrays(float, (4, 2, 6), elements=st.floats()),
+    offsets=arrays(float, (2, 6), elements=st.floats(allow_nan=False)),
+    states=arrays(float, (4, 2, 6), elements=st.floats(-1e5, 1e5)),
+    events=st.lists(st.sampled_from(["", "", "stop", "fault", "blind"]), min_size=4, max_size=4),
 )
-def test_no_torque_passes_the_limiter_unless_finite_and_in_range(arm, command, q, dq):
-    assert (np.abs(Limiter(arm)(command, q, dq)) <= arm.drives.effort).all()
-
-
-def test_a_joint_past_a_limit_is_turned_back(arm):
-    push, first = np.full(6, 20.0), np.eye(6)[0]
-    assert Limiter(arm)(push, arm.home + 3.2 * first, STILL)[0] < 0
-    assert Limiter(arm)(push, arm.home, 4 * first)[0] < 0
-
-
-def test_a_position_target_keeps_to_its_range_and_speed(tmp_path):
-    robot = changed_arm(
-        tmp_path,
-        actuation={"mode": "position", "kp": 500, "kd": 20},
-        limits={"velocity": 1, "upper": 1.5},
-    )
-    limit = Limiter(robot)
-    sent = np.array([limit(np.full(6, 9.0), robot.home, STILL) for _ in range(200)])
-    assert np.diff(sent, axis=0).max() == pytest.approx(0.002) and sent.max() == 1.5
+def test_no_plan_model_or_exploration_gets_a_command_past_the_limits(
+    limited, plans, offsets, states, events
+):
+    controller = running(limited)
+    controller.correction.add_model(InverseModel(1, Physics.of_source(limited)))
+    controller.exploration = Schedule(np.array([0, 1.0]), offsets)
+    sent = []
+    with np.errstate(all="ignore"):
+        for tick, ((command, effort), (q, dq), event) in enumerate(
+            zip(plans, states, events, strict=True)
+        ):
+            controller.set_plan(steady_plan(limited, command, tick * limited.dt, effort))
+            if event == "blind":
+                sent.append(controller.decide_blind(limited.dt, q))
+            elif event:
+                controller.stop() if event == "stop" else controller.fault("test")
+            sent.append(controller.step(tick * limited.dt, q, dq))
+    assert_within_limits(limited, sent)

@@ -6,7 +6,7 @@ import pytest
 from sim2real_inverse.learning.learner import Learner
 from sim2real_inverse.learning.residuals import misfit
 from sim2real_inverse.simulation.gap import load_gap
-from support.robots import record
+from support.robots import changed_arm, record
 
 
 def taught(robot, recordings, **options):
@@ -55,3 +55,8 @@ def test_standing_still_does_not_push_motion_out_of_memory(arm, severe_recording
     still = replace(moving, qpos=0 * moving.qpos + arm.home, qvel=0 * moving.qvel)
     learner = taught(arm, [*severe_recordings[:3], *[still] * 6], memory_time=10)
     assert learner.fit()[0].physics.added_mass == pytest.approx([3], abs=0.3)
+
+
+def test_the_memory_budget_forgets_the_oldest_data(severe_recordings, tmp_path):
+    learner = taught(changed_arm(tmp_path, learning={"memory_budget": 2}), severe_recordings)
+    assert 0 < learner.megabytes <= 2 and learner.seconds < 10

@@ -67,3 +67,8 @@ def test_an_empty_goal_stops_where_it_is():
 def test_a_bad_goal_is_refused_with_the_reason(bad, reason):
     with pytest.raises(InputError, match=reason):
         AT_REST.replaced_by(bad, JOINTS, 10.0)
+
+
+def test_a_continuous_joint_takes_the_short_way_round():
+    turned = AT_REST.replaced_by(goal([[7.0, 7.0]]), JOINTS, 0, np.array([True, False]))
+    assert turned.sample(5)[0] == pytest.approx([7 - 2 * np.pi, 7])

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-# The block depends on the process, so that two runs on one machine rarely meet.
-_domains = itertools.count(1 + 30 * (os.getpid() % 3))
+# The first depends on the process, so that two runs on one machine rarely meet.
+_domains = (1 + number % 100 for number in itertools.count(37 * os.getpid()))
 
 
 @pytest.fixture
@@ -14,3 +14,10 @@ def lab(tmp_path):
     lab = Lab(next(_domains), tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def driver(lab, arm):
+    from support.live import Driver
+
+    return Driver(lab, arm)

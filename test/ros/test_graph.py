@@ -25,7 +25,7 @@ def test_the_demo_keeps_away_from_real_robots(tmp_path, monkeypatch):
 def test_only_a_simulated_robot_explores_unasked(tmp_path):
     robot = arm_file(tmp_path, safety={"stop_service": "none"})
     real = parameters(build_graph(RunSettings(robot, run_dir=tmp_path / "real")))
-    assert set(real) == {"inverse_dynamics", "sim_policy", "explorer", "trainer"}
+    assert set(real) == {"inverse_dynamics", "guard", "sim_policy", "explorer", "trainer"}
     assert real["trainer"]["learn"] and not real["explorer"]["explore"]
     simulated = build_graph(RunSettings(robot, "mujoco", run_dir=tmp_path / "simulated"))
     assert parameters(simulated)["explorer"]["explore"]
@@ -35,6 +35,20 @@ def test_a_real_robot_in_effort_mode_needs_a_stop_service_or_a_waiver(tmp_path):
     with pytest.raises(InputError, match="safety.stop_service"):
         build_graph(RunSettings(ARM, run_dir=tmp_path / "run"))
     assert not (tmp_path / "run").exists()
+
+
+def test_roles_split_control_from_learning(tmp_path):
+    robot = arm_file(tmp_path, safety={"stop_service": "none"})
+    on_robot = parameters(build_graph(RunSettings(robot, role="robot", run_dir=tmp_path / "a")))
+    elsewhere = parameters(
+        build_graph(RunSettings(ARM, role="workstation", run_dir=tmp_path / "b"))
+    )
+    assert set(on_robot) == {"inverse_dynamics", "guard", "sim_policy"}
+    assert set(elsewhere) == {"explorer", "trainer"}
+    with pytest.raises(InputError, match="belong to the role workstation"):
+        build_graph(RunSettings(robot, role="robot", explore=True))
+    with pytest.raises(InputError, match="valid choices: all, robot, workstation"):
+        build_graph(RunSettings(robot, role="desk"))
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("launch_ros"), reason="needs ROS 2's launch_ros")

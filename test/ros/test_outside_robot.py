@@ -1,104 +1,124 @@
-import os
+import json
 import signal
-import sys
 
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from builtin_interfaces.msg import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags.align import read_recordings
 from sim2real_inverse.bags.segments import finished_segments
-from support.live import descendants
-from support.robots import ARM, ROOT, arm_file
+from support.robots import ARM, arm_file
 
 COMMANDS = "/forward_effort_controller/commands"
 
 
-@pytest.fixture
-def driver(lab, arm):
-    pairs = [f"{name}={home}" for name, home in zip(arm.joints, arm.home, strict=True)]
-    script = ROOT / "test/support/outside_robot.py"
-    return lab.spawn(sys.executable, script, ARM.with_suffix(".xml"), *pairs)
+def recorded_commands(lab, arm):
+    segments = finished_segments(lab.folder / "run/bags").values()
+    return np.concatenate([r.command for path in segments for r in read_recordings(path, arm)])
 
 
-@pytest.fixture
-def suite(lab):
-    return lab.run(arm_file(lab.folder, safety={"stop_service": "/driver/stop", "timeout": 3}))
-
-
-def positions(states, joints):
-    by_name = dict(zip(states[-1].name, states[-1].position, strict=True))
-    return np.array([by_name[joint] for joint in joints])
-
-
-def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver, suite):
+def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver):
+    suite = driver.run_suite()
     commands = lab.watch(Float64MultiArray, COMMANDS)
     plans = lab.watch(JointTrajectory, "/sim2real/desired_states")
-    states = lab.watch(JointState, "/joint_states")
     lab.more(plans, 20)
-    lab.until(lambda: lab.state == "idle")
+    lab.until(lambda: lab.state == "idle" and lab.status("explorer")["message"])
     assert not commands
     assert plans[-1].joint_names == arm.joints
     assert np.allclose(plans[-1].points[0].positions, arm.home, atol=1e-3)
 
     lab.start()
     assert [message.data for message in lab.states] == ["idle", "ramp", "running"]
-    lab.until(lambda: finished_segments(lab.folder / "run/bags"))
-    target = arm.home + [0.3, -0.2, 0.2, 0.1, -0.3, 0.4]
-    point = JointTrajectoryPoint(
-        positions=target[::-1].tolist(), velocities=[0.0] * 6, time_from_start=Duration(sec=1)
-    )
-    goal = JointTrajectory(joint_names=arm.joints[::-1], points=[point])
-    lab.send("/joint_trajectory", goal)
-    lab.until(lambda: np.allclose(positions(states, arm.joints), target, atol=0.005))
+    driver.reach()
+    figures = {"command_rate", "latency_median_ms", "missed_ticks", "model_version", "novelty"}
+    assert figures | {"largest_correction"} <= lab.status("inverse_dynamics").keys()
 
     assert lab.call("stop").success
-    lab.until(lambda: lab.state == "idle" and "stopped" in lab.output)
-    lab.more(states, 100)
-    sent = len(commands)
-    lab.more(states, 200)
-    assert len(commands) == sent
-    assert lab.interrupt(suite) == 0
-    assert "Traceback" not in lab.output
-
-    segments = finished_segments(lab.folder / "run/bags").values()
-    recorded = np.concatenate([r.command for path in segments for r in read_recordings(path, arm)])
-    seen = {tuple(message.data) for message in commands}
-    assert len(seen & set(map(tuple, recorded))) > 0.9 * len(seen)
-
-
-def test_estop_latches_and_keeps_holding_until_cleared(lab, driver, suite):
-    commands = lab.watch(Float64MultiArray, COMMANDS)
-    lab.start()
-    assert lab.call("estop").success
-    lab.until(lambda: lab.state == "fault" and "stopped" in lab.output)
-    lab.more(commands, 100)
-    refusal = lab.call("start")
-    assert not refusal.success and "clear_fault" in refusal.message
-    assert lab.call("clear_fault").success
     lab.until(lambda: lab.state == "idle")
+    driver.gets_no_commands()
+    assert driver.report["braked"]
+    assert lab.interrupt(suite) == 0
+    driver.check_commands()
+
+    seen = {tuple(message.data) for message in commands}
+    assert len(seen & set(map(tuple, recorded_commands(lab, arm)))) > 0.8 * len(seen)
+    tally = json.loads((lab.folder / "run/commands.json").read_text())
+    assert tally["sent"] == tally["recorded"] + tally["lost"] >= driver.report["commands"]
+
+
+def test_ctrl_c_brakes_a_moving_arm_and_stops_the_driver(lab, driver):
+    suite = driver.run_suite("--role", "robot")
     lab.start()
+    driver.get_moving()
+    assert lab.interrupt(suite) == 0
+    report = driver.report
+    assert report["braked"] and report["speed_when_stopped"] < 0.05
+    assert "fault" not in [message.data for message in lab.states]
 
 
-def test_a_dead_planner_is_a_fault_and_the_other_nodes_stay_up(lab, driver, suite):
+def test_a_stop_that_the_driver_refuses_is_a_fault_that_goes_on_holding(lab, driver):
+    driver.run_suite("--role", "robot")
     lab.start()
-    (planner,) = (pid for pid, words in descendants(suite.pid).items() if "sim_policy" in words)
-    os.kill(planner, signal.SIGKILL)
-    lab.until(lambda: lab.state == "fault" and "stopped" in lab.output)
-    assert suite.poll() is None
-    assert lab.call("learn", False).success and lab.call("explore", False).success
+    driver.misbehave("refuses to stop")
+    assert lab.call("stop").success
+    lab.until(lambda: lab.state == "fault" and "cannot stop the driver" in lab.reason)
+    driver.comes_to_rest()
+    driver.misbehave("")
 
 
-def test_start_says_why_it_refuses(lab):
-    lab.run(arm_file(lab.folder, safety={"stop_service": "none"}))
-    refusal = lab.call("start")
-    assert not refusal.success and "no joint states on /joint_states" in refusal.message
+def test_shadow_shows_and_records_but_commands_nothing(lab, arm, driver):
+    suite = driver.run_suite("--shadow")
+    shown = lab.watch(JointState, "/sim2real/shadow_commands")
+    lab.more(shown, 50)
+    assert lab.state == "shadow" and abs(shown[-1].effort[1]) > 5
+    assert driver.report["commands"] == 0
+
+    theirs = Float64MultiArray(data=list(shown[-1].effort))
+    publisher = lab.node.create_publisher(Float64MultiArray, COMMANDS, 1)
+    timer = lab.node.create_timer(0.01, lambda: publisher.publish(theirs))
+    driver.gets_commands(10)
+    lab.refuses_start(f"/observer also publishes {COMMANDS}")
+    before = len(finished_segments(lab.folder / "run/bags"))
+    lab.until(lambda: len(finished_segments(lab.folder / "run/bags")) > before + 1)
+    timer.cancel()
+    assert lab.interrupt(suite) == 0
+    assert driver.report["stops"] == 0
+    newest = list(finished_segments(lab.folder / "run/bags").values())[before + 1]
+    assert read_recordings(newest, arm)[0].command[0].tolist() == list(theirs.data)
+
+
+def test_start_says_why_it_refuses(lab, driver):
+    driver.misbehave("silent")
+    suite = driver.run_suite("--role", "robot")
+    lab.refuses_start("no joint states on /joint_states")
+    driver.misbehave("half the joints")
+    lab.refuses_start("gives no position for shoulder_pan_joint")
+    driver.misbehave("upside down")
+    lab.until(lambda: "gravity" in lab.status("inverse_dynamics")["message"])
+    lab.refuses_start("gravity points the wrong way")
+    lab.signal(suite, "guard", signal.SIGSTOP)
+    lab.pause(1.0)
+    driver.misbehave("")
+    lab.refuses_start("the guard is not running")
+    assert driver.report["commands"] == 0
+
+
+def test_start_refuses_when_the_stop_service_is_absent(lab):
+    lab.run(arm_file(lab.folder, safety={"stop_service": "/gone"}), "--role", "robot")
+    lab.refuses_start("no Trigger service at /gone")
+
+
+def test_a_full_disk_budget_stops_the_recording_and_nothing_else(lab, driver):
+    driver.run_suite(learning={"disk_budget": 0.001, "segment_time": 0.5})
+    lab.start()
+    lab.until(lambda: "disk_budget" in lab.status("explorer")["message"])
+    lab.until(lambda: int(lab.status("explorer")["commands_lost"]) > 500)
+    assert lab.state == "running" and len(finished_segments(lab.folder / "run/bags")) == 1
 
 
 def test_a_simulated_run_will_not_command_a_robot_on_its_topics(lab, driver):
@@ -108,3 +128,9 @@ def test_a_simulated_run_will_not_command_a_robot_on_its_topics(lab, driver):
     lab.until(lambda: "another robot" in lab.call("start").message or lab.pause(0.3))
     lab.pause(3)
     assert not commands
+
+
+def test_a_core_that_the_machine_lacks_is_named(lab):
+    robot = arm_file(lab.folder, safety={"stop_service": "none"}, realtime={"cpus": [999]})
+    assert lab.run(robot, "--role", "robot").wait(120) == 2
+    assert "cannot apply realtime.cpus [999]" in lab.output

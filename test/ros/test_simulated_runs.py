@@ -19,7 +19,7 @@ from sim2real_inverse.bags.segments import finished_segments
 from support.live import alive, descendants
 from support.robots import COMMAND, arm_file, cli_json
 
-NODES = {"sim_policy", "inverse_dynamics", "explorer", "trainer", "mujoco_bridge"}
+NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujoco_bridge"}
 
 
 def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
@@ -78,9 +78,14 @@ def test_a_floating_robot_follows_cmd_vel_under_direct(lab, walker, walker_file)
     commands = lab.watch(JointState, "/joint_commands")
     suite = lab.run(walker_file, "--sim", "mujoco", "--sim-time", "--no-task", "--method", "direct")
     lab.until(lambda: lab.state == "running")
-    lab.send("/cmd_vel", Twist(linear=Vector3(x=1.0)), subscribers=2)
+    velocities = lab.node.create_publisher(Twist, "/cmd_vel", 1)
+    timer = lab.node.create_timer(0.05, lambda: velocities.publish(Twist(linear=Vector3(x=1.0))))
     leaning = walker.home + [0.1, 0] * 4
     lab.until(lambda: commands and np.allclose(commands[-1].position, leaning, atol=1e-3))
+    timer.cancel()
+    lab.until(lambda: np.allclose(commands[-1].position, walker.home, atol=1e-3))
+    assert lab.state == "running" and "nothing on /cmd_vel" in lab.output
+    lab.until(lambda: finished_segments(lab.folder / "run/bags"))
     assert all(lab.call(name, False).success for name in ("learn", "explore"))
     assert lab.call("rollback").success
     assert lab.interrupt(suite) == 0

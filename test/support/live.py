@@ -1,5 +1,6 @@
 """Real processes on a ROS domain of their own, and a node to watch them with."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,16 +8,20 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import rclpy
+from builtin_interfaces.msg import Duration
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from support.robots import COMMAND, ROOT
+from support.robots import ARM, COMMAND, ROOT, arm_file
 
-PATIENCE = 180
+PATIENCE = float(os.environ.get("SIM2REAL_TEST_PATIENCE", 180))
 
 
 def descendants(pid):
@@ -50,10 +55,12 @@ class Lab:
         self.node = rclpy.create_node("observer", context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._processes = []
+        self._processes, self._clients, self._frozen = [], {}, []
         self._log = folder / "output.txt"
         self._log.touch()
         self.states = self.watch(String, "/sim2real/state", latched=True)
+        self._reasons = self.watch(String, "/sim2real/fault_reason", latched=True)
+        self._diagnostics = self.watch(DiagnosticArray, "/diagnostics")
 
     @property
     def output(self):
@@ -62,6 +69,33 @@ class Lab:
     @property
     def state(self):
         return self.states[-1].data if self.states else None
+
+    @property
+    def reason(self):
+        return self._reasons[-1].data if self._reasons else ""
+
+    def status(self, node):
+        """The node's latest diagnostics."""
+        statuses = (status for array in reversed(self._diagnostics) for status in array.status)
+        status = next((s for s in statuses if s.name == f"sim2real: {node}"), None)
+        figures = {} if status is None else {pair.key: pair.value for pair in status.values}
+        return figures | {"message": "" if status is None else status.message}
+
+    def signal(self, suite, node, number):
+        (pid,) = (pid for pid, words in descendants(suite.pid).items() if node in words)
+        os.kill(pid, number)
+        if number == signal.SIGSTOP:
+            self._frozen.append(pid)
+
+    def refuses_start(self, reason):
+        """An input that has not been found yet is a reason too, so this waits for the right one."""
+
+        def gives_reason():
+            answer = self.call("start")
+            assert not answer.success
+            return reason in answer.message or self.pause(0.2)
+
+        self.until(gives_reason)
 
     def spawn(self, *command):
         with self._log.open("a") as log:
@@ -104,7 +138,10 @@ class Lab:
 
     def call(self, name, on=None):
         kind = Trigger if on is None else SetBool
-        client = self.node.create_client(kind, f"/sim2real/{name}")
+        if name not in self._clients:
+            service = name if name.startswith("/") else f"/sim2real/{name}"
+            self._clients[name] = self.node.create_client(kind, service)
+        client = self._clients[name]
         self.until(client.service_is_ready)
         # DDS can drop the first reply to a client that the server has only just met.
         for _ in range(10):
@@ -125,9 +162,88 @@ class Lab:
         return process.wait(PATIENCE)
 
     def close(self):
+        for pid in filter(alive, self._frozen):
+            os.kill(pid, signal.SIGCONT)
         for process in reversed(self._processes):
             process.terminate()
             process.wait(PATIENCE)
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
+
+
+class Driver:
+    """The outside robot, as a test sees it."""
+
+    RATE_OF_CHANGE = 2000
+
+    def __init__(self, lab, arm):
+        self._lab, self._arm = lab, arm
+        pairs = [f"{name}={home}" for name, home in zip(arm.joints, arm.home, strict=True)]
+        script = ROOT / "test/support/outside_robot.py"
+        self.process = lab.spawn(sys.executable, script, ARM.with_suffix(".xml"), *pairs)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._quirks = lab.node.create_publisher(String, "/driver/quirk", latched)
+
+    def robot_file(self, **changes):
+        limits = {"effort": self._arm.drives.effort.tolist(), "rate_of_change": self.RATE_OF_CHANGE}
+        safety = {"stop_service": "/driver/stop", "timeout": 2} | changes.pop("safety", {})
+        return arm_file(self._lab.folder, limits=limits, safety=safety, **changes)
+
+    def run_suite(self, *options, **changes):
+        return self._lab.run(self.robot_file(**changes), *options)
+
+    @property
+    def report(self):
+        return json.loads(self._lab.call("/driver/report").message)
+
+    def misbehave(self, quirk):
+        self._quirks.publish(String(data=quirk))
+        self.until(lambda report: report["quirk"] == quirk)
+
+    def until(self, condition):
+        self._lab.until(lambda: condition(self.report) or self._lab.pause(0.05))
+
+    def send_goal(self, offset, seconds):
+        target = self._arm.home + offset
+        point = JointTrajectoryPoint(
+            positions=target[::-1].tolist(),
+            velocities=[0.0] * 6,
+            time_from_start=Duration(sec=seconds),
+        )
+        goal = JointTrajectory(joint_names=self._arm.joints[::-1], points=[point])
+        self._lab.send("/joint_trajectory", goal)
+        return target
+
+    def reach(self, offset=(0.3, -0.2, 0.2, 0.1, -0.3, 0.4)):
+        target = self.send_goal(offset, 1)
+        self.until(lambda report: np.allclose(report["position"], target, atol=0.01))
+
+    def get_moving(self):
+        self.send_goal([2.5, -0.5, -1.0, 1.0, 1.0, 2.0], 12)
+        self.until(lambda report: report["speed"] > 0.05)
+
+    def gets_commands(self, count=100):
+        goal = self.report["commands"] + count
+        self.until(lambda report: report["commands"] >= goal)
+
+    def gets_no_commands(self):
+        """Waits for a quiet second, which never comes while anything is commanding."""
+
+        def is_quiet(report):
+            self._lab.pause(1.0)
+            return self.report["commands"] == report["commands"]
+
+        self.until(is_quiet)
+
+    def comes_to_rest(self):
+        """Under commands alone: each one releases its brakes."""
+        self.gets_commands(500)
+        self.until(lambda report: report["speed"] < 0.01 and not report["braked"])
+
+    def check_commands(self):
+        report = self.report
+        assert report["commands"] and report["all_finite"]
+        assert (np.array(report["largest"]) <= self._arm.drives.effort).all()
+        assert report["fastest"] < 3.0
+        assert "Traceback" not in self._lab.output

@@ -1,62 +1,131 @@
 """A robot that shares no code with the project: plain rclpy and MuJoCo.
 
 It lists its joints backwards with a gripper among them, carries no model of the controller, and
-holds the last command. Arguments: an MJCF file, then joint=home pairs in command order.
+holds the last command. /driver/quirk makes it misbehave, and /driver/report says what it was sent.
+Arguments: an MJCF file, then joint=home pairs in command order.
 """
 
+import itertools
+import json
+import math
 import sys
 import time
 
 import mujoco
+import numpy as np
 import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 model = mujoco.MjModel.from_xml_path(sys.argv[1])
 model.opt.disableflags |= (
     mujoco.mjtDisableBit.mjDSBL_ACTUATION | mujoco.mjtDisableBit.mjDSBL_CONTACT
 )
+model.opt.timestep = 0.001
 data = mujoco.MjData(model)
-home = {name: float(value) for name, value in (pair.split("=") for pair in sys.argv[2:])}
-for name, value in home.items():
-    data.joint(name).qpos = value
-torques = []
+names, home = zip(*(pair.split("=") for pair in sys.argv[2:]), strict=True)
+data.qpos[:] = home = np.array(home, dtype=float)
+log = {
+    "quirk": "",
+    "commands": 0,
+    "all_finite": True,
+    "largest": [0.0] * len(names),
+    "fastest": 0.0,
+    "braked": True,
+    "stops": 0,
+}
 
 
 def take(message):
-    torques[:] = message.data
+    data.qfrc_applied[:] = message.data
+    log["commands"] += 1
+    log["all_finite"] &= bool(np.isfinite(message.data).all())
+    log["largest"] = np.maximum(log["largest"], np.abs(message.data)).tolist()
+    log["braked"] = False
 
 
 def brake(request, response):
-    torques.clear()
-    data.qvel[:] = 0
-    print("stopped", flush=True)
-    response.success = True
+    response.success = log["quirk"] != "refuses to stop"
+    if response.success:
+        log.setdefault("speed_when_stopped", np.abs(data.qvel).max())
+        log.update(braked=True, stops=log["stops"] + 1)
+        data.qvel[:] = 0
     return response
+
+
+def report(request, response):
+    now = {"position": data.qpos.tolist(), "speed": np.abs(data.qvel).max()}
+    response.message = json.dumps(log | now)
+    return response
+
+
+def measure(quirk):
+    position, velocity, effort = data.qpos.copy(), data.qvel.copy(), []
+    if quirk == "wrapped angles":
+        position = (position - home - 0.05) % math.tau - math.tau + home + 0.05
+    elif quirk == "a jump":
+        position[2] += 1.0
+    elif quirk == "nan position":
+        position[2] = math.nan
+    elif quirk == "nan velocity":
+        velocity[:] = math.nan
+    elif quirk == "upside down":
+        mujoco.mj_forward(model, data)
+        effort = [0.0, *-data.qfrc_bias[::-1]]
+    return JointState(
+        name=["gripper", *names[::-1]],
+        position=[0.0, *position[::-1]],
+        velocity=[] if quirk == "no velocity" else [0.0, *velocity[::-1]],
+        effort=effort,
+    )
+
+
+def part(message, rows):
+    fields = {key: list(getattr(message, key))[rows] for key in ("name", "position", "velocity")}
+    return JointState(header=message.header, **fields)
 
 
 rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
 node = rclpy.create_node("outside_robot")
+latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+node.create_subscription(String, "/driver/quirk", lambda m: log.update(quirk=m.data), latched)
 node.create_subscription(Float64MultiArray, "/forward_effort_controller/commands", take, 1)
 node.create_service(Trigger, "/driver/stop", brake)
-states = node.create_publisher(JointState, "/joint_states", 10)
+node.create_service(Trigger, "/driver/report", report)
+states, more_states = (node.create_publisher(JointState, "/joint_states", 10) for _ in range(2))
+clock = node.create_publisher(Clock, "/clock", 1)
 executor = rclpy.get_global_executor()
 executor.add_node(node)
-names = list(home)[::-1]
-for tick in range(1, 150_000):
-    due = time.monotonic() + 0.002
-    if torques:
-        for name, torque in zip(home, torques, strict=True):
-            data.joint(name).qfrc_applied = torque
-        mujoco.mj_step(model, data)
-    message = JointState(
-        name=["gripper", *names],
-        position=[0.0, *(float(data.joint(name).qpos[0]) for name in names)],
-        velocity=[0.0, *(float(data.joint(name).qvel[0]) for name in names)],
-    )
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(tick * 2_000_000, 10**9)
-    states.publish(message)
-    executor.spin_once(0.02 if torques else 0.0)
+milliseconds, quirk, message = 100_000, "", None
+for tick in itertools.count():
+    if quirk != log["quirk"] == "reset clock":
+        milliseconds = 0
+    quirk = log["quirk"]
+    step = {"100 Hz": 10, "1 kHz": 1}.get(quirk, 2)
+    due = time.monotonic() + 0.001 * step
+    if quirk != "paused clock":
+        milliseconds += step
+        if not log["braked"]:
+            mujoco.mj_step(model, data, step)
+            log["fastest"] = max(log["fastest"], np.abs(data.qvel).max())
+    if quirk != "repeats itself" or message is None:
+        message = measure(quirk)
+        stamp = milliseconds - 30 * (quirk == "backward stamps" and tick % 20 == 0)
+        stamp = {"zero stamps": 0, "one stamp": 5000}.get(quirk, stamp)
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp * 10**6, 10**9)
+    if quirk.endswith("clock"):
+        clock.publish(Clock(clock=message.header.stamp))
+    if quirk in ("two publishers", "half the joints"):
+        states.publish(part(message, slice(4)))
+    if quirk == "two publishers":
+        more_states.publish(part(message, slice(4, None)))
+    elif quirk not in ("silent", "paused clock", "half the joints"):
+        states.publish(message)
+    # It waits a little for an answer, so that a busy machine slows it and does not upset it.
+    answers = log["braked"] or (quirk == "1 kHz" and tick % 2)
+    executor.spin_once(0.0 if answers else 0.02)
     time.sleep(max(0.0, due - time.monotonic()))

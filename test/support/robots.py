@@ -35,6 +35,12 @@ def changed_arm(folder, **changes):
     return load_robot(arm_file(folder, **changes))
 
 
+def assert_within_limits(robot, commands):
+    least, most = robot.command_range
+    assert ((least <= np.array(commands)) & (np.array(commands) <= most)).all()
+    assert (np.abs(np.diff(commands, axis=0)) <= robot.max_change * robot.dt + 1e-9).all()
+
+
 def write_linear_policy(path, weights):
     inputs, outputs = weights.shape
     graph = helper.make_graph(
@@ -49,7 +55,7 @@ def write_linear_policy(path, weights):
     )
 
 
-def write_walker(folder):
+def write_walker(folder, **changes):
     """Four legs of two joints, under a network that leans with the velocity command."""
     corners = {"a": "0.2 0.15", "b": "0.2 -0.15", "c": "-0.2 0.15", "d": "-0.2 -0.15"}
     legs = "".join(
@@ -85,7 +91,7 @@ def write_walker(folder):
         },
         "ros": {"imu": "/imu", "odometry": "/odom", "command": {"type": "sensor_msgs/JointState"}},
     }
-    (folder / "walker.yaml").write_text(yaml.safe_dump(content))
+    (folder / "walker.yaml").write_text(yaml.safe_dump(content | changes))
     return folder / "walker.yaml"
 
 

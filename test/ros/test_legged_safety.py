@@ -1,0 +1,82 @@
+import signal
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from sim2real_inverse.robot.rest_pose import rest_pose
+from support.robots import write_walker
+
+STAND_IN = ("--sim", "mujoco", "--sim-time", "--no-task", "--role", "robot")
+
+
+def height(truths):
+    return truths[-1].data[3]
+
+
+def test_stop_lays_it_down_start_stands_it_up_and_the_guard_crouches_it(lab, walker, tmp_path):
+    suite = lab.run(write_walker(tmp_path, safety={"timeout": 3}), *STAND_IN)
+    truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")
+    commands = lab.watch(JointState, "/joint_commands")
+    lab.until(lambda: lab.state == "running" and truths)
+    standing = height(truths)
+    assert lab.call("stop").success
+    lab.until(lambda: lab.state == "idle")
+    assert height(truths) < 0.6 * standing
+    lab.start()
+    assert height(truths) == pytest.approx(standing, rel=0.1)
+
+    lab.signal(suite, "inverse_dynamics", signal.SIGKILL)
+    lab.until(
+        lambda: lab.state == "fault" and np.allclose(commands[-1].position, rest_pose(walker))
+    )
+    lab.more(commands, 100)
+    assert height(truths) < 0.6 * standing
+    assert all(truth.data[4] > 0.98 for truth in truths)
+
+
+def test_where_gains_can_be_sent_a_fault_leaves_only_damping(lab, tmp_path):
+    ros = {"imu": "/imu", "odometry": "/odom", "command": {"kp_topic": "/kp", "kd_topic": "/kd"}}
+    lab.run(write_walker(tmp_path, ros=ros), *STAND_IN)
+    kp, kd = lab.watch(Float64MultiArray, "/kp"), lab.watch(Float64MultiArray, "/kd")
+
+    def gains():
+        return kp and kd and (set(kp[-1].data), set(kd[-1].data))
+
+    lab.until(lambda: lab.state == "running" and gains() == ({40.0}, {0.5}))
+    assert lab.call("estop").success
+    lab.until(lambda: gains() == ({0.0}, {4.0}))
+    assert lab.call("clear_fault").success
+    lab.start()
+    lab.until(lambda: gains() == ({40.0}, {0.5}))
+
+
+def test_its_imu_must_be_there_upright_and_stay_so(lab, walker, tmp_path):
+    imu, sent = Imu(), {"/joint_states", "/odom"}
+    state = JointState(name=walker.joints, position=walker.home.tolist(), velocity=[0.0] * 8)
+    for topic, message in {"/joint_states": state, "/odom": Odometry(), "/imu": imu}.items():
+        publish = lab.node.create_publisher(type(message), topic, 1).publish
+        lab.node.create_timer(0.01, lambda t=topic, m=message, p=publish: t in sent and p(m))
+    lab.run(write_walker(tmp_path, safety={"timeout": 2}), "--role", "robot")
+    lab.refuses_start("no usable messages on /imu")
+
+    imu.orientation.w, imu.orientation.x = 0.0, 1.0
+    sent.add("/imu")
+    lab.refuses_start("gravity points the wrong way: the base is tilted by 180 degrees")
+    imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 1.0, 0.0, -9.8
+    lab.refuses_start("acceleration and its orientation disagree")
+
+    imu.linear_acceleration.z = 9.8
+    lab.start()
+    imu.orientation.w, imu.orientation.x = 0.8, 0.6
+    lab.until(lambda: lab.state == "fault" and "tripped: the base is tilted" in lab.reason)
+    imu.orientation.w, imu.orientation.x = 1.0, 0.0
+    assert lab.call("clear_fault").success
+    lab.start()
+    sent.remove("/imu")
+    lab.until(lambda: lab.state == "fault")
