@@ -1,72 +1,157 @@
-"""From a bag's separate topics to unbroken recordings at the control rate."""
+"""From separate signals to unbroken recordings at the control rate."""
 
-from pathlib import Path
+import math
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.reader import Stream, read_streams
+from sim2real_inverse.bags.clocks import common_times
+from sim2real_inverse.bags.streams import (
+    BASE_SIGNALS,
+    COMMAND,
+    POSITION,
+    VELOCITY,
+    Log,
+    check_amount,
+    signals_of,
+)
+from sim2real_inverse.bags.tracks import Track, make_tracks
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 
-_GAP_PERIODS = 5
+USED = "used"
 _SHORTEST = 10
-# No joint moves this much further in one sample than its speed explains, unless it was reset.
-_JUMP = 0.15
 
 
-def read_recordings(path: Path, robot: Robot) -> list[Recording]:
-    return align(read_streams(path, robot), robot)
+@dataclass
+class Aligned:
+    recordings: list[Recording] = field(default_factory=list)
+    samples: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each signal, how many were `USED`, and how many dropped for each reason."""
+    notes: list[str] = field(default_factory=list)
+
+    def extend(self, other: "Aligned") -> None:
+        self.recordings += other.recordings
+        self.notes += [note for note in other.notes if note not in self.notes]
+        for key, counts in other.samples.items():
+            self.samples.setdefault(key, Counter()).update(counts)
 
 
-def align(streams: dict[str, Stream], robot: Robot) -> list[Recording]:
-    """Split wherever a topic falls silent or the robot jumps."""
-    # Stamps are truer than log times, but only comparable if every topic has them.
-    stamped = all((stream.stamped > 0).all() for stream in streams.values())
-    size, series = robot.size, {}
-    for key, stream in streams.items():
-        needed = stream.values[:, :size] if key == "joint_states" else stream.values
-        usable = np.isfinite(needed).all(axis=1)
-        times, rows = np.unique((stream.stamped if stamped else stream.logged)[usable], True)
-        if len(times) < 2:
-            return []
-        series[key] = (times, stream.values[usable][rows])
+def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
+    """Split wherever a signal falls silent or a joint jumps. This uses up the log's streams."""
+    labels, dt, result = signals_of(robot), robot.dt, Aligned(notes=list(log.problems))
+    _require_samples(log)
+    times, clock = common_times(log.streams, config.clock == "auto")
+    if clock != "stamps" and log.streams[POSITION].stamped.any() and config.clock == "auto":
+        result.notes.append("the joint states' stamps are unsound, so log times were used")
+    grid, values, kept = np.empty(0), {}, {}
+    for key in list(log.streams):
+        stream, hold = log.streams.pop(key), config.command_hold if key == COMMAND else None
+        tracks, finite = make_tracks(stream, times[key], dt, hold)
+        result.samples[key] = stream.dropped + Counter({"not finite": int((~finite).sum())})
+        kept[key] = np.zeros(len(finite), dtype=bool)
+        for track in tracks:
+            kept[key][track.rows] = True
+        result.samples[key]["repeated in time"] = int((finite & ~kept[key]).sum())
+        absent = set(range(len(labels[key]))) - {c for track in tracks for c in track.columns}
+        if absent and key != VELOCITY:
+            raise InputError(f"{stream.source} has no {key} for {labels[key][min(absent)]}")
+        if key == POSITION:
+            wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
+            grid, starts = _make_grid(tracks[0], robot)
+            fresh = np.ones(len(grid), dtype=bool)
+        values[key] = out = np.full((len(grid), len(labels[key])), np.nan)
+        for track in tracks:
+            if key == POSITION:
+                fresh &= track.interpolate(grid, out, dt / 10)
+            elif key == VELOCITY:
+                stale = np.flatnonzero(~track.interpolate(grid, out, dt / 10))
+                out[stale[:, None], track.columns] = np.nan
+            else:
+                # A command belongs to the state that it answers, and so may trail it a little.
+                fresh &= track.hold(grid, out, dt / 2, hold or dt / 2)
+        del stream, tracks
 
-    times, states = series.pop("joint_states")
-    moved = np.diff(states[:, :size], axis=0)
-    explained = np.nan_to_num(states[1:, size:]) * np.diff(times)[:, None]
-    jumps = np.abs(moved - explained).max(axis=1) > _JUMP
-    breaks = np.flatnonzero(jumps | (np.diff(times) > _longest_silence(times, robot))) + 1
-    recordings = []
-    for part_times, part in zip(np.split(times, breaks), np.split(states, breaks), strict=True):
-        recordings += _resample(part_times, part, series, robot)
-    return recordings
+    if VELOCITY not in values or np.isnan(values[VELOCITY]).all(axis=0).any():
+        result.notes.append("velocities are absent, and were estimated from the positions")
+    if wrapped and not robot.effort_mode:
+        turns = np.rint((values[POSITION] - values[COMMAND])[:, wrapped] / math.tau)
+        values[COMMAND][:, wrapped] += math.tau * turns
+    result.recordings = _cut(robot, grid, starts, fresh, values)
+    _check_units(robot, values[POSITION])
+    for key, counts in result.samples.items():
+        used = _count_within(times[key][kept[key]], result.recordings, dt)
+        counts.update({USED: used, "outside any unbroken stretch": int(kept[key].sum()) - used})
+        result.samples[key] = +counts
+    if not result.recordings:
+        raise InputError(_why_nothing(times, len(grid)))
+    return result
 
 
-def _longest_silence(times: Array, robot: Robot) -> float:
-    return _GAP_PERIODS * max(robot.dt, float(np.median(np.diff(times))))
+def _require_samples(log: Log) -> None:
+    for key, stream in log.streams.items():
+        if not len(stream.logged):
+            dropped = ", ".join(f"{count} {why}" for why, count in (+stream.dropped).items())
+            because = f"all were dropped ({dropped})" if dropped else f"see log.{key} and ros"
+            raise InputError(f"no samples of {key} on {stream.source}: {because}")
 
 
-def _resample(
-    times: Array, states: Array, others: dict[str, tuple[Array, Array]], robot: Robot
+def _make_grid(track: Track, robot: Robot) -> tuple[Array, Array]:
+    """The ticks of each unbroken stretch, end to end, and which of them begin one."""
+    breaks = np.flatnonzero(track.broken)
+    first, last = track.times[np.append(0, breaks + 1)], track.times[np.append(breaks, -1)]
+    counts = ((last - first) / robot.dt + 1.01).astype(int)
+    counts[counts < _SHORTEST] = 0
+    check_amount(int(counts.sum()) * robot.size)
+    ticks = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.repeat(first, counts) + robot.dt * ticks, ticks == 0
+
+
+def _cut(
+    robot: Robot, grid: Array, starts: Array, fresh: Array, values: dict[str, Array]
 ) -> list[Recording]:
-    dt, size = robot.dt, robot.size
-    grid = times[0] + dt * np.arange(int((times[-1] - times[0]) / dt + 1.01))
-    if len(grid) < _SHORTEST:
-        return []
-    resampled = np.stack([np.interp(grid, times, column) for column in states.T], axis=1)
-    q, dq = resampled[:, :size], resampled[:, size:]
-    differences = np.diff(q, axis=0, prepend=2 * q[:1] - q[1:2]) / dt
-    dq = np.where(np.isfinite(dq), dq, differences)
+    q = values[POSITION]
+    dq = values.pop(VELOCITY) if VELOCITY in values else np.full_like(q, np.nan)
+    for angles, speeds in zip(q.T, dq.T, strict=True):
+        rows = np.flatnonzero(np.isnan(speeds))
+        later = rows + starts[rows]
+        speeds[rows] = (angles[later] - angles[later - 1]) / robot.dt
+    base = np.hstack([values[key] for key in BASE_SIGNALS]) if robot.floating else None
+    if base is not None:
+        unit = np.abs(np.linalg.norm(base[:, :4], axis=1) - 1) < 0.1
+        base[~unit, :4], fresh = 1.0, fresh & unit
+    whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND])
+    edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
+    spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
+    return [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
 
-    held, fresh = {}, np.ones(len(grid), dtype=bool)
-    for key, (other_times, values) in others.items():
-        # A command belongs to the state that it answers, and so may trail it a little.
-        rows = other_times.searchsorted(grid + dt / 2) - 1
-        fresh &= (rows >= 0) & (grid - other_times[rows] < _longest_silence(other_times, robot))
-        fresh &= grid < other_times[-1] + dt / 2
-        held[key] = values[rows]
-    base = np.hstack([held["imu"], held["odometry"]]) if robot.floating else None
-    whole = Recording(grid, *model_state(robot, q, dq, base), held["command"])
-    edges = np.flatnonzero(np.diff(fresh, prepend=False, append=False)).reshape(-1, 2)
-    return [whole[start:end] for start, end in edges if end - start >= _SHORTEST]
+
+def _check_units(robot: Robot, q: Array) -> None:
+    sample = q[:: 1 + len(q) // 10_000]
+    beyond = np.abs(sample - np.clip(sample, robot.lower, robot.upper)) > 2 * math.tau
+    if len(sample) and (share := beyond.mean(axis=0)).max() > 0.2:
+        raise InputError(
+            f"{robot.joints[share.argmax()]} is far outside its limits; if the positions are not"
+            " in radians, set log.position.scale"
+        )
+
+
+def _count_within(times: Array, recordings: list[Recording], dt: float) -> int:
+    spans = np.array([(r.time[0] - dt / 2, r.time[-1] + dt / 2) for r in recordings]).ravel()
+    return int((np.maximum.accumulate(spans).searchsorted(times) % 2).sum())
+
+
+def _why_nothing(times: dict[str, Array], ticks: int) -> str:
+    if not ticks:
+        step = np.median(np.diff(np.sort(times[POSITION])))
+        return (
+            f"the positions, {step:.3g} s apart, never run for {_SHORTEST} ticks without a gap or"
+            " a jump; check log.time_unit and log.position.scale"
+        )
+    start = times[POSITION].min()
+    spans = (f"{k} {t.min() - start:.2f} to {t.max() - start:.2f} s" for k, t in times.items())
+    return f"the signals never overlap for {_SHORTEST} ticks ({', '.join(spans)})"

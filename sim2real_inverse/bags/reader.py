@@ -1,91 +1,137 @@
-"""Reading a robot's topics from a rosbag2 bag."""
+"""Reading a robot's signals from a bag."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import sys
 from pathlib import Path
 
 import numpy as np
-from rosbags.rosbag2 import Reader
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.bags.definitions import Definitions, definitions_for, load_msg_files
+from sim2real_inverse.bags.extract import extract, stamps_of
+from sim2real_inverse.bags.storage.files import scan_bag
+from sim2real_inverse.bags.storage.scan import Scan, Topic
+from sim2real_inverse.bags.streams import (
+    BASE_SIGNALS,
+    COMMAND,
+    POSITION,
+    VELOCITY,
+    Log,
+    StreamBuilder,
+    signals_of,
+)
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.log_config import LogConfig, SignalConfig
 from sim2real_inverse.robot.model import Robot
 
+_ARRAYS = (messages.FLOAT_ARRAY, "std_msgs/msg/Float32MultiArray", "std_msgs/msg/Float64")
+_BASE_FIELDS = {
+    ("orientation", messages.IMU): "orientation",
+    ("orientation", messages.ODOMETRY): "pose.pose.orientation",
+    ("angular_velocity", messages.IMU): "angular_velocity",
+    ("angular_velocity", messages.ODOMETRY): "twist.twist.angular",
+    ("linear_velocity", messages.ODOMETRY): "twist.twist.linear",
+}
 
-@dataclass(frozen=True)
-class Stream:
-    """One topic's messages, a row each. Times are in seconds; a missing stamp is zero."""
 
-    logged: Array
-    stamped: Array
-    values: Array
+class _MappingError(Exception):
+    """Unlike an `InputError`, this is not taken for the fault of one storage file."""
 
 
-def read_streams(path: Path, robot: Robot) -> dict[str, Stream]:
-    """`joint_states` (positions, then velocities) and `command`; for a floating base also `imu`
-    and `odometry`."""
-    if not path.exists():
-        raise InputError(f"no bag at {path}")
-    joint_reader = messages.JointStateReader(robot.joints)
-    wanted = _wanted_topics(robot, joint_reader)
-    rows: dict[str, list[tuple[float, float, Array]]] = {key: [] for key in wanted}
+class _Signal:
+    def __init__(self, key: str, robot: Robot, log: LogConfig) -> None:
+        ros, self._labels = robot.config.ros, signals_of(robot)[key]
+        self._key, self._config = key, _for_bags(getattr(log, key))
+        usual = {
+            POSITION: ros.joint_states,
+            VELOCITY: _for_bags(log.position).topic or ros.joint_states,
+            COMMAND: ros.command.topic,
+            "linear_velocity": ros.odometry,
+        }
+        if not (topic := self._config.topic or usual.get(key, ros.imu)):
+            raise InputError("a floating base needs the keys ros.imu and ros.odometry")
+        self.topic = topic
+        self.is_optional = key == VELOCITY and self._config == SignalConfig()
+        self._effort = key == COMMAND and robot.effort_mode
+        self._order = robot.config.command_joints if key == COMMAND else self._labels
+        self.builder = StreamBuilder(key, self._labels, self._config, topic)
+        self.names: dict[str, None] = {}
+
+    def take(self, topic: Topic, known: Definitions, logged: Array, contents: list[bytes]) -> None:
+        fields, naming = self._fields(topic)
+        if not fields:
+            return
+        values = np.full((len(logged), len(self._labels)), np.nan)
+        kept = np.zeros(len(logged), dtype=bool)
+        dropped, whole = self.builder.dropped, 0
+        for group in extract(topic, known, contents, fields, [naming] if naming else []):
+            given, whole = np.hstack(group.values), whole + len(group.rows)
+            names = group.names[0] if naming else self._config.joints or self._order
+            self.names |= dict.fromkeys(names if len(self.names) < 1000 else [])
+            if not set(names) & set(self._labels):
+                dropped["for other joints"] += len(given)
+            elif given.shape[1] != len(names):
+                dropped[f"with {given.shape[1]} values for {len(names)} joints"] += len(given)
+            else:
+                values[group.rows], kept[group.rows] = self.builder.arranged(given, names), True
+        dropped["malformed"] += len(logged) - whole
+        self.builder.add(logged[kept], stamps_of(topic, known, contents)[kept], values[kept])
+
+    def _fields(self, topic: Topic) -> tuple[list[str], str | None]:
+        """The fields of the values, and the one that names their joints."""
+        key, config = self._key, self._config
+        if topic.type == messages.JOINT_STATE and key not in BASE_SIGNALS:
+            usual = VELOCITY if key == VELOCITY else "effort" if self._effort else POSITION
+            return config.field or [usual], None if config.joints else "name"
+        if config.field or self.is_optional:
+            return config.field or [], config.names
+        if topic.type in _ARRAYS:
+            return ["data"], None
+        if (key, topic.type) in _BASE_FIELDS:
+            return [f"{_BASE_FIELDS[key, topic.type]}.{part}" for part in self._labels], None
+        raise InputError("name the field to read")
+
+    def problem(self, topic: Topic, known: Definitions, error: InputError) -> str:
+        fields = [name for name, _ in known[topic.type][1]] if topic.type in known else []
+        has = f", with the fields {', '.join(fields)}" if fields else ""
+        return f"log.{self._key}.field: {error}; {topic.name} is a {topic.type}{has}"
+
+
+def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
+    signals = {key: _Signal(key, robot, log) for key in signals_of(robot)}
+    own = load_msg_files(log.messages)
+
+    def readers(topic: Topic) -> list[_Signal]:
+        # ROS 1 records a topic's name as it was typed.
+        return [s for s in signals.values() if s.topic == "/" + topic.name.lstrip("/")]
+
+    def take(topic: Topic, logged: Array, contents: list[bytes]) -> None:
+        for signal in readers(topic):
+            known = definitions_for(topic, own)
+            try:
+                signal.take(topic, known, logged, contents)
+            except InputError as error:
+                raise _MappingError(signal.problem(topic, known, error)) from None
+
+    scan = Scan(lambda topic: sys.maxsize if readers(topic) else 0, take)
     try:
-        with Reader(path) as bag:
-            keys: dict[int, str] = {}
-            for key, (topic, message_type, _) in wanted.items():
-                found = [
-                    c for c in bag.connections if (c.topic, c.msgtype) == (topic, message_type)
-                ]
-                if not any(connection.msgcount for connection in found):
-                    held = ", ".join(f"{c.topic} ({c.msgtype})" for c in bag.connections)
-                    raise InputError(
-                        f"no {message_type} on {topic}, which ros.{key} names;"
-                        f" the bag holds: {held or 'nothing'}"
-                    )
-                keys |= {connection.id: key for connection in found}
-            for connection, logged, raw in bag.messages(
-                [c for c in bag.connections if c.id in keys]
-            ):
-                key = keys[connection.id]
-                rows[key].append((1e-9 * logged, *wanted[key][2](raw)))
-    except InputError as error:
+        scan_bag(path, scan)
+    except _MappingError as error:
         raise InputError(f"{path}: {error}") from None
-    except Exception as error:  # A damaged bag fails anywhere in the storage libraries.
-        raise InputError(f"{path} is not a readable rosbag2 bag: {one_line(error)}") from None
-    if not all(rows.values()):
-        raise InputError(f"{path}: the bag's metadata lists messages that its files do not hold")
-    streams = {key: Stream(*map(np.array, zip(*rows[key], strict=True))) for key in rows}
-    for key in ("joint_states", "command"):
-        absent = np.isnan(streams[key].values[:, : robot.size]).all(axis=0)
-        if absent.any():
-            raise InputError(
-                f"{path}: {wanted[key][0]} has no values for {robot.joints[int(absent.argmax())]};"
-                f" the bag's joints are: {', '.join(joint_reader.names)}"
-            )
-    return streams
+    topics = dict.fromkeys(f"{t.name} ({t.type})" for t, count in scan.counts.items() if count)
+    holds = f"the bag holds: {', '.join(topics) or 'nothing'}"
+    if names := signals[POSITION].names:
+        holds += f"; its joints are: {', '.join(names)}"
+    streams = {key: signal.builder.finish() for key, signal in signals.items()}
+    # Drivers that measure no velocity leave it empty, or fill it with NaN or with zeros.
+    speeds = streams[VELOCITY].values
+    if signals[VELOCITY].is_optional and not ((speeds > 0).any() or (speeds < 0).any()):
+        del streams[VELOCITY]
+    return Log(streams, scan.problems, holds)
 
 
-def _wanted_topics(
-    robot: Robot, joint_reader: messages.JointStateReader
-) -> dict[str, tuple[str, str, Callable[[bytes], tuple[float, Array]]]]:
-    ros, commands = robot.config.ros, CommandFormat(robot.config)
-
-    def joint_state(raw: bytes) -> tuple[float, Array]:
-        sample = joint_reader(raw)
-        return sample.stamp, np.concatenate([sample.position, sample.velocity])
-
-    def command(raw: bytes) -> tuple[float, Array]:
-        stamped = commands.type == messages.JOINT_STATE
-        return messages.stamp_of(raw) if stamped else 0.0, commands.decode(raw)
-
-    wanted: dict[str, tuple[str, str, Callable[[bytes], tuple[float, Array]]]] = {
-        "joint_states": (ros.joint_states, messages.JOINT_STATE, joint_state),
-        "command": (commands.topic, commands.type, command),
-    }
-    if robot.floating:
-        imu, odometry = ros.base_topics()
-        wanted["imu"] = (imu, messages.IMU, messages.decode_imu)
-        wanted["odometry"] = (odometry, messages.ODOMETRY, messages.decode_odometry)
-    return wanted
+def _for_bags(config: SignalConfig | None) -> SignalConfig:
+    """The units and order that were given for columns alone say nothing of a bag."""
+    if config is None or (config.columns and not (config.topic or config.field)):
+        return SignalConfig()
+    return config

@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-from sim2real_inverse.bags.mcap_file import Entry, whole_messages
-from sim2real_inverse.bags.writer import METADATA, BagWriter
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.storage.files import METADATA, scan_bag
+from sim2real_inverse.bags.storage.scan import Scan, Topic
+from sim2real_inverse.bags.writer import BagWriter, Entry
 from sim2real_inverse.errors import InputError
 
 _PREFIX = "segment_"
@@ -25,6 +29,25 @@ def _numbered(folder: Path, after: int = 0) -> dict[int, Path]:
     return {number: folder / name for number, name in wanted}
 
 
+def is_segment(bag: Path) -> bool:
+    folder = bag if bag.is_dir() else bag.parent
+    return folder.name.startswith(_PREFIX) and folder.name.removeprefix(_PREFIX).isdecimal()
+
+
+def whole_messages(storage: Path) -> list[Entry]:
+    entries: list[Entry] = []
+
+    def take(topic: Topic, times: Array, contents: list[bytes]) -> None:
+        for seconds, content in zip(times.tolist(), contents, strict=True):
+            entries.append((nanoseconds(seconds), topic.name, topic.type, content))
+
+    try:
+        scan_bag(storage, Scan(lambda _: sys.maxsize, take))
+    except InputError:
+        return []
+    return sorted(entries, key=lambda entry: entry[0])
+
+
 def finished_segments(folder: Path, after: int = 0) -> dict[int, Path]:
     """By number, oldest first."""
     return {n: path for n, path in _numbered(folder, after).items() if (path / METADATA).is_file()}
@@ -37,7 +60,7 @@ def finish_interrupted(folder: Path) -> list[Path]:
         storage = path / f"{path.name}_0.mcap"
         if (path / METADATA).exists() or not storage.is_file():
             continue
-        entries = list(whole_messages(storage))
+        entries = whole_messages(storage)
         if not entries:
             continue
         with tempfile.TemporaryDirectory(prefix=".mending_", dir=folder) as scratch:

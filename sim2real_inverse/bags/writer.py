@@ -10,9 +10,12 @@ from mcap.writer import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from sim2real_inverse import __version__
+from sim2real_inverse.bags.storage.files import METADATA
 from sim2real_inverse.files import write_atomically
 
-METADATA = "metadata.yaml"
+Entry = tuple[int, str, str, bytes]
+"""Log time in nanoseconds, topic, type and content."""
+
 # Humble reads this version of the metadata, and so does every later release.
 _METADATA_VERSION = 5
 

@@ -1,5 +1,6 @@
 """The verbs that need no ROS."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -52,35 +53,31 @@ def evaluate(
 
 def train(
     robot: RobotFile,
-    bags: Annotated[list[Path], typer.Argument(help="rosbag2 bags, or run folders.")],
-    out: Annotated[Path, typer.Option(help="The model goes in this folder's models/.")],
+    bags: Annotated[list[Path], typer.Argument(help="Bags, CSV files or run folders.")],
+    out: Annotated[Path, typer.Option(help="Gets the model. Interrupted training resumes here.")],
     test: Annotated[
         list[Path] | None, typer.Option(help="A bag to score on. Default: the data's last fifth.")
     ] = None,
     seed: SeedOption = 0,
+    device: Annotated[str, typer.Option(help="Where the network trains: cpu or cuda.")] = "cpu",
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model on recorded bags, and score it on data that it has not seen."""
+    """Train a model on recordings, and score it on data that it has not seen."""
     from sim2real_inverse.robot.model import load_robot
 
-    loaded = load_robot(robot)
-    from sim2real_inverse.learning.offline import ROUNDS, train_from_bags
+    loaded = load_robot(robot, needs_model=False)
+    from sim2real_inverse.learning.offline import STEPS, train_from_bags
+    from sim2real_inverse.report.training import describe_losses, score_rows
 
-    with progress_bar("training", ROUNDS) as advance:
-        result = train_from_bags(loaded, bags, test or [], out, seed, advance)
+    with progress_bar("training", STEPS) as advance:
+        result = train_from_bags(loaded, bags, test or [], out, seed, device, advance)
+    for line in (*result["notes"], *describe_losses(result["samples"])):
+        print(f"note: {line}", file=sys.stderr)
     if as_json:
         print_json(result)
         return
     table = Table(f"RMS error on {result['test_seconds']:.1f} s of test data", "")
-    unit, baseline = ("Nm", "source model") if loaded.effort_mode else ("rad", "next position")
-    for group, key, label in (
-        ("replay", "source_rms", "replayed motion, rad: source model"),
-        ("replay", "twin_rms", "replayed motion, rad: twin"),
-        ("command", "baseline_rms", f"recovered command, {unit}: {baseline}"),
-        ("command", "linear_rms", f"recovered command, {unit}: linear model"),
-        ("command", "model_rms", f"recovered command, {unit}: learned model"),
-    ):
-        if group in result:
-            table.add_row(label, f"{result[group][key]:.4g}")
+    for row in score_rows(loaded, result):
+        table.add_row(*row)
     console.print(table)
     console.print(f"model: {result['model']}", soft_wrap=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from sim2real_inverse.control.residual_network import (
 )
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics
+from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics, spare_inertia
 
 _FORMAT = 1
 _KEY = "sim2real_inverse"
@@ -49,6 +49,7 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         "version": model.version,
         "trusted": model.trusted,
         "robot": _identity(robot),
+        "actuators_only": not robot.has_model,
         "policy": _describe_policy(robot),
         "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
         "training": model.training,
@@ -76,6 +77,8 @@ def from_bytes(content: bytes, robot: Robot) -> InverseModel:
             trusted=bool(metadata["trusted"]),
             training={name: float(value) for name, value in metadata["training"].items()},
         )
+        if metadata["actuators_only"] and robot.has_model:
+            model, metadata["bodies"] = _timing_alone(model, robot), []
         _check_usable(model, metadata["bodies"], robot)
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as e:
         raise InputError(f"not a whole sim2real_inverse model: {one_line(e)}") from None
@@ -89,6 +92,13 @@ def load_model(path: Path, robot: Robot) -> InverseModel:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
+    """What was learned with no robot model stands in for gravity and inertia too, which this robot
+    would then count twice."""
+    twin = replace(Physics.of_source(robot, []), delay=model.physics.delay, lag=model.physics.lag)
+    return InverseModel(model.version, twin, training={"seconds": model.training["seconds"]})
 
 
 def _identity(robot: Robot) -> dict[str, Any]:
@@ -120,7 +130,8 @@ def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
     if metadata["format"] != _FORMAT:
         raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
     for key, own in _identity(robot).items():
-        if metadata["robot"][key] != own:
+        has_no_gains = key in ("kp", "kd") and metadata["actuators_only"]
+        if metadata["robot"][key] != own and not has_no_gains:
             raise InputError(
                 f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
                 f" and this robot's is {own}"
@@ -137,10 +148,11 @@ def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
             raise ValueError(f"{item.name} has the wrong shape")
     masses = robot.model.body_mass[physics.bodies] + physics.added_mass
     times = np.array([physics.delay, physics.lag])
-    amounts = np.r_[physics.friction, physics.damping, physics.armature, physics.added_inertia]
+    inertias = spare_inertia(robot, physics.bodies) + physics.added_inertia
+    amounts = np.r_[physics.friction, physics.damping, physics.armature, inertias]
     if (
         model.version < 1
-        or min(*physics.strength, *masses) <= 0
+        or np.r_[physics.strength, masses].min() <= 0
         or min(*amounts, *times) < 0
         or times.sum() > COMMAND_MEMORY
     ):

@@ -22,7 +22,7 @@ from sim2real_inverse.robot.physics import Physics, memory_ticks
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.seating import Seat
 
-_WINDOW = 0.01
+WINDOW = 0.01
 _CALM = 3.0
 _STRIDE = 0.02
 _WARM_UP = 0.08
@@ -31,6 +31,7 @@ _NEAR_STOP = 0.02
 _NEAR_SATURATION = 0.95
 _STUCK_SPEED = 0.02
 _STUCK_SHARE = 0.1
+_REVERSAL_TIME = 0.2
 _SOFTNESS = 1e-4
 _INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
@@ -58,12 +59,23 @@ class Equations:
     instruments, or odometry noise would pass for motion and make every base seem lighter."""
     projector: Array
     """(samples, dofs, dofs): drops unknown constraint forces, and scales by inertia."""
+    reversing: Array
+    """(samples, dofs): whether a joint's force was dropped only because it paused for a moment."""
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: Array | slice) -> "Equations":
         return Equations(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    @property
+    def megabytes(self) -> float:
+        return 1e-6 * sum(array.nbytes for array in vars(self).values())
+
+    def with_reversals(self, robot: Robot) -> "Equations":
+        """For a robot with no contacts, whose projector is diagonal."""
+        restored = self.reversing[:, :, None] * np.diag(robot.dof_inertia**-0.5)
+        return replace(self, projector=self.projector + restored.astype(np.float32))
 
     @property
     def calm(self) -> "Equations":
@@ -81,6 +93,7 @@ def sample_interval(robot: Robot) -> float:
 
 def body_terms(robot: Robot, physics: Physics) -> Array:
     """Gravity's change, then each body's added mass, first moment and inertia."""
+    physics = physics.for_bodies(robot.payload_bodies)
     terms = [physics.gravity - robot.model.opt.gravity]
     for index, body in enumerate(physics.bodies):
         mass, moment = physics.added_mass[index], physics.added_moment[index]
@@ -93,8 +106,8 @@ def body_terms(robot: Robot, physics: Physics) -> Array:
 
 
 class EquationBuilder:
-    def __init__(self, robot: Robot) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, window: float = WINDOW) -> None:
+        self._robot, self._window = robot, window
         model = copy.copy(robot.model)
         model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
         if robot.base_moves:
@@ -107,7 +120,7 @@ class EquationBuilder:
     def __call__(self, recording: Recording) -> Equations | None:
         """None for a recording too short to hold a whole window."""
         robot, dt = self._robot, self._robot.dt
-        width = max(_WINDOW / dt, 0.5)
+        width = max(self._window / dt, 0.5)
         reach = round(3 * width)
         ages = history_ticks(dt)
         stride = round(sample_interval(robot) / dt)
@@ -131,7 +144,9 @@ class EquationBuilder:
         q = qpos[rows][:, robot.qpos_index]
         speed = smooth(rates[:, robot.dof_index], 0.3)
         slip = smooth(np.sign(speed))[rows + 1]
-        stuck = smooth((np.abs(speed) < _STUCK_SPEED).astype(float))[rows + 1] > _STUCK_SHARE
+        still = (np.abs(speed) < _STUCK_SPEED).astype(float)
+        stuck = smooth(still)[rows + 1] > _STUCK_SHARE
+        rests = smooth(still, _REVERSAL_TIME / dt / width)[rows + 1] > 0.5
         past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
         commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
 
@@ -147,8 +162,10 @@ class EquationBuilder:
         rigid, regressor = calm_rigid, calm_regressor = dynamics(qvel)
         if robot.floating:
             calm_rigid, calm_regressor = dynamics(np.c_[smooth(rates[:, :6], _CALM), qvel[:, 6:]])
-        unknown = np.zeros(qacc.shape)
-        unknown[:, robot.dof_index] = stuck | self._blocked(recording, rows, reach)
+        unknown, reversing = np.zeros((2, *qacc.shape), dtype=bool)
+        blocked = self._blocked(recording, rows, reach)
+        unknown[:, robot.dof_index] = stuck | blocked
+        reversing[:, robot.dof_index] = stuck & ~rests & ~blocked
         return Equations(
             time=recording.time[rows],
             q=q,
@@ -162,6 +179,7 @@ class EquationBuilder:
             calm_rigid=calm_rigid,
             calm_regressor=calm_regressor,
             projector=self._projector(constrained, unknown),
+            reversing=reversing,
         )
 
     def _rigid(self, qpos: Array, qvel: Array, qacc: Array) -> Array:

@@ -1,7 +1,6 @@
 """Training the residual network in torch, on what the twin leaves unexplained."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -13,6 +12,7 @@ from sim2real_inverse.control.residual_network import (
     encode,
     layers,
 )
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.equations import Equations
 from sim2real_inverse.learning.residuals import dof_strength, residuals
 from sim2real_inverse.robot.model import Robot
@@ -26,6 +26,15 @@ _SPARSITY = 2e-4
 _CHECK_EVERY = 50
 
 
+def require_device(device: str) -> None:
+    choices = ["cpu", *["cuda"] * torch.cuda.is_available()]
+    choices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if device not in choices:
+        raise InputError(
+            f"--device: torch has no {device!r} here; valid choices: {', '.join(choices)}"
+        )
+
+
 def fit_network(
     robot: Robot,
     physics: Physics,
@@ -33,19 +42,22 @@ def fit_network(
     held_out: Equations,
     steps: int,
     seed: int,
-    on_step: Callable[[], None] = lambda: None,
+    device: str = "cpu",
 ) -> ResidualNetwork:
     """The weights that did best on `held_out`."""
     generator = torch.Generator().manual_seed(seed)
     fixed = _normaliser(training)
-    train, check = (_Batch(robot, physics, part, fixed) for part in (training, held_out))
+    train, check = (_Batch(robot, physics, part, fixed, device) for part in (training, held_out))
     row_noise = train.target.abs().mean(dim=0)
     row_noise = row_noise.clamp(min=0.1 * float(row_noise.max()) + 1e-9)
-    joint_force = row_noise.numpy() * dof_strength(robot, physics) * robot.dof_inertia**0.5
+    joint_force = row_noise.cpu().numpy() * dof_strength(robot, physics) * robot.dof_inertia**0.5
     fixed["output_scale"] = joint_force[robot.dof_index].astype(np.float32)
 
-    learned = _initial_weights(robot.size, generator)
-    weights = learned | {"output_scale": torch.from_numpy(fixed["output_scale"])}
+    learned = {
+        name: value.to(device).requires_grad_()
+        for name, value in _initial_weights(robot.size, generator).items()
+    }
+    weights = learned | {"output_scale": torch.from_numpy(fixed["output_scale"]).to(device)}
     optimiser = torch.optim.Adam(learned.values(), _LEARNING_RATE, fused=True)
     best: dict[str, Array] = {}
     best_loss = math.inf
@@ -55,14 +67,15 @@ def fit_network(
                 loss = check.loss(weights, slice(None), row_noise)
             if float(loss) < best_loss or not best:
                 best_loss = float(loss)
-                best = {name: value.detach().numpy().copy() for name, value in learned.items()}
+                best = {
+                    name: value.detach().cpu().numpy().copy() for name, value in learned.items()
+                }
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1.0, 2.5 * (1 - step / steps))
-        rows = torch.randint(len(training), (_BATCH,), generator=generator)
+        rows = torch.randint(len(training), (_BATCH,), generator=generator).to(device)
         loss = train.loss(weights, rows, row_noise) + _SPARSITY * _size(learned)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        on_step()
     return ResidualNetwork(best | fixed)
 
 
@@ -70,13 +83,18 @@ class _Batch:
     """Equations as tensors. The loss goes through the projector, as the twin's does."""
 
     def __init__(
-        self, robot: Robot, physics: Physics, equations: Equations, fixed: dict[str, Array]
+        self,
+        robot: Robot,
+        physics: Physics,
+        equations: Equations,
+        fixed: dict[str, Array],
+        device: str,
     ) -> None:
         own, shared = encode(equations.features.swapaxes(0, 1), fixed["mean"], fixed["scale"])
         target = residuals(robot, equations, physics, np.zeros_like(equations.q))
         reach = equations.projector[:, :, robot.dof_index] / dof_strength(robot, physics)[:, None]
         self.own, self.shared, self.target, self.reach = (
-            torch.from_numpy(np.ascontiguousarray(part, dtype=np.float32))
+            torch.from_numpy(np.ascontiguousarray(part, dtype=np.float32)).to(device)
             for part in (own, shared, target, reach)
         )
 
@@ -115,7 +133,7 @@ def _initial_weights(joints: int, generator: torch.Generator) -> dict[str, torch
             weights[f"{name}.b{layer}"] = torch.zeros(*batch, 1, width)
         for layer, rows in (("w0", inputs), ("w3", width), ("w4", width), ("b3", 1)):
             weights[f"{name}.{layer}"] = torch.zeros(*batch, rows, outputs)
-    return {name: value.requires_grad_() for name, value in weights.items()}
+    return weights
 
 
 def _size(weights: dict[str, torch.Tensor]) -> torch.Tensor:

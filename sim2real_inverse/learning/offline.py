@@ -1,21 +1,110 @@
-"""Training from bags, with no robot and no ROS."""
+"""Training from recordings, with no robot and no ROS."""
 
+import hashlib
+import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sim2real_inverse.bags.align import read_recordings
-from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse import __version__
+from sim2real_inverse.bags.loading import load_logs
+from sim2real_inverse.bags.storage.files import refuse_output_in
+from sim2real_inverse.control.inverse_model import InverseModel, load_model, to_bytes
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.learner import Learner
+from sim2real_inverse.files import write_atomically
+from sim2real_inverse.learning.equations import sample_interval
+from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model
+from sim2real_inverse.learning.network_fit import require_device
+from sim2real_inverse.learning.recipe import Recipe, choose_recipe
+from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.scores import command_errors, replay_error
 from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
-from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
 
-ROUNDS = 3
+_ROUNDS = 3
+STEPS = _ROUNDS + 3
+"""How often `train_from_bags` reports progress."""
+_FORMAT = 1
 _TEST_SHARE = 0.2
+_LEAST_SECONDS = 2.0
+_NETWORK_SECONDS = 5.0
+_MOST_TEST_SECONDS = 300.0
+_EFFORT = 2.0
+_GAIN = 0.9
+
+
+@dataclass(frozen=True)
+class Training:
+    robot: Robot
+    seed: int = 0
+    device: str = "cpu"
+    checkpoints: Path | None = None
+    on_step: Callable[[], None] = lambda: None
+
+    def within_budget(self, recordings: list[Recording]) -> list[Recording]:
+        robot = self.robot
+        probe = Recipe(tuple(robot.payload_bodies)).builder(robot)(
+            max(recordings, key=len)[: round(1 / robot.dt)]
+        )
+        if probe is None:
+            return recordings
+        a_second = probe.megabytes / len(probe) / sample_interval(robot)
+        return spread_out(recordings, robot.config.learning.memory_budget / a_second, robot.dt)
+
+    def fit(self, recordings: list[Recording]) -> InverseModel:
+        """Twin and network take turns, each fitting what the other leaves."""
+        done, model = self._resume(recordings)
+        if model is None:
+            recipe = choose_recipe(self.robot, recordings, Recipe(tuple(self.robot.payload_bodies)))
+        else:
+            recipe = Recipe(tuple(model.physics.bodies.tolist()), model.training["window"])
+        data = list(filter(None, map(recipe.builder(self.robot), recordings)))
+        seconds = sum(map(len, data)) * sample_interval(self.robot)
+        if seconds < _LEAST_SECONDS:
+            raise InputError(
+                f"there are {seconds:.1f} s of unbroken motion to train on, and"
+                f" {_LEAST_SECONDS:g} s are needed; `inspect` shows a recording's gaps"
+            )
+        self.on_step()
+        robot, network = self.robot.with_payload_bodies(recipe.bodies), None
+        if seconds >= _NETWORK_SECONDS and robot.config.inverse_model.network:
+            network = NetworkTraining(self.seed, self.device, _EFFORT, not robot.has_contacts)
+        for turn in range(1, _ROUNDS + 1):
+            if turn > done:
+                new, _ = fit_model(robot, data, model, network)
+                # Without a clear gain, another round only moves forces from twin to network.
+                if model is None or new.training["misfit"] < _GAIN * model.training["misfit"]:
+                    model = replace(new, training=new.training | {"window": recipe.window})
+                if self.checkpoints is not None:
+                    write_atomically(self._checkpoint(recordings, turn), to_bytes(model, robot))
+            self.on_step()
+        assert model is not None
+        return model
+
+    def forget(self, recordings: list[Recording]) -> None:
+        for turn in range(1, _ROUNDS + 1):
+            self._checkpoint(recordings, turn).unlink(missing_ok=True)
+
+    def _resume(self, recordings: list[Recording]) -> tuple[int, InverseModel | None]:
+        for turn in range(_ROUNDS if self.checkpoints else 0, 0, -1):
+            try:
+                return turn, load_model(self._checkpoint(recordings, turn), self.robot)
+            except InputError:
+                continue
+        return 0, None
+
+    def _checkpoint(self, recordings: list[Recording], turn: int) -> Path:
+        """Its name depends on all that the result does, so no other training can pick it up."""
+        assert self.checkpoints is not None
+        config = self.robot.config
+        digest = hashlib.sha256(f"{__version__} {self.seed} {config.to_yaml()}".encode())
+        digest.update(config.model.read_bytes() if config.model else b"")
+        for recording in recordings:
+            digest.update(recording.qpos.tobytes() + recording.command.tobytes())
+        return self.checkpoints / f"checkpoint_{digest.hexdigest()[:16]}_{turn}.safetensors"
 
 
 def train_from_bags(
@@ -24,61 +113,60 @@ def train_from_bags(
     test_bags: Sequence[Path],
     out: Path,
     seed: int = 0,
-    on_round: Callable[[], None] = lambda: None,
+    device: str = "cpu",
+    on_step: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """Store a model in `out/models` and score it. With no test bags, the last fifth is held out."""
+    require_device(device)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; the output is a folder")
-    training = _read_all(bags, robot)
-    training, test = (training, _read_all(test_bags, robot)) if test_bags else _split(training)
-    learner = Learner(robot, seed, memory_time=float("inf"))
-    for recording in training:
-        learner.add(recording)
-    if not learner.due():
-        raise InputError(f"the bags hold {learner.seconds:.1f} s of usable motion; 2 s are needed")
-    # Twin and network take turns, each fitting what the other leaves.
-    for _ in range(ROUNDS):
-        model, _ = learner.fit()
-        on_round()
-    store = ModelStore(out / "models", robot)
-    result: dict[str, Any] = {
+    refuse_output_in([*bags, *test_bags], out)
+    if shared := {bag.resolve() for bag in bags} & {bag.resolve() for bag in test_bags}:
+        raise InputError(f"{shared.pop()} is given both to train on and to test on")
+    logs = load_logs(bags, robot)
+    if test_bags:
+        held_out = load_logs(test_bags, robot)
+        seen, test = list(logs.recordings), held_out.recordings
+        logs.extend(held_out)
+    else:
+        seen, test = split_in_time(logs.recordings, 1 - _TEST_SHARE)
+    on_step()
+
+    folder = RunFolder.prepare(out, robot.config)
+    training = Training(robot, seed, device, folder.models, on_step)
+    used, test = training.within_budget(seen), spread_out(test, _MOST_TEST_SECONDS, robot.dt)
+    if sum(map(len, used)) < sum(map(len, seen)):
+        logs.notes.append("an even sample of the data was used, to fit learning.memory_budget")
+    model = training.fit(used)
+    scores = _scores(robot, model, used, test)
+    store = ModelStore(folder.models, robot)
+    result = {
         "model": str(store.path(store.add(model).version)),
-        "train_seconds": sum(map(len, training)) * robot.dt,
+        "train_seconds": sum(map(len, used)) * robot.dt,
         "test_seconds": sum(map(len, test)) * robot.dt,
-        "replay": {
-            "source_rms": replay_error(robot, Physics.of_source(robot), test),
-            "twin_rms": replay_error(robot, model.physics, test),
-        },
+        "has_network": model.network is not None,
+        **scores,
+        "samples": logs.samples,
+        "notes": logs.notes,
     }
-    if not robot.base_moves:
-        result["command"] = command_errors(robot, model, training, test)
+    sources = {
+        key: [str(bag.resolve()) for bag in given]
+        for key, given in (("bags", bags), ("test_bags", test_bags))
+    }
+    record = {"format": _FORMAT, **sources, "seed": seed, **result}
+    write_atomically(folder.training_file, json.dumps(record, indent=1).encode())
+    training.forget(used)
+    on_step()
     return result
 
 
-def _read_all(paths: Sequence[Path], robot: Robot) -> list[Recording]:
-    recordings = []
-    for path in paths:
-        segments = finished_segments(path / "bags") or finished_segments(path)
-        found = [] if segments else read_recordings(path, robot)
-        for segment in segments.values():
-            try:
-                found += read_recordings(segment, robot)
-            except InputError:
-                # A run's last segment can end before any command reached it.
-                if segment != segments[max(segments)]:
-                    raise
-        if not found:
-            raise InputError(f"{path}: joint states and commands never overlap for long enough")
-        recordings += found
-    return recordings
-
-
-def _split(recordings: list[Recording]) -> tuple[list[Recording], list[Recording]]:
-    left = round((1 - _TEST_SHARE) * sum(map(len, recordings)))
-    training, test = [], []
-    for recording in recordings:
-        cut = max(0, left)
-        training.append(recording[:cut])
-        test.append(recording[cut:])
-        left -= len(recording)
-    return [part for part in training if len(part) > 1], [part for part in test if len(part) > 1]
+def _scores(
+    robot: Robot, model: InverseModel, training: list[Recording], test: list[Recording]
+) -> dict[str, Any]:
+    scores: dict[str, Any] = {"command": command_errors(robot, model, training, test)}
+    if robot.has_model:
+        scores["replay"] = {
+            "source_rms": replay_error(robot, Physics.of_source(robot), test),
+            "twin_rms": replay_error(robot, model.physics, test),
+        }
+    return scores

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sim2real_inverse.bags.align import read_recordings
+from sim2real_inverse.bags.loading import read_recordings
 from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError

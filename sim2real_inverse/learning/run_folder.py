@@ -37,6 +37,10 @@ class RunFolder:
     def faults(self) -> Path:
         return self.path / "faults"
 
+    @property
+    def training_file(self) -> Path:
+        return self.path / "training.json"
+
     @staticmethod
     def prepare(path: Path | None, config: RobotConfig, simulated: bool = False) -> "RunFolder":
         """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`."""

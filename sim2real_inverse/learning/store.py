@@ -70,11 +70,12 @@ class ModelStore:
 
 
 def open_model(path: Path, robot: Robot) -> InverseModel:
-    """A model file; a run's last accepted model; or the newest that `train` left in a folder."""
+    """A model file; a run's last accepted model; or else the newest, if it has not failed."""
     if not path.is_dir():
         return load_model(path, robot)
     store = ModelStore(path / "models" if (path / "models").is_dir() else path, robot)
-    version = max(store.accepted, default=0) if store.verdicts else store.newest
+    failed = {v.version for v in store.verdicts if not v.accepted and v.reason != REPLACED}
+    version = max(store.accepted, default=0 if store.newest in failed else store.newest)
     if not version:
         raise InputError(f"{path} holds no usable model; name a .safetensors file")
     return store.load(version)

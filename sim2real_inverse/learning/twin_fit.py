@@ -33,7 +33,7 @@ def fit_twin(
     """`forces` are joint forces that something else explains; `start` only speeds the search."""
     problem = _Problem(robot, equations, np.zeros_like(equations.q) if forces is None else forces)
     parameters = problem.parameters
-    values = problem.first_guess() if start is None else parameters.pack(start)
+    values = problem.first_guess() if start is None else parameters.start_at(start)
     for _ in range(_MAX_STEPS):
         step, spread = problem.step(values)
         values = np.clip(values + step, parameters.lower, parameters.upper)

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics
+from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics, spare_inertia
 
 _NAMES = (
     "delay",
@@ -25,6 +25,7 @@ _NAMES = (
 # One robot's drives tend to be wrong in the same way, so one joint informs the others.
 _JOINT_CORRELATION = {"strength": 0.95, "friction": 0.5, "damping": 0.5, "armature": 0.5}
 _PINNED = 1e-6
+_ANYTHING = 20.0
 
 
 class TwinParameters:
@@ -46,11 +47,18 @@ class TwinParameters:
         self.lower[self.at["strength"]], self.upper[self.at["strength"]] = 0.2, 4.0
         self.lower[self.at["gravity"]] = self.lower[self.at["added_moment"]] = -np.inf
         self.lower[self.at["added_mass"]] = -0.7 * robot.model.body_mass[source.bodies]
+        self.lower[self.at["added_inertia"]] = -0.95 * spare_inertia(robot, source.bodies)
         self.lower[self.at["armature"]] = 0.2 * source.armature
+        if not robot.has_model:
+            # Any lighter, and a servoed joint could not be simulated at this rate.
+            self.lower[self.at["armature"]] = 1e-4 + robot.drives.kp * robot.dt**2
 
     @staticmethod
     def pack(physics: Physics) -> Array:
         return np.concatenate([np.ravel(getattr(physics, name)) for name in _NAMES])
+
+    def start_at(self, physics: Physics) -> Array:
+        return self.pack(physics.for_bodies(self.source.bodies.tolist()))
 
     def unpack(self, values: Array) -> Physics:
         parts: dict[str, Any] = {name: values[where].copy() for name, where in self.at.items()}
@@ -61,6 +69,11 @@ class TwinParameters:
 
 def _prior_spread(robot: Robot, source: Physics) -> Physics:
     """Broad, and scaled to the robot, so that one set of defaults serves any."""
+    if not robot.has_model:
+        # Nothing gives a scale, so the drives set it, and all else is free.
+        free = np.full(robot.size, _ANYTHING)
+        drives = replace(source, strength=0 * free, friction=free, damping=free, armature=free / 10)
+        return replace(drives, delay=0.03, lag=0.015, gravity=np.zeros(3))
     model, inertia = robot.model, robot.free_inertia
     effort = np.where(np.isfinite(robot.drives.effort), robot.drives.effort, 200 * inertia)
     mass = model.body_mass[model.body_weldid > 0].sum()
@@ -78,5 +91,7 @@ def _prior_spread(robot: Robot, source: Physics) -> Physics:
         gravity=np.full(3, robot.config.inverse_model.gravity_uncertainty),
         added_mass=payload,
         added_moment=np.repeat(0.5 * length * payload, 3).reshape(-1, 3),
-        added_inertia=payload * (0.3 * length) ** 2,
+        added_inertia=np.maximum(
+            payload * (0.3 * length) ** 2, 0.5 * spare_inertia(robot, source.bodies)
+        ),
     )

@@ -19,6 +19,7 @@ from sim2real_inverse.robot.fields import (
     ServiceName,
     Vector,
 )
+from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.policy_config import PolicyConfig
 from sim2real_inverse.robot.yaml_file import Section, load_yaml
 
@@ -252,7 +253,8 @@ class RobotConfig(Section):
     name: str = Field(min_length=1)
     """Names the robot in run folders and models."""
     model: ExistingFile | None = None
-    """The simulator that the policy works in: an MJCF or URDF file."""
+    """The simulator that the policy works in: an MJCF or URDF file. Offline training can do
+    without, and then learns the actuators alone."""
     joints: list[str] = Field(min_length=1)
     """The commanded joints, in the policy's order. The model's other joints are held fixed."""
     home: list[Number] | None = None
@@ -277,6 +279,8 @@ class RobotConfig(Section):
     """Recording and training while the robot runs."""
     ros: RosConfig = RosConfig()
     """The robot's own topics."""
+    log: LogConfig = LogConfig()
+    """Reading CSV files, and bags with other topics or types."""
 
     @model_validator(mode="after")
     def _check_joints(self) -> "RobotConfig":

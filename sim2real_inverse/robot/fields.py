@@ -19,14 +19,14 @@ def _no_bool(value: Any) -> Any:
     return value
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, (list, tuple)) else [value]
 
 
-def _existing_file(path: Path, info: ValidationInfo) -> Path:
+def _existing(path: Path, info: ValidationInfo, may_be_folder: bool = False) -> Path:
     folder = (info.context or {}).get("folder", Path.cwd())
     resolved: Path = (folder / path.expanduser()).resolve()
-    if not resolved.is_file():
+    if not (resolved.is_file() or may_be_folder and resolved.is_dir()):
         raise ValueError(f"no file at {resolved} (paths are relative to {folder})")
     return resolved
 
@@ -41,10 +41,11 @@ Number = Annotated[float, BeforeValidator(_no_bool)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
-PerJoint = Annotated[list[Number], BeforeValidator(_as_list)]
-PositivePerJoint = Annotated[list[Positive], BeforeValidator(_as_list)]
-NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(_as_list)]
-ExistingFile = Annotated[Path, AfterValidator(_existing_file)]
+PerJoint = Annotated[list[Number], BeforeValidator(as_list)]
+PositivePerJoint = Annotated[list[Positive], BeforeValidator(as_list)]
+NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(as_list)]
+ExistingFile = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info))]
+ExistingPath = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info, True))]
 RosName = Annotated[str, AfterValidator(_ros_name)]
 ServiceName = Annotated[
     str, AfterValidator(lambda name: name if name == "none" else _ros_name(name))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -11,8 +12,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.robot.urdf import is_urdf, load_urdf
 
 _ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+_NOMINAL_INERTIA = 0.02
+_NOMINAL_STIFFNESS = 20.0
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,8 @@ class Compiled:
 
 
 def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compiled:
-    if config.model is None:
-        raise InputError("the key 'model' is missing: name the robot's MJCF or URDF file")
     try:
-        spec = mujoco.MjSpec.from_file(str(config.model))
+        spec = _loose_joints(config) if config.model is None else _load_spec(config.model)
         original = spec.compile()
         _check_joints(original, config.joints)
         drives = _read_drives(original, config)
@@ -51,6 +53,22 @@ def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compile
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     return Compiled(model, drives, _read_home(original, config), substeps)
+
+
+def _load_spec(path: Path) -> mujoco.MjSpec:
+    return load_urdf(path) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
+
+
+def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
+    """With no model, each joint is a flywheel on a drive of nominal size."""
+    spec = mujoco.MjSpec()
+    spec.option.gravity[:] = 0.0
+    for name in config.joints:
+        body = spec.worldbody.add_body(mass=1e-6, inertia=[1e-9] * 3, explicitinertial=True)
+        body.add_joint(name=name, armature=_NOMINAL_INERTIA)
+        actuator = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        actuator.set_to_position(kp=_NOMINAL_STIFFNESS)
+    return spec
 
 
 def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
@@ -74,7 +92,7 @@ def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     if config.limits.effort is not None:
         effort = per_joint(config.limits.effort, joints, "limits.effort")
     if actuation.mode == "effort":
-        if not np.isfinite(effort).all():
+        if config.model is not None and not np.isfinite(effort).all():
             unbounded = joints[int(np.argmax(effort))]
             raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
         return Drives(np.ones(len(joints)), np.zeros(len(joints)), np.zeros(len(joints)), effort)

@@ -26,6 +26,7 @@ class Robot:
         self.config = config
         self.joints = config.joints
         self.size = len(config.joints)
+        self.has_model = config.model is not None
         self.dt = 1 / config.rate
         self.model = model = compiled.model
         self.drives = compiled.drives
@@ -56,6 +57,11 @@ class Robot:
         """The same robot, with other settings under `inverse_model`."""
         other, parts = copy.copy(self), self.config.inverse_model.model_copy(update=changes)
         other.config = self.config.model_copy(update={"inverse_model": parts})
+        return other
+
+    def with_payload_bodies(self, bodies: Sequence[int]) -> "Robot":
+        other = copy.copy(self)
+        other.payload_bodies = list(bodies)
         return other
 
     def per_joint(self, values: list[float] | None, key: str, default: Array | float = 0) -> Array:
@@ -92,7 +98,7 @@ class Robot:
         return np.diag(mass).copy(), 1 / np.diag(np.linalg.inv(mass))[self.dof_index]
 
     def _payload_bodies(self) -> list[int]:
-        named = self.config.inverse_model.payload_bodies
+        named = self.config.inverse_model.payload_bodies if self.has_model else []
         if named is not None:
             try:
                 return [self.body_id(name) for name in dict.fromkeys(named)]
@@ -141,9 +147,11 @@ class Robot:
         return np.minimum(np.maximum(command, least), most)
 
 
-def load_robot(path: Path) -> Robot:
+def load_robot(path: Path, needs_model: bool = True) -> Robot:
     config = load_config(path)
     try:
+        if needs_model and config.model is None:
+            raise InputError("the key 'model' is missing: name the robot's MJCF or URDF file")
         return Robot(config)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -1,7 +1,7 @@
 """The physical parameters in which a robot may differ from its simulator."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
@@ -49,6 +49,20 @@ class Physics:
             added_inertia=np.zeros(len(bodies)),
         )
 
+    def for_bodies(self, bodies: list[int]) -> "Physics":
+        """With a row for each of these, which is zero for any that had none."""
+        own = self.bodies.tolist()
+        if own == bodies:
+            return self
+        choice = np.equal.outer(bodies, own).astype(float)
+        return replace(
+            self,
+            bodies=np.array(bodies, dtype=np.int64),
+            added_mass=choice @ self.added_mass,
+            added_moment=choice @ self.added_moment,
+            added_inertia=choice @ self.added_inertia,
+        )
+
     def build(self, robot: Robot) -> mujoco.MjModel:
         """The robot's model with these values. Delay and lag are left to the caller."""
         model, dofs = copy.copy(robot.model), robot.dof_index
@@ -67,6 +81,12 @@ class Physics:
         model.site_sameframe[np.isin(model.site_bodyid, self.bodies)] = 0
         mujoco.mj_setConst(model, mujoco.MjData(model))
         return model
+
+
+def spare_inertia(robot: Robot, bodies: Array) -> Array:
+    """How much each body could lose about every axis, and still be a possible body."""
+    moments = robot.model.body_inertia[bodies]
+    return np.maximum(0.0, moments.sum(axis=1) - 2 * moments.max(axis=1, initial=0.0))
 
 
 def memory_ticks(dt: float) -> int:

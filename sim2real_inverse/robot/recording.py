@@ -1,11 +1,15 @@
 """What a robot measured and was told, tick by tick."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
+
+_SEAM = 0.05
+_PIECE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,27 @@ class Recording:
         return Recording(self.time[rows], self.qpos[rows], self.qvel[rows], self.command[rows])
 
 
+def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
+    """Mends the seams between the segments of a run."""
+    runs: list[list[Recording]] = []
+    for recording in recordings:
+        last = runs[-1][-1] if runs else None
+        if (
+            last is not None
+            and abs(recording.time[0] - last.time[-1] - dt) < dt / 2
+            and np.abs(recording.qpos[0] - last.qpos[-1]).max() < _SEAM
+        ):
+            runs[-1].append(recording)
+        else:
+            runs.append([recording])
+    return [
+        Recording(*map(np.concatenate, zip(*(vars(part).values() for part in run), strict=True)))
+        if len(run) > 1
+        else run[0]
+        for run in runs
+    ]
+
+
 def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[Array, Array]:
     """Rows of `qpos` and `qvel` from rows of measurements.
 
@@ -42,3 +67,28 @@ def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[
         qvel[:, :3] = linear + quaternion[:, :1] * twice + np.cross(axis, twice)
         qvel[:, 3:6] = base[:, 4:7]
     return qpos, qvel
+
+
+def split_in_time(
+    recordings: Sequence[Recording], share: float
+) -> tuple[list[Recording], list[Recording]]:
+    """The first `share` of the ticks, and the rest."""
+    left = round(share * sum(map(len, recordings)))
+    first, rest = [], []
+    for recording in recordings:
+        first.append(recording[: max(0, left)])
+        rest.append(recording[max(0, left) :])
+        left -= len(recording)
+    return [part for part in first if len(part) > 1], [part for part in rest if len(part) > 1]
+
+
+def spread_out(recordings: Sequence[Recording], seconds: float, dt: float) -> list[Recording]:
+    """All of them if they last no longer than this; or else pieces, evenly from start to end."""
+    share = seconds / max(dt * sum(map(len, recordings)), dt)
+    if share >= 1:
+        return list(recordings)
+    ticks = round(_PIECE_SECONDS / dt)
+    pieces = [whole[at : at + ticks] for whole in recordings for at in range(0, len(whole), ticks)]
+    pieces = [piece for piece in pieces if len(piece) > 1]
+    chosen = np.linspace(0, len(pieces) - 1, max(1, int(share * len(pieces)))).astype(int)
+    return [pieces[index] for index in chosen]

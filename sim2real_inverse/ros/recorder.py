@@ -15,10 +15,9 @@ from trajectory_msgs.msg import JointTrajectory
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.bags.mcap_file import Entry
 from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
 from sim2real_inverse.bags.tally import CommandTally
-from sim2real_inverse.bags.writer import message_definition
+from sim2real_inverse.bags.writer import Entry, message_definition
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder

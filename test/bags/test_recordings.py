@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.bags.align import read_recordings
+from sim2real_inverse.bags.loading import read_recordings
 from sim2real_inverse.errors import InputError
 from support.robots import changed_arm, write_bag
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.mcap_file import whole_messages
 from sim2real_inverse.bags.segments import (
     DiskBudget,
     SegmentRecorder,
     finish_interrupted,
     finished_segments,
+    whole_messages,
 )
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import BagWriter

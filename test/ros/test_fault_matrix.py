@@ -12,7 +12,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags.mcap_file import whole_messages
+from sim2real_inverse.bags.segments import whole_messages
 
 BLOWS = pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "freeze"])
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import shutil
 import subprocess
 import time
@@ -17,7 +16,6 @@ from std_msgs.msg import String
 from support.robots import COMMAND, arm_file
 
 CLONE_NEWNET = 0x40000000
-NETWORKED = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
 
 
 def ip(*lines, inside=()):
@@ -25,7 +23,7 @@ def ip(*lines, inside=()):
 
 
 @pytest.fixture
-def workstation():
+def workstation(monkeypatch):
     """Moves this thread to the robot's network. Gives the words that run a command on the other."""
     libc = ctypes.CDLL(None)
     private = ["unshare", "--net", "--mount", "sh", "-c"]
@@ -47,6 +45,7 @@ def workstation():
             for host, words in ((1, ()), (2, inside)):
                 up = ("link set lo up", "link set cable up", "route add default dev cable")
                 ip(f"addr add 192.0.2.{host}/24 dev cable", *up, inside=words)
+            monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
             yield inside
         finally:
             holder.communicate()
@@ -54,7 +53,6 @@ def workstation():
 
 
 def test_models_cross_the_network_and_control_outlasts_a_cut(workstation, lab):
-    lab.environment |= NETWORKED
     robot, desk = arm_file(lab.folder, safety={"timeout": 5}), lab.folder / "desk"
     stand_in = ("--sim", "mujoco", "--gap", "arm/moderate", "--sim-time")
     lab.run(robot, *stand_in, "--role", "robot")
@@ -62,7 +60,7 @@ def test_models_cross_the_network_and_control_outlasts_a_cut(workstation, lab):
     lab.spawn(*workstation, *COMMAND, "run", robot, *learning)
     gate = lab.watch(String, "/sim2real/gate", latched=True)
     lab.until(lambda: gate and json.loads(gate[-1].data)["accepted"])
-    assert os.listdir(desk / "models") and not os.listdir(lab.folder / "run/bags")  # noqa: PTH208
+    assert any(desk.glob("models/*")) and not any(lab.folder.glob("run/bags/*"))
 
     def tally(key):
         return json.loads((desk / "commands.json").read_text())[key]

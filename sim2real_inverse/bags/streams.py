@@ -1,0 +1,75 @@
+"""A robot's signals as they were logged, before they are aligned."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.robot.log_config import SignalConfig
+from sim2real_inverse.robot.model import Robot
+
+POSITION, VELOCITY, COMMAND = "position", "velocity", "command"
+BASE_SIGNALS = {"orientation": "wxyz", "angular_velocity": "xyz", "linear_velocity": "xyz"}
+MOST_VALUES = 500_000_000
+
+
+@dataclass
+class Stream:
+    """A row a sample, in the order of storage. A missing stamp is zero; a missing value, NaN."""
+
+    source: str
+    logged: Array
+    stamped: Array
+    values: Array
+    dropped: Counter[str] = field(default_factory=Counter)
+    """Samples that have no row, by the reason."""
+
+
+@dataclass
+class Log:
+    streams: dict[str, Stream]
+    problems: list[str]
+    holds: str
+    """What was found, for an error to list."""
+
+
+def signals_of(robot: Robot) -> dict[str, list[str]]:
+    """The labels of each signal's values."""
+    base = {key: list(parts) for key, parts in BASE_SIGNALS.items()} if robot.floating else {}
+    return dict.fromkeys((POSITION, VELOCITY, COMMAND), robot.joints) | base
+
+
+class StreamBuilder:
+    def __init__(self, key: str, labels: list[str], config: SignalConfig, source: str) -> None:
+        self._labels, self._source = labels, source
+        self._scale = per_joint(config.scale, labels, f"log.{key}.scale")
+        self._offset = per_joint(config.offset, labels, f"log.{key}.offset")
+        self._parts: list[tuple[Array, Array, Array]] = []
+        self._size = 0
+        self.dropped: Counter[str] = Counter()
+
+    def arranged(self, values: Array, names: list[str]) -> Array:
+        """In the robot's order and units."""
+        columns = [names.index(label) if label in names else -1 for label in self._labels]
+        padded = np.hstack([values, np.full((len(values), 1), np.nan)])
+        with np.errstate(over="ignore", invalid="ignore"):
+            return padded[:, columns] * self._scale + self._offset
+
+    def add(self, logged: Array, stamped: Array, values: Array) -> None:
+        self._size += values.size
+        check_amount(self._size)
+        self._parts.append((logged, stamped, values))
+
+    def finish(self) -> Stream:
+        nothing = (np.empty(0), np.empty(0), np.empty((0, len(self._labels))))
+        logged, stamped, values = map(np.concatenate, zip(nothing, *self._parts, strict=True))
+        self._parts = []
+        return Stream(self._source, logged, stamped, values, self.dropped)
+
+
+def check_amount(values: int) -> None:
+    if values > MOST_VALUES:
+        raise InputError(f"a signal has over {MOST_VALUES:,} values; split the recording")
