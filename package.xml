@@ -23,7 +23,10 @@
   <exec_depend>trajectory_msgs</exec_depend>
 
   <!-- The other libraries in setup.py have no rosdep key, or one that gives too old a version. -->
+  <exec_depend>python3-dateutil</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-joblib</exec_depend>
+  <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

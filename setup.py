@@ -3,7 +3,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "sim2real_inverse"
-NODES = "sim_policy inverse_dynamics guard explorer trainer mujoco_bridge task_runner".split()
+NODES = ["sim_policy", "inverse_dynamics", "guard", "explorer", "trainer"]
+NODES += ["mujoco_bridge", "task_runner", "bag_player"]
 SHARED = sorted([*Path("launch").glob("*.launch.py"), *Path("config").rglob("*.*")])
 
 setup(
@@ -15,6 +16,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={f"{NAME}.report": ["page.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -22,13 +24,17 @@ setup(
     ],
     # rclpy and the message packages come with ROS 2, and never through these.
     install_requires=[
+        "jinja2>=3.0",
         "joblib>=1.3",
+        "lz4>=3.1",
         "matplotlib>=3.6",
         "mcap>=1.3",
         "mujoco>=3.17",
         "numpy>=1.24",
+        "onnx>=1.16",
         "onnxruntime>=1.17",
         "pydantic>=2.7",
+        "python-dateutil>=2.8",
         "pyyaml>=5.4",
         "rich>=13",
         "rosbags>=0.11",
@@ -36,9 +42,10 @@ setup(
         "scipy>=1.11",
         "torch>=2.4",
         "typer>=0.15",
+        "zstandard>=0.18",
     ],
     # colcon runs pytest only if it is named here.
-    extras_require={"test": ["pytest", "hypothesis", "onnx"], "bench": ["gymnasium>=1.0"]},
+    extras_require={"test": ["pytest", "hypothesis"], "bench": ["gymnasium>=1.0"]},
     entry_points={
         "console_scripts": [
             f"sim2real-inverse = {NAME}.__main__:main",

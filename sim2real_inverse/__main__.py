@@ -2,7 +2,7 @@
 
 import sys
 
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import InputError, printable
 from sim2real_inverse.process import use_one_thread
 
 
@@ -13,7 +13,7 @@ def main() -> None:
 
         app(prog_name="sim2real-inverse")
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(error)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

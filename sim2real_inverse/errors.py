@@ -16,3 +16,8 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
 def one_line(error: object) -> str:
     """Another library's message, folded onto one line."""
     return " ".join(str(error).split())
+
+
+def printable(text: object) -> str:
+    """Names from users' files may hold control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))

@@ -33,9 +33,11 @@ class Aligned:
     samples: dict[str, Counter[str]] = field(default_factory=dict)
     """For each signal, how many were `USED`, and how many dropped for each reason."""
     notes: list[str] = field(default_factory=list)
+    why_empty: str = ""
 
     def extend(self, other: "Aligned") -> None:
         self.recordings += other.recordings
+        self.why_empty = self.why_empty or other.why_empty
         self.notes += [note for note in other.notes if note not in self.notes]
         for key, counts in other.samples.items():
             self.samples.setdefault(key, Counter()).update(counts)
@@ -58,12 +60,14 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
             kept[key][track.rows] = True
         result.samples[key]["repeated in time"] = int((finite & ~kept[key]).sum())
         absent = set(range(len(labels[key]))) - {c for track in tracks for c in track.columns}
-        if absent and key != VELOCITY:
+        if absent and key != VELOCITY and len(finite) >= _SHORTEST:
             raise InputError(f"{stream.source} has no {key} for {labels[key][min(absent)]}")
         if key == POSITION:
             wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
-            grid, starts = _make_grid(tracks[0], robot)
+            grid, starts = _make_grid(tracks[0], robot) if tracks else (grid, grid > 0)
             fresh = np.ones(len(grid), dtype=bool)
+        if absent and key != VELOCITY:
+            fresh[:] = False
         values[key] = out = np.full((len(grid), len(labels[key])), np.nan)
         for track in tracks:
             if key == POSITION:
@@ -88,7 +92,7 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
         counts.update({USED: used, "outside any unbroken stretch": int(kept[key].sum()) - used})
         result.samples[key] = +counts
     if not result.recordings:
-        raise InputError(_why_nothing(times, len(grid)))
+        result.why_empty = _why_nothing(times, len(grid))
     return result
 
 
@@ -147,7 +151,7 @@ def _count_within(times: Array, recordings: list[Recording], dt: float) -> int:
 
 def _why_nothing(times: dict[str, Array], ticks: int) -> str:
     if not ticks:
-        step = np.median(np.diff(np.sort(times[POSITION])))
+        step = np.median(np.diff(np.sort(times[POSITION]), prepend=times[POSITION].min()))
         return (
             f"the positions, {step:.3g} s apart, never run for {_SHORTEST} ticks without a gap or"
             " a jump; check log.time_unit and log.position.scale"

@@ -11,7 +11,7 @@ from sim2real_inverse.bags.table_reader import read_table
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording, join_adjacent
+from sim2real_inverse.robot.recording import join_adjacent
 
 
 def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
@@ -21,25 +21,30 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
         found, refusals = Aligned(), []
         for bag in find_bags(path):
             try:
-                found.extend(_load(bag, robot))
+                found.extend(load_bag(bag, robot))
             except InputError as error:
-                refusals.append(error)
+                refusals.append(str(error))
         if not found.recordings:
-            raise refusals[0]
-        found.notes += [f"skipped {error}" for error in refusals]
+            raise InputError(found.why_empty or refusals[0])
+        if refusals:
+            found.notes.append(
+                f"skipped {len(refusals)} of its bags, the first being {refusals[0]}"
+            )
         found.recordings = join_adjacent(found.recordings, robot.dt)
         result.extend(found)
     return result
 
 
-def read_recordings(path: Path, robot: Robot) -> list[Recording]:
-    return load_logs([path], robot).recordings
-
-
-def _load(bag: Path, robot: Robot) -> Aligned:
+def load_bag(bag: Path, robot: Robot) -> Aligned:
     config = LogConfig() if is_segment(bag) else robot.config.log
     log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
+
+    def explained(cause: object) -> str:
+        return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
+
     try:
-        return align(log, robot, config)
+        aligned = align(log, robot, config)
     except InputError as error:
-        raise InputError("; ".join([f"{bag}: {error}", *log.problems, log.holds])) from None
+        raise InputError(explained(error)) from None
+    aligned.why_empty = aligned.why_empty and explained(aligned.why_empty)
+    return aligned

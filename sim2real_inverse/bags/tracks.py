@@ -7,8 +7,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.streams import Stream
+from sim2real_inverse.bags.timing import GAP_PERIODS, usual_period
 
-_GAP_PERIODS = 5
 _LONGEST_INTERPOLATION = 0.25
 _IMPOSSIBLE = 1e6
 # No joint moves this much further in one sample than its speed explains, unless it was reset.
@@ -84,8 +84,6 @@ def make_tracks(
             continue
         is_whole = len(shares) == 1 and np.array_equal(rows, np.arange(len(times)))
         values = stream.values if is_whole else stream.values[rows[:, None], columns]
-        # A logger that works in bursts has a tiny median step.
-        steps = np.diff(times[rows])
-        period = max(dt, float(np.median(steps)), float(np.quantile(steps, 0.9)) / 2)
-        tracks.append(Track(columns, rows, times[rows], values, patience or _GAP_PERIODS * period))
+        period = max(dt, usual_period(np.diff(times[rows])))
+        tracks.append(Track(columns, rows, times[rows], values, patience or GAP_PERIODS * period))
     return tracks, np.asarray(usable.any(axis=1))

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse import __version__
-from sim2real_inverse.cli import bench, live, offline
+from sim2real_inverse.cli import bench, explain, live, offline
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for verb in (live.demo, live.run, offline.evaluate, offline.train):
+for verb in (live.demo, live.run, live.replay, offline.evaluate, offline.train):
     app.command()(verb)
+for looking in (explain.inspect, explain.report, explain.export):
+    app.command()(looking)
 app.add_typer(bench.app, name="bench")
 
 

@@ -89,6 +89,42 @@ def run(
     _run(settings, as_json)
 
 
+def replay(
+    robot: RobotFile,
+    bags: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Bags, CSV files or run folders. With none, use `ros2 bag play --clock`."
+        ),
+    ] = None,
+    run_dir: RunDir = None,
+    model: ModelOption = None,
+    speed: Annotated[float, typer.Option(help="Seconds of the bag in a second.")] = 1.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Play recordings through the live nodes, which learn from them and command nothing."""
+    from sim2real_inverse.ros.processes import INTERRUPTED, require_ros, run_graph
+    from sim2real_inverse.ros.replay_graph import replay_graph
+
+    require_ros()
+    graph = replay_graph(robot, bags or [], run_dir, model, speed)
+    print(graph.describe(), file=sys.stderr)
+    if not bags:
+        print(
+            "to begin, on that domain and with no robot on it: ros2 bag play --clock BAG",
+            file=sys.stderr,
+        )
+    status = run_graph(graph, quiet=as_json)
+    status = 0 if status == INTERRUPTED and not bags else status
+    if status == 0:
+        models = sorted(map(str, graph.folder.models.glob("model_*")))
+        if as_json:
+            print_json({"run_dir": str(graph.folder.path), "models": models})
+        else:
+            print(f"newest model: {models[-1]}" if models else "no model beat the simulator")
+    raise typer.Exit(status)
+
+
 def _run(settings: "RunSettings", as_json: bool) -> None:
     from sim2real_inverse.report.run_summary import SUMMARY_FILE
     from sim2real_inverse.ros.graph import build_graph

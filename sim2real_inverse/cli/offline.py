@@ -17,6 +17,7 @@ from sim2real_inverse.cli.common import (
     print_json,
     progress_bar,
 )
+from sim2real_inverse.errors import printable
 
 
 def evaluate(
@@ -72,7 +73,7 @@ def train(
     with progress_bar("training", STEPS) as advance:
         result = train_from_bags(loaded, bags, test or [], out, seed, device, advance)
     for line in (*result["notes"], *describe_losses(result["samples"])):
-        print(f"note: {line}", file=sys.stderr)
+        print(f"note: {printable(line)}", file=sys.stderr)
     if as_json:
         print_json(result)
         return

@@ -14,9 +14,9 @@ from sim2real_inverse.arrays import Array
 
 HISTORY_SECONDS = (0.02, 0.06)
 # Gear ripple and cogging are periodic in a joint's angle, which plain layers learn slowly.
-_WAVES = 2.5 * np.arange(1, 11)
+WAVES = 2.5 * np.arange(1, 11)
 _STATE_INPUTS = 3 + len(HISTORY_SECONDS)
-JOINT_INPUTS = _STATE_INPUTS + 2 * len(_WAVES)
+JOINT_INPUTS = _STATE_INPUTS + 2 * len(WAVES)
 
 Weights = Mapping[str, Any]
 
@@ -38,7 +38,7 @@ def without_acceleration(features: Array) -> Array:
 def encode(features: Array, mean: Array, scale: Array) -> tuple[Array, Array]:
     """The inputs of the per-joint branch and of the shared branch."""
     normal = ((features - mean) / scale).astype(np.float32)
-    phases = (features[..., :1] * _WAVES).astype(np.float32)
+    phases = (features[..., :1] * WAVES).astype(np.float32)
     own = np.concatenate([normal, np.sin(phases), np.cos(phases)], axis=-1)
     return own, normal[..., :2].swapaxes(0, 1).reshape(normal.shape[1], -1)
 

@@ -60,7 +60,7 @@ class Training:
         if model is None:
             recipe = choose_recipe(self.robot, recordings, Recipe(tuple(self.robot.payload_bodies)))
         else:
-            recipe = Recipe(tuple(model.physics.bodies.tolist()), model.training["window"])
+            recipe = Recipe.of(model)
         data = list(filter(None, map(recipe.builder(self.robot), recordings)))
         seconds = sum(map(len, data)) * sample_interval(self.robot)
         if seconds < _LEAST_SECONDS:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sim2real_inverse.bags.loading import read_recordings
+from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
@@ -18,13 +18,13 @@ class OnlineLearning:
         # On a restart, older segments would only be read to be forgotten.
         learning = robot.config.learning
         remembered = round(learning.memory_time / learning.segment_time)
-        self._last_read = max([0, *list(finished_segments(bags))[: -remembered - 1]])
+        self.last_read = max([0, *list(finished_segments(bags))[: -remembered - 1]])
 
     def read_new_segments(self) -> None:
-        for number, path in finished_segments(self._bags, self._last_read).items():
-            self._last_read = number
+        for number, path in finished_segments(self._bags, self.last_read).items():
+            self.last_read = number
             try:
-                for recording in read_recordings(path, self._robot):
+                for recording in load_bag(path, self._robot).recordings:
                     self.learner.add(recording)
             except InputError as error:
                 self._warn(f"skipped a segment: {error}")

@@ -8,6 +8,7 @@ model may be wrong in any link, not only in the one that carries a payload.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.learning.equations import WINDOW, EquationBuilder, Equations
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.learning.twin_fit import fit_twin
@@ -25,6 +26,10 @@ class Recipe:
     bodies: tuple[int, ...]
     """Whose mass and inertia are fitted."""
     window: float = WINDOW
+
+    @staticmethod
+    def of(model: InverseModel) -> "Recipe":
+        return Recipe(tuple(model.physics.bodies.tolist()), model.training.get("window", WINDOW))
 
     def builder(self, robot: Robot) -> EquationBuilder:
         return EquationBuilder(robot.with_payload_bodies(self.bodies), self.window)

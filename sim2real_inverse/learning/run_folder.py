@@ -11,6 +11,7 @@ from sim2real_inverse.files import write_atomically
 from sim2real_inverse.robot.config import RobotConfig
 
 _FORMAT = 1
+_MARKER = "run.json"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,16 @@ class RunFolder:
     def training_file(self) -> Path:
         return self.path / "training.json"
 
+    @property
+    def commands_file(self) -> Path:
+        return self.path / "commands.json"
+
+    @staticmethod
+    def around(path: Path) -> "RunFolder | None":
+        """The run folder at `path`, or the one that has it among its models."""
+        places = (path, *path.absolute().parents[: 2 * (path.suffix == ".safetensors")])
+        return next((RunFolder(p) for p in places if (p / _MARKER).is_file()), None)
+
     @staticmethod
     def prepare(path: Path | None, config: RobotConfig, simulated: bool = False) -> "RunFolder":
         """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`."""
@@ -56,7 +67,7 @@ class RunFolder:
 
     def _claim(self, config: RobotConfig, simulated: bool) -> None:
         """Data from another robot, or from its stand-in, would teach the wrong dynamics."""
-        marker = self.path / "run.json"
+        marker = self.path / _MARKER
         identity = {
             "format": _FORMAT,
             "robot": config.name,

@@ -39,7 +39,7 @@ class Compiled:
 
 def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compiled:
     try:
-        spec = _loose_joints(config) if config.model is None else _load_spec(config.model)
+        spec = _loose_joints(config) if config.model is None else load_spec(config.model)
         original = spec.compile()
         _check_joints(original, config.joints)
         drives = _read_drives(original, config)
@@ -55,7 +55,7 @@ def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compile
     return Compiled(model, drives, _read_home(original, config), substeps)
 
 
-def _load_spec(path: Path) -> mujoco.MjSpec:
+def load_spec(path: Path) -> mujoco.MjSpec:
     return load_urdf(path) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
 
 
@@ -153,17 +153,21 @@ def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
 def _add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
     for index, joint in enumerate(joints):
         actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-        # Every field is set, since a new actuator inherits the model's defaults.
-        actuator.set_to_motor()
-        actuator.gear[0] = 1.0
-        actuator.inheritrange = 0
-        actuator.ctrllimited = False
-        actuator.gainprm[0] = drives.gain[index]
-        actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-        actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
-        actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
-        if actuator.forcelimited:
-            actuator.forcerange = [-drives.effort[index], drives.effort[index]]
+        set_drive(actuator, drives, index)
     # Explicit integration of a stiff servo's damping is unstable at control rates.
     if drives.kd.any() and spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+
+
+def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
+    # Every field is set, since a new actuator inherits the model's defaults.
+    actuator.set_to_motor()
+    actuator.gear[0] = 1.0
+    actuator.inheritrange = 0
+    actuator.ctrllimited = False
+    actuator.gainprm[0] = drives.gain[index]
+    actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+    actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
+    actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
+    if actuator.forcelimited:
+        actuator.forcerange = [-drives.effort[index], drives.effort[index]]

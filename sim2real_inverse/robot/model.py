@@ -69,6 +69,9 @@ class Robot:
             return np.zeros(self.size) + default
         return per_joint(values, self.joints, key)
 
+    def body_name(self, body: int) -> str:
+        return self.model.body(body).name or f"body {body}"
+
     def body_id(self, name: str) -> int:
         names = [self.model.body(index).name for index in range(1, self.model.nbody)]
         if name not in names:

@@ -15,6 +15,7 @@ _NODES = {
     "trainer": "trainer:Trainer",
     "mujoco_bridge": "mujoco_bridge:MujocoBridge",
     "task_runner": "task_runner:TaskRunner",
+    "bag_player": "bag_player:BagPlayer",
     # Only `bench loop` starts these.
     "race": "loop_bench.race:Race",
     "reactions": "loop_bench.reactions:Reactions",
@@ -47,6 +48,7 @@ explorer = _executable("explorer")
 trainer = _executable("trainer")
 mujoco_bridge = _executable("mujoco_bridge")
 task_runner = _executable("task_runner")
+bag_player = _executable("bag_player")
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in _NODES:

@@ -44,12 +44,13 @@ class Commander(SuiteNode):
     def __init__(self, name: str, as_guard: bool) -> None:
         super().__init__(name)
         self.simulated = self.setting("simulated", False, "The robot is the suite's own bridge.")
+        self.replays = self.setting("replay", False, "The robot is a recording.")
         self._folder = self.run_folder("Pairs controller and guard, and gets faults/.")
         self.safety = self.robot.config.safety
         self.stopping_time = 3.0 + self.safety.stand_time * self.robot.floating
         """Enough to bring the robot to rest."""
         self.lifeline = Lifeline(self._folder.path, self.robot, as_guard)
-        self.driver = DriverStop(self, self.simulated)
+        self.driver = DriverStop(self, self.simulated, not self.replays)
         self.feed = StateFeed(self)
         self.port = CommandPort(self)
         self.board = StateBoard(self)

@@ -18,11 +18,13 @@ _IN_FLIGHT = 0.1
 class DriverStop:
     """Asks again and again until the driver agrees, since a request or its answer can be lost."""
 
-    def __init__(self, node: SuiteNode, simulated: bool) -> None:
+    def __init__(self, node: SuiteNode, simulated: bool, has_driver: bool) -> None:
         self._node, self._simulated, safety = node, simulated, node.robot.config.safety
         self._name = "bridge/stop" if simulated else safety.stop_service or "none"
         self._switch, self._client = None, None
-        if safety.switches_controllers and not simulated:
+        if not has_driver:
+            self._name = "none"
+        elif safety.switches_controllers and not simulated:
             self._switch = ControllerSwitch(node)
             self._client = self._switch.client
         elif self._name != "none":

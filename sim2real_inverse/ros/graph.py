@@ -58,12 +58,15 @@ class Process:
     parameters: dict[str, str | bool | float]
     ends_run: bool = False
     """Whether the others stop when it exits."""
+    remaps: dict[str, str] = field(default_factory=dict)
 
     @property
     def arguments(self) -> list[str]:
         # ROS reads each value as YAML, so text is quoted to stay text.
         values = (f"{k}:={json.dumps(v, ensure_ascii=False)}" for k, v in self.parameters.items())
-        return ["--ros-args", *(word for value in values for word in ("-p", value))]
+        options = [("-p", value) for value in values]
+        options += [("-r", f"{name}:={new}") for name, new in self.remaps.items()]
+        return ["--ros-args", *(word for option in options for word in option)]
 
 
 @dataclass(frozen=True)

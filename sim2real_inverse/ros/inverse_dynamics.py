@@ -15,6 +15,7 @@ from sim2real_inverse.control.safe_action import Aim
 from sim2real_inverse.control.tick_log import Activity, TickLog, Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.process import prefer_this_process
+from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.commander import BLIND_PERIOD, Commander
 from sim2real_inverse.ros.guidance import Guidance
 from sim2real_inverse.ros.node import best_effort, latched
@@ -50,14 +51,15 @@ class InverseDynamics(Commander):
         self._drove = self._stop_asked = False
         self._chores_done = self._reported = self._sent_blind = time.monotonic()
 
-        self.listen(JointState, self.feed.topic, self._on_state, best_effort(STATE_DEPTH))
+        depth = wire.REPLAY_DEPTH if self.replays else STATE_DEPTH
+        self.listen(JointState, self.feed.topic, self._on_state, best_effort(depth))
         self.listen(String, "objection", self._on_objection, latched(), raw=False)
         self.serve_trigger("start", self._start)
         self.serve_trigger("stop", self._stop)
         self.serve_trigger("estop", self._estop)
         self.serve_trigger("clear_fault", self._clear_fault)
         self.serve_switch("shadow", self._switch_shadow)
-        self._switch_shadow(self.setting("shadow", False, "Begin in shadow."))
+        self._switch_shadow(self.setting("shadow", False, "Begin in shadow.") or self.replays)
         prefer_this_process(robot.config.realtime.priority, robot.config.realtime.cpus)
 
     def work(self) -> None:
@@ -90,7 +92,7 @@ class InverseDynamics(Commander):
             return
         command = acting = controller.decide(now, joints.q, joints.dq)
         if controller.state is State.SHADOW:
-            activity, command, acting = self._shadow.tick(now, command)
+            activity, command, acting = self._shadow.tick(now, raw, command)
         elif command is None:
             activity = Activity.SILENT
         elif self._send(command):
@@ -138,6 +140,8 @@ class InverseDynamics(Commander):
 
     def _start(self) -> str:
         controller = self._controller
+        if self.replays:
+            raise InputError("this is a replay, which never commands")
         if controller.state in (State.IDLE, State.SHADOW):
             self.driver.check()
             if refusal := self._refusal():

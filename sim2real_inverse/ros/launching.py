@@ -10,7 +10,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.ros.graph import DEMO_SECONDS, RunSettings, build_graph, demo_settings
+from sim2real_inverse.ros.graph import DEMO_SECONDS, Graph, RunSettings, build_graph, demo_settings
+from sim2real_inverse.ros.replay_graph import replay_graph
 
 
 def _flag(text: str) -> bool:
@@ -35,17 +36,30 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "duration": (float, "Seconds to learn for."),
     "sim_time": (_flag, "Run the robot on /clock. Default: false."),
     "viewer": (_flag, "Show the robot. Default: false."),
+    "bag": (Path, "A bag, CSV file or run folder. With none, use `ros2 bag play --clock`."),
+    "speed": (float, "Seconds of the bag in a second. Default: 1."),
 }
+_FOR_A_STAND_IN = ("gap", "task", "compare", "episodes", "duration", "sim_time", "viewer")
 _FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore", "shadow", "role")
 
 
 def robot_launch() -> LaunchDescription:
-    return _describe(_FOR_ANY_ROBOT, lambda robot, **given: RunSettings(Path(robot), **given))
+    return _describe(
+        _FOR_ANY_ROBOT, lambda robot, **given: build_graph(RunSettings(Path(robot), **given))
+    )
 
 
 def mujoco_launch() -> LaunchDescription:
     return _describe(
-        tuple(_ARGUMENTS), lambda robot, **given: RunSettings(Path(robot), "mujoco", **given)
+        _FOR_ANY_ROBOT + _FOR_A_STAND_IN,
+        lambda robot, **given: build_graph(RunSettings(Path(robot), "mujoco", **given)),
+    )
+
+
+def replay_launch() -> LaunchDescription:
+    return _describe(
+        ("bag", "run_dir", "model", "speed"),
+        lambda robot, bag=None, **given: replay_graph(Path(robot), [bag] if bag else [], **given),
     )
 
 
@@ -53,11 +67,15 @@ def demo_launch() -> LaunchDescription:
     robot = DeclareLaunchArgument(
         "robot", default_value="arm", description=f"It learns for {DEMO_SECONDS:g} s by default."
     )
-    return _describe(("run_dir", "duration", "viewer"), demo_settings, robot)
+    return _describe(
+        ("run_dir", "duration", "viewer"),
+        lambda name, **given: build_graph(demo_settings(name, **given)),
+        robot,
+    )
 
 
 def _describe(
-    names: tuple[str, ...], settings: Callable[..., RunSettings], robot: Any = None
+    names: tuple[str, ...], make_graph: Callable[..., Graph], robot: Any = None
 ) -> LaunchDescription:
     def start(context: Any) -> list[Any]:
         given = {}
@@ -67,7 +85,7 @@ def _describe(
                     given[name] = _ARGUMENTS[name][0](text)
                 except (InputError, ValueError) as error:
                     raise InputError(f"{name}: {error}") from None
-        graph = build_graph(settings(LaunchConfiguration("robot").perform(context), **given))
+        graph = make_graph(LaunchConfiguration("robot").perform(context), **given)
         nodes = [
             Node(
                 package="sim2real_inverse",

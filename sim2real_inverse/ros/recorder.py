@@ -18,6 +18,7 @@ from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import Entry, message_definition
+from sim2real_inverse.control.joint_input import STALE_TIME
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
@@ -47,7 +48,7 @@ class Recorder:
         learning = config.learning
         self._budget = DiskBudget(folder.bags, learning.disk_budget, learning.when_full != "stop")
         self._segments = SegmentRecorder(folder.bags, learning.segment_time, self._budget)
-        self._tally = CommandTally(folder.path / "commands.json")
+        self._tally = CommandTally(folder.commands_file)
         self._format = CommandFormat(config)
         self._ticks = node.inbox(Float64MultiArray, "ticks", _DEPTH)
         self._guard_ticks = node.inbox(Float64MultiArray, "guard_ticks", _DEPTH)
@@ -67,7 +68,7 @@ class Recorder:
         for kind in messages.TYPES:
             message_definition(kind)
         self._active = False
-        self._heard = self._saved = self._commanded = 0.0
+        self._heard = self._saved = self._commanded = self._last_state = 0.0
         self.now = 0.0
         """The robot's time at the last tick."""
         self.problem = ""
@@ -134,8 +135,12 @@ class Recorder:
                 state = (ticks.q[row], ticks.dq[row], ticks.effort[row] if has_effort else None)
                 raw = messages.encode_joint_state(now, joints, *state)
                 yield nanoseconds(now), topic, messages.JOINT_STATE, raw
-            if activity != Activity.SHADOWING:
-                yield nanoseconds(now), form.topic, form.type, form.encode(now, ticks.command[row])
+            # Another controller's command came before this state, in answer to the last.
+            sent = self._last_state if activity == Activity.OBSERVING else now
+            if activity != Activity.SHADOWING and 0 <= now - sent < STALE_TIME:
+                raw = form.encode(sent, ticks.command[row])
+                yield nanoseconds(sent), form.topic, form.type, raw
+            self._last_state = now
 
     def _take_base(self) -> Iterator[Entry]:
         for times, rows in self._decoded(self._base, wire.decode_base):

@@ -37,7 +37,8 @@ class Trainer(SuiteNode):
         self._incumbent: InverseModel | None = None
         self._on_probation: int | None = None
         self._gate_instance = self._state = self._problem = ""
-        self._seconds = 0.0
+        self._newest: InverseModel | None = None
+        self._seconds, self._segments_learned = 0.0, 0
 
         self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
         for version in self._store.accepted[-_RESTORED_MODELS:]:
@@ -66,9 +67,13 @@ class Trainer(SuiteNode):
                 self._seconds = online.learner.seconds
                 if not self._candidates.unfinished_tasks:
                     # In shadow no candidate is ever tried, so a better one takes its place.
-                    waits = self._on_probation is not None and self._state != "shadow"
-                    model = online.propose(self._incumbent, waits)
-                    if model is not None:
+                    if self._state == "shadow":
+                        model = online.propose(self._newest or self._incumbent, False)
+                    else:
+                        model = online.propose(self._incumbent, self._on_probation is not None)
+                    if model is None:
+                        self._segments_learned = online.last_read
+                    else:
                         self._candidates.put(model)
             time.sleep(0.1)
 
@@ -92,11 +97,12 @@ class Trainer(SuiteNode):
             self._problem or ("learning" if self._learning else "off"),
             "WARN" if self._problem else "OK",
             data_seconds=self._seconds,
+            segments_learned=self._segments_learned,
             model_in_use=0 if self._incumbent is None else self._incumbent.version,
         )
 
     def _deliver(self, model: InverseModel) -> None:
-        stored = self._store.add(model)
+        self._newest = stored = self._store.add(model)
         if self._tries_models:
             self._on_probation = stored.version
         self._publish(stored)

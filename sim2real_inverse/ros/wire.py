@@ -22,6 +22,7 @@ from sim2real_inverse.robot.model import Robot
 COMMAND_TYPES = {messages.FLOAT_ARRAY: Float64MultiArray, messages.JOINT_STATE: JointState}
 MODEL_DEPTH = 4
 TICKS_DEPTH = 250
+REPLAY_DEPTH = 400
 TRIP = "tripped: "
 """Begins the reason for a fault that the robot's own motion caused."""
 _MODEL_FRAME = "model_"

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.bags.loading import read_recordings
 from sim2real_inverse.errors import InputError
-from support.robots import changed_arm, write_bag
+from support.robots import changed_arm, read_recordings, write_bag
 
 
 def test_a_recording_comes_back_as_it_went_in(arm, severe_recordings, tmp_path):

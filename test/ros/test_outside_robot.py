@@ -10,9 +10,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.loading import read_recordings
 from sim2real_inverse.bags.segments import finished_segments
-from support.robots import ARM, arm_file
+from support.robots import ARM, arm_file, read_recordings
 
 COMMANDS = "/forward_effort_controller/commands"
 

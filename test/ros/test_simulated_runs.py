@@ -14,10 +14,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.loading import read_recordings
 from sim2real_inverse.bags.segments import finished_segments
 from support.live import alive, descendants
-from support.robots import COMMAND, arm_file, cli_json
+from support.robots import COMMAND, arm_file, cli_json, read_recordings
 
 NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujoco_bridge"}
 

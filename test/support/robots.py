@@ -13,6 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation import lockstep
@@ -114,6 +115,10 @@ def write_bag(path, robot, recordings, velocities=True):
             bag.write(nanoseconds(time + 3e-4), commands.topic, commands.type, sent)
     bag.close()
     return path
+
+
+def read_recordings(path, robot):
+    return load_bag(path, robot).recordings
 
 
 def cli(*arguments, **options):

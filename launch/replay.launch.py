@@ -1,0 +1,9 @@
+"""Learn from a bag through the live nodes. Nothing reaches a robot."""
+
+from launch import LaunchDescription
+
+from sim2real_inverse.ros.launching import replay_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return replay_launch()

@@ -1,0 +1,1 @@
+"""A learned model in the formats of other tools."""

@@ -1,0 +1,86 @@
+"""The user's own model, with the twin's values in it."""
+
+import math
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.robot.mjcf import load_spec, set_drive
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import Physics
+
+
+def twin_mjcf(robot: Robot, physics: Physics) -> str:
+    """Each joint's actuator takes the commands that the robot takes."""
+    assert robot.config.model is not None
+    spec, twin = load_spec(robot.config.model), physics.build(robot)
+    original = spec.compile()
+    spec.option.timestep, spec.option.integrator = twin.opt.timestep, twin.opt.integrator
+    spec.option.gravity[:] = physics.gravity
+    _set_bodies(spec, original, twin, physics)
+    for index, name in enumerate(robot.joints):
+        joint = spec.joint(name)
+        joint.frictionloss, joint.armature = physics.friction[index], physics.armature[index]
+        joint.damping = np.append(physics.damping[index], np.ravel(joint.damping)[1:]).squeeze()
+        _set_actuator(spec, robot, physics, index)
+    _locate_assets(spec, robot.config.model.parent)
+    try:
+        if not robot.effort_mode and physics.lag and original.na == 0:
+            _settle_keyframes(spec)
+        spec.compile()
+        return str(spec.to_xml())
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(f"MuJoCo cannot write the twin: {one_line(error)}") from None
+
+
+def _set_bodies(
+    spec: mujoco.MjSpec, original: mujoco.MjModel, twin: mujoco.MjModel, physics: Physics
+) -> None:
+    # Either of these would overrule the masses below.
+    overruled = spec.compiler.settotalmass > 0 or spec.compiler.inertiafromgeom == 1
+    spec.compiler.settotalmass = -1
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+    fitted = {twin.body(int(body)).name or int(body): int(body) for body in physics.bodies}
+    for body in spec.bodies[1:]:
+        own = fitted.get(body.name or body.id)
+        if own is not None or overruled:
+            values = original.body(body.id) if own is None else twin.body(own)
+            body.explicitinertial, body.mass = True, values.mass[0]
+            body.ipos, body.iquat, body.inertia = values.ipos, values.iquat, values.inertia
+            body.fullinertia[0] = np.nan
+            body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+
+
+def _set_actuator(spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: int) -> None:
+    name, step, on_joint = robot.joints[index], spec.option.timestep, mujoco.mjtTrn.mjTRN_JOINT
+    own = [a for a in spec.actuators if a.target == name and a.trntype == on_joint]
+    actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=on_joint)
+    for spare in own[1:]:
+        spare.gear[0] = 0.0
+    set_drive(actuator, robot.drives, index)
+    actuator.gainprm[0] *= physics.strength[index]
+    actuator.biasprm[1] *= physics.strength[index]
+    if physics.delay:
+        actuator.delay, actuator.interp = physics.delay, 1
+        actuator.nsample = math.ceil(physics.delay / step) + 2
+    if physics.lag:
+        actuator.dyntype, actuator.actearly = mujoco.mjtDyn.mjDYN_FILTEREXACT, True
+        # This time constant gives the twin's mean delay at the model's time step.
+        actuator.dynprm[0] = step / math.log1p(step / physics.lag)
+
+
+def _settle_keyframes(spec: mujoco.MjSpec) -> None:
+    """A lagging servo would otherwise begin by pulling towards zero."""
+    model = spec.compile()
+    joints = model.actuator_trnid[model.actuator_actadr >= 0, 0]
+    for key, pose in zip(spec.keys, model.key_qpos, strict=False):
+        key.act = pose[model.jnt_qposadr[joints]]
+
+
+def _locate_assets(spec: mujoco.MjSpec, folder: Path) -> None:
+    if any(asset.file for asset in (*spec.meshes, *spec.hfields)):
+        spec.meshdir = str(folder / spec.meshdir)
+    if any(texture.file for texture in spec.textures):
+        spec.texturedir = str(folder / spec.texturedir)

@@ -1,0 +1,135 @@
+"""The `bag_player` node: plays recordings to the other nodes, as a robot and its controller."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from rich.console import Console
+from rich.progress import Progress
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.cdr import stamped_start
+from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.loading import load_logs
+from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.node import SuiteNode, best_effort, status_name
+
+_PATIENCE = 120.0
+_LISTENERS = ("inverse_dynamics", "explorer", "trainer")
+# Long enough for all to see a gap, and short enough to be no jump of the clock.
+_LONGEST_PAUSE = 0.2
+_EARLIEST_STAMP = 1.0
+_AHEAD = wire.REPLAY_DEPTH // 2
+
+
+class _Interrupted(Exception):
+    pass
+
+
+class BagPlayer(SuiteNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        robot, ros = self.robot, self.robot.config.ros
+        self._folder = self.run_folder("Is watched, to know when all has been learned from.")
+        self._speed = self.setting("speed", 1.0, "Seconds of the bag in a second.")
+        bags = json.loads(self.setting("bags", "[]", "The recordings, as a JSON list."))
+        self._recordings = load_logs([*map(Path, bags)], robot).recordings
+        self._format = CommandFormat(robot.config)
+        depth = wire.REPLAY_DEPTH
+        self._clocks = self.create_publisher(Clock, "/clock", 1)
+        self._states = self.create_publisher(JointState, ros.joint_states, depth)
+        self._commands = self.create_publisher(
+            wire.COMMAND_TYPES[self._format.type], self._format.topic, depth
+        )
+        if robot.floating:
+            self._frame, (imu, odometry) = BaseFrame(robot, None), ros.base_topics()
+            self._imu = self.create_publisher(Imu, imu, depth)
+            self._odometry = self.create_publisher(Odometry, odometry, depth)
+        self._statuses: dict[str, dict[str, str]] = {}
+        self._unanswered: list[float] = []
+        self._heard = self._due = 0.0
+        self._ticks = self.inbox(Float64MultiArray, "ticks", best_effort(1))
+        self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10, raw=False)
+
+    def _on_diagnostics(self, array: Any) -> None:
+        for status in array.status:
+            self._statuses[status.name] = {pair.key: pair.value for pair in status.values}
+            if status.name == status_name("trainer"):
+                self._heard = time.monotonic()
+
+    def work(self) -> None:
+        self.finished = True
+        try:
+            self._until(self._is_heard, "the nodes to start")
+            self._play_all()
+            self._until(self._is_learned, "the trainer", lambda: self._heard)
+        except _Interrupted:
+            pass
+
+    def _play_all(self) -> None:
+        dt, errors = self.robot.dt, Console(stderr=True)
+        now, self._due = max(self._recordings[0].time[0], _EARLIEST_STAMP), time.monotonic()
+        with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+            bar = progress.add_task("replaying", total=sum(map(len, self._recordings)))
+            for recording in self._recordings:
+                for row in range(len(recording)):
+                    self._until(self._has_room, "the controller")
+                    self._send(now, recording, row)
+                    progress.advance(bar)
+                    now += dt
+                now += _LONGEST_PAUSE
+
+    def _has_room(self) -> bool:
+        """The controller's queue must never overflow, however busy the machine is."""
+        for raw, _ in self._ticks.take() if len(self._unanswered) >= _AHEAD else ():
+            ticks = wire.decode_ticks(raw, self.robot)
+            answered = float(ticks.time[-1] - ticks.clock_offset[-1])
+            self._unanswered = [stamp for stamp in self._unanswered if stamp > answered]
+        return len(self._unanswered) < _AHEAD
+
+    def _send(self, now: float, recording: Recording, row: int) -> None:
+        robot, qpos, qvel = self.robot, recording.qpos[row], recording.qvel[row]
+        self._due = max(self._due + robot.dt / self._speed, time.monotonic() - _LONGEST_PAUSE)
+        time.sleep(max(0.0, self._due - time.monotonic()))
+        self._unanswered.append(now)
+        self._clocks.publish(stamped_start(now))
+        if robot.floating:
+            linear, angular, _ = self._frame.measure(qpos, qvel)
+            self._imu.publish(messages.encode_imu(now, qpos[3:7], angular))
+            self._odometry.publish(messages.encode_odometry(now, qpos[3:7], linear, angular))
+        state = qpos[robot.qpos_index], qvel[robot.dof_index]
+        self._states.publish(messages.encode_joint_state(now, robot.joints, *state))
+        self._commands.publish(self._format.encode(now, recording.command[row]))
+
+    def _is_heard(self) -> bool:
+        reporting = all(status_name(name) in self._statuses for name in _LISTENERS)
+        return reporting and self._commands.get_subscription_count() > 0
+
+    def _is_learned(self) -> bool:
+        finished = finished_segments(self._folder.bags)
+        is_closed = len(finished) == len(list(self._folder.bags.glob("[!.]*")))
+        learned = int(self._statuses[status_name("trainer")]["segments_learned"])
+        return is_closed and learned >= max(finished, default=1)
+
+    def _until(
+        self, condition: Callable[[], bool], what: str, last_sign: Callable[[], float] = lambda: 0.0
+    ) -> None:
+        began = time.monotonic()
+        while not self.stop_signal.received:
+            if condition():
+                return
+            if time.monotonic() - max(began, last_sign()) > _PATIENCE:
+                raise InputError(f"gave up waiting for {what}")
+            self.spin_once(0.005)
+        raise _Interrupted
