@@ -11,15 +11,15 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.definitions import Definitions
 from sim2real_inverse.bags.extract import extract
-from sim2real_inverse.bags.lag import apparent_lag
+from sim2real_inverse.bags.lag import apparent_lag, joints_driven
 from sim2real_inverse.bags.storage.scan import Topic
-from sim2real_inverse.bags.timing import usual_period
+from sim2real_inverse.bags.timing import GAP_PERIODS, usual_period
 
 TYPES = (messages.JOINT_STATE, messages.FLOAT_ARRAY)
 _FIELDS = ("position", "velocity", "effort")
 _MOST_VALUES = 5_000_000
 _MOST_JOINTS = 200
-_MOST_TICKS = 100_000
+_MOST_TICKS = 30_000
 _IMPOSSIBLE = 1e12
 _COMMANDING = re.compile("command|cmd|target|desired|goal|setpoint|reference", re.IGNORECASE)
 _SPEED_UNITS = {"degrees a second": 180 / math.pi, "rpm": 30 / math.pi}
@@ -116,30 +116,34 @@ def _lag(state: JointTopic, command: JointTopic) -> dict[str, Any] | None:
             continue
         everything = [*positions.values(), *sent.values()]
         start, end = max(s.time[0] for s in everything), min(s.time[-1] for s in everything)
-        if end <= start:
+        if end <= start or end - start < (dt := usual_period(np.diff(everything[0].time))):
             continue
-        dt = usual_period(np.diff(everything[0].time))
         grid = start + dt * np.arange(min(_MOST_TICKS, (end - start) // dt))
         q = np.array([np.interp(grid, s.time, s.values) for s in positions.values()])
         u = np.array([s.values[s.time.searchsorted(grid + dt / 2) - 1] for s in sent.values()])
+        times = everything[0].time
+        gaps = np.flatnonzero(np.diff(times) > GAP_PERIODS * dt)
+        edges = grid.searchsorted(times[np.add.outer(gaps, [0, 1]).ravel()])
+        stretches = list(zip(*(np.split(part.T, edges)[::2] for part in (q, u)), strict=True))
         effort, names = field == "effort", list(positions)
         if command.has_names:
-            pairs = [(names.index(j), row) for row, j in enumerate(sent) if j in names]
+            rows = np.flatnonzero([joint in positions for joint in sent])
+            joints = np.array([names.index(joint) for joint in sent if joint in positions])
         else:
-            pairs, effort = _match_unnamed(q, u, [int(index) for index in sent])
-        if pairs and len(grid):
-            joints, rows = map(list, zip(*pairs, strict=True))
-            seconds = apparent_lag(q[joints].T, u[rows].T, dt, effort)
+            joints, rows, effort = _match_unnamed(q, u, stretches, dt)
+        if len(rows):
+            paired = [(moved[:, joints], told[:, rows]) for moved, told in stretches]
+            seconds = apparent_lag(paired, dt, effort)
             return {"mode": "effort" if effort else "position", "seconds": seconds}
     return None
 
 
-def _match_unnamed(q: Array, u: Array, places: list[int]) -> tuple[list[tuple[int, int]], bool]:
-    """Targets lie near their joints. Otherwise they are torques, in the joint states' order."""
-    if not q.size:
-        return [], False
+def _match_unnamed(
+    q: Array, u: Array, stretches: list[tuple[Array, Array]], dt: float
+) -> tuple[Array, Array, bool]:
+    """Targets lie near their joints. Otherwise they are torques."""
     apart = np.array([np.sqrt(((q - row) ** 2).mean(axis=1)) for row in u])
     nearest = apart.argmin(axis=1)
     if (apart.min(axis=1) < q.std(axis=1)[nearest] + 0.05).mean() > 0.7:
-        return list(zip(nearest.tolist(), range(len(u)), strict=True)), False
-    return [(place, row) for row, place in enumerate(places) if place < len(q)], True
+        return nearest, np.arange(len(u)), False
+    return *joints_driven(stretches, dt), True

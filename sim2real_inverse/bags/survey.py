@@ -20,10 +20,10 @@ from sim2real_inverse.bags.timing import measure_timing, timing_findings
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.recording import Recording, spread_out
 
 _LARGEST_JOINT_MESSAGE = 1 << 16
-_LAG_TICKS = 100_000
+_LAG_SECONDS = 200.0
 
 
 @dataclass
@@ -45,9 +45,9 @@ class Survey:
 
     def use_robot(self, robot: Robot, recordings: list[Recording]) -> None:
         """The robot file says which signal is which, so nothing needs to be guessed."""
-        longest, mode = max(recordings, key=len)[:_LAG_TICKS], robot.config.actuation.mode
-        q = longest.qpos[:, robot.qpos_index]
-        seconds = apparent_lag(q, longest.command, robot.dt, robot.effort_mode)
+        sample, mode = spread_out(recordings, _LAG_SECONDS, robot.dt), robot.config.actuation.mode
+        stretches = [(part.qpos[:, robot.qpos_index], part.command) for part in sample]
+        seconds = apparent_lag(stretches, robot.dt, robot.effort_mode)
         self.lags = [
             {"command": "the commands", "state": "motion", "mode": mode, "seconds": seconds}
         ]

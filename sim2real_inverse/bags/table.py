@@ -99,7 +99,7 @@ class Table:
                 raise InputError(
                     f"{self._path}: line {line} has {len(row)} values for {width} columns"
                 )
-            if self._is_unfinished and len(row) < last_length:
+            if self._is_unfinished and len(row) < min(width, last_length):
                 self.skipped["cut off at the end of the file"] += 1
                 continue
             last_length = len(row)

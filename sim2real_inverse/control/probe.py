@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.control.history import History
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.simulator import SourceSimulator
@@ -79,7 +79,7 @@ class Probe:
         return Reading(
             time=start,
             version=version,
-            deviation=_rms(deviation),
+            deviation=rms(deviation),
             roughness=self._roughness(real.qvel[:-1]),
             simulated_roughness=self._roughness(simulated),
             tilt=tilt(real.qpos[-1]) if robot.floating else 0.0,
@@ -88,8 +88,4 @@ class Probe:
 
     def _roughness(self, qvel: Array) -> float:
         dq = qvel[:, self._robot.dof_index]
-        return _rms(dq[self._span :] - dq[: -self._span]) / (self._span * self._robot.dt)
-
-
-def _rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(values**2)))
+        return rms(dq[self._span :] - dq[: -self._span]) / (self._span * self._robot.dt)

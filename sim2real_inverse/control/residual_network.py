@@ -63,14 +63,19 @@ class ResidualNetwork:
 
     def __call__(self, features: Array) -> Array:
         """Joint forces, (samples, joints), faded out where the motion is unlike the data."""
-        weights = self.weights
-        own, shared = encode(features, weights["mean"], weights["scale"])
+        weights, inside = self.weights, self._within_data(features)
+        own, shared = encode(inside, weights["mean"], weights["scale"])
         force: Array = layers(weights, own, shared, lambda values: np.maximum(values, 0))
-        novelty = self.novelty(features)[:, None]
+        novelty = self._distance(features, inside)[:, None]
         return force * np.minimum(np.maximum(2.0 - novelty, 0.0), 1.0)
 
     def novelty(self, features: Array) -> Array:
         """How far each sample's state lies outside the training data, in standard deviations."""
-        weights = self.weights
-        outside = np.maximum(weights["low"] - features, features - weights["high"])
-        return (outside / weights["scale"])[..., :2].max(axis=(0, 2), initial=0.0)
+        return self._distance(features, self._within_data(features))
+
+    def _within_data(self, features: Array) -> Array:
+        """Physics extrapolates better than a network does."""
+        return np.minimum(np.maximum(features, self.weights["low"]), self.weights["high"])
+
+    def _distance(self, features: Array, inside: Array) -> Array:
+        return (np.abs(features - inside) / self.weights["scale"])[..., :2].max(axis=(0, 2))

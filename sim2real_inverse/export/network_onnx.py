@@ -47,14 +47,14 @@ def network_onnx(network: ResidualNetwork, joints: list[str]) -> bytes:
         return op("Sum", *paths, weights[f"{name}.b3"])
 
     features = op("Transpose", "motion", perm=[1, 0, 2])
-    normal = op("Div", op("Sub", features, weights["mean"]), weights["scale"])
-    phases = op("Mul", first(features, 1), WAVES)
+    inside = op("Min", op("Max", features, weights["low"]), weights["high"])
+    normal = op("Div", op("Sub", inside, weights["mean"]), weights["scale"])
+    phases = op("Mul", first(inside, 1), WAVES)
     own = branch("own", op("Concat", normal, op("Sin", phases), op("Cos", phases), axis=2))
     shared = branch("shared", op("Flatten", op("Transpose", first(normal, 2), perm=[1, 0, 2])))
     force = op("Add", op("Transpose", op("Squeeze", own, [2])), shared)
 
-    outside = op("Max", op("Sub", weights["low"], features), op("Sub", features, weights["high"]))
-    outside = first(op("Div", outside, weights["scale"]), 2)
+    outside = first(op("Div", op("Abs", op("Sub", features, inside)), weights["scale"]), 2)
     novelty = op("Unsqueeze", op("ReduceMax", outside, axes=[0, 2], keepdims=0), [1])
     fade = op("Clip", op("Sub", 2.0, novelty), 0.0, 1.0)
     op("Mul", op("Mul", force, weights["output_scale"]), fade)

@@ -58,6 +58,17 @@ def fit_model(
     return InverseModel(1, physics, twin.uncertainty, network, training=figures), held_out
 
 
+def refit_network(
+    robot: Robot, data: Sequence[Equations], model: InverseModel, how: NetworkTraining
+) -> InverseModel:
+    """The same twin, with a network that is trained on these equations."""
+    training, held_out = _split(robot, Equations.join(data))
+    seconds = model.training["seconds"]
+    return replace(
+        model, network=_fit_network(robot, model.physics, training, held_out, seconds, how)
+    )
+
+
 def _split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
     """Held out in blocks of time: neighbouring samples are nearly copies of each other."""
     length = max(2, min(round(_HELD_OUT_SECONDS / sample_interval(robot)), len(everything) // 10))

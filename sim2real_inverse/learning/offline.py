@@ -13,12 +13,13 @@ from sim2real_inverse.bags.storage.files import refuse_output_in
 from sim2real_inverse.control.inverse_model import InverseModel, load_model, to_bytes
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.files import write_atomically
-from sim2real_inverse.learning.equations import sample_interval
-from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model
+from sim2real_inverse.learning.command_scores import command_error, command_errors
+from sim2real_inverse.learning.equations import WINDOW, sample_interval
+from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model, refit_network
 from sim2real_inverse.learning.network_fit import require_device
 from sim2real_inverse.learning.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.run_folder import RunFolder
-from sim2real_inverse.learning.scores import command_errors, replay_error
+from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
@@ -34,6 +35,8 @@ _NETWORK_SECONDS = 5.0
 _MOST_TEST_SECONDS = 300.0
 _EFFORT = 2.0
 _GAIN = 0.9
+# The sharper network does better on faster motion than it saw, even where it fits a little worse.
+_SHARPNESS_ALLOWANCE = 1.35
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,15 @@ class Training:
                     write_atomically(self._checkpoint(recordings, turn), to_bytes(model, robot))
             self.on_step()
         assert model is not None
-        return model
+        if network is None or model.network is None or recipe.window == WINDOW:
+            return model
+        # A window that steadies the twin may blur the reversals that the network is there for.
+        data = list(filter(None, map(Recipe(recipe.bodies).builder(robot), recordings)))
+        sharp = refit_network(robot, data, model, network)
+        sharp = replace(sharp, training=sharp.training | {"network_window": WINDOW})
+        sample = spread_out(recordings, _MOST_TEST_SECONDS, robot.dt)
+        errors = [command_error(robot, choice, sample) for choice in (sharp, model)]
+        return sharp if errors[0] < _SHARPNESS_ALLOWANCE * errors[1] else model
 
     def forget(self, recordings: list[Recording]) -> None:
         for turn in range(1, _ROUNDS + 1):

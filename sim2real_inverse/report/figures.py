@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.report.study import Study
 
@@ -80,9 +80,9 @@ def learning_plot(study: Study) -> str | None:
     axes = figure.subplots()
     axes.plot(*zip(*points, strict=True), "o-", color=COLOURS["twin"], label="twin")
     if study.robot.has_model:
-        source = float(np.sqrt(np.mean(study.source_errors**2)))
+        source = rms(study.source_errors)
         axes.axhline(source, color=COLOURS["simulator"], label="simulator")
-    axes.set(xlabel="seconds of data", ylabel="replay error, rad", xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel="seconds of data", ylabel="replay error, rad", xlim=(0, None), yscale="log")
     axes.legend(frameon=False)
     return _embedded(figure)
 

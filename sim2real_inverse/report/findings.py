@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.report.study import Study
 
 _DEVIATIONS = 2.0
@@ -22,7 +22,7 @@ _NAMED_JOINTS = 3
 
 
 def headline(study: Study) -> str:
-    source, twin = (np.sqrt(np.mean(e**2)) for e in (study.source_errors, study.twin_errors))
+    source, twin = rms(study.source_errors), rms(study.twin_errors)
     if not study.robot.has_model:
         return (
             "With no robot model, only the actuators were learned. They repeat the robot's motion"
@@ -96,7 +96,7 @@ def _bodies(study: Study) -> Iterator[str]:
                 f"has {abs(inertia):.2g} kg m² {'more' if inertia > 0 else 'less'} inertia"
             )
         if changes:
-            yield f"{name} {', and '.join(changes)}"
+            yield f"The link {name} {', and '.join(changes)}"
 
 
 def _joint_forces(study: Study) -> Iterator[str]:

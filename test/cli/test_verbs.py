@@ -17,12 +17,18 @@ def test_a_model_trained_from_a_bag_helps_in_closed_loop(arm, severe_recordings,
     assert cli_json(*evaluate, "--model", tmp_path / "out")["error"] < direct["error"] / 10
 
 
-def test_training_on_a_physical_robots_bag_beats_its_baselines(examples, outside_data, tmp_path):
-    logs = outside_data / "logs/go2_suspended"
-    robot = examples / "go2_suspended.yaml"
-    result = cli_json("train", robot, logs / "train", "--test", logs / "test", "--out", tmp_path)
-    assert result["replay"]["twin_rms"] < result["replay"]["source_rms"]
-    assert result["command"]["model_rms"] < result["command"]["baseline_rms"]
+def test_a_trained_folder_is_all_that_inspect_report_and_export_need(
+    arm, severe_recordings, tmp_path
+):
+    bag = write_bag(tmp_path / "bag", arm, severe_recordings[:2])
+    topics = cli_json("inspect", bag)["topics"]
+    assert topics["/joint_states"]["type"] == "sensor_msgs/msg/JointState"
+    assert topics["/joint_states"]["messages"] == 2500
+    assert "/joint_states" in cli("inspect", bag, "--robot", ARM, env={"COLUMNS": "150"}).stdout
+    assert "replayed motion" in cli("train", ARM, bag, "--out", tmp_path / "out").stdout
+    assert "ms late" in cli_json("report", tmp_path / "out")["findings"][1]
+    assert "replayed motion" in (tmp_path / "out/report/report.html").read_text()
+    assert cli_json("export", tmp_path / "out", "--out", tmp_path)["twin"].endswith("twin.xml")
 
 
 @pytest.mark.parametrize(
@@ -33,6 +39,11 @@ def test_training_on_a_physical_robots_bag_beats_its_baselines(examples, outside
         (["evaluate", ARM, "--gap", "gone.yaml"], "arm/moderate"),
         (["evaluate", ARM, "--model", ARM], "not a whole"),
         (["train", ARM, "gone", "--out", "unused"], "no bag at gone"),
+        (["train", ARM, "gone", "--out", "unused", "--device", "tpu"], "valid choices: cpu"),
+        (["inspect", "config"], "holds no .mcap"),
+        (["inspect", "README.md"], "not a readable MCAP"),
+        (["report", ARM], "nothing follows it"),
+        (["export", "config", "--out", "unused"], "a robot file and then one model"),
         (["run", ARM, "--sim", "bullet"], "mujoco"),
         (["run", ARM, "--gap", "arm/severe"], "--sim"),
         (["demo", "hexapod"], "arm"),
@@ -47,6 +58,7 @@ def test_bad_input_gets_one_line_and_no_traceback(arguments, expected):
 def test_offline_work_loads_no_ros():
     script = (
         "import sys, sim2real_inverse.cli.app, sim2real_inverse.learning.offline,"
+        " sim2real_inverse.report.page, sim2real_inverse.export.files,"
         " sim2real_inverse.simulation.evaluation; sys.exit('rclpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

@@ -9,8 +9,12 @@ from sim2real_inverse.simulation.gap import load_gap
 from support.robots import changed_arm, record
 
 
-def taught(robot, recordings, **options):
-    learner = Learner(robot, **options)
+def remembering(folder, seconds):
+    return changed_arm(folder, learning={"memory_time": seconds})
+
+
+def taught(robot, recordings):
+    learner = Learner(robot)
     for recording in recordings:
         learner.add(recording)
     return learner
@@ -46,14 +50,14 @@ def test_a_dropped_payload_is_noticed_and_the_old_data_forgotten(arm, severe_rec
     assert learner.fit()[0].physics.added_mass == pytest.approx([0], abs=0.1)
 
 
-def test_memory_is_bounded(arm, severe_recordings):
-    assert 2 < taught(arm, severe_recordings, memory_time=5).seconds <= 5
+def test_memory_is_bounded(severe_recordings, tmp_path):
+    assert 2 < taught(remembering(tmp_path, 5), severe_recordings).seconds <= 5
 
 
-def test_standing_still_does_not_push_motion_out_of_memory(arm, severe_recordings):
+def test_standing_still_does_not_push_motion_out_of_memory(arm, severe_recordings, tmp_path):
     moving = severe_recordings[0]
     still = replace(moving, qpos=0 * moving.qpos + arm.home, qvel=0 * moving.qvel)
-    learner = taught(arm, [*severe_recordings[:3], *[still] * 6], memory_time=10)
+    learner = taught(remembering(tmp_path, 10), [*severe_recordings[:3], *[still] * 6])
     assert learner.fit()[0].physics.added_mass == pytest.approx([3], abs=0.3)
 
 

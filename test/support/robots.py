@@ -15,6 +15,7 @@ from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.writer import BagWriter
+from sim2real_inverse.policy.observations import BaseFrame
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation import lockstep
 from sim2real_inverse.simulation.gap import Gap, load_gap
@@ -111,6 +112,12 @@ def write_bag(path, robot, recordings, velocities=True):
             velocity = qvel[dofs] if velocities else None
             state = messages.encode_joint_state(time, robot.joints[::-1], qpos[order], velocity)
             bag.write(nanoseconds(time), "/joint_states", messages.JOINT_STATE, state)
+            if robot.floating:
+                linear, angular, _ = BaseFrame(robot, None).measure(qpos, qvel)
+                imu = messages.encode_imu(time, qpos[3:7], angular)
+                bag.write(nanoseconds(time), "/imu", messages.IMU, imu)
+                odometry = messages.encode_odometry(time, qpos[3:7], linear, angular)
+                bag.write(nanoseconds(time), "/odom", messages.ODOMETRY, odometry)
             sent = commands.encode(time, command)
             bag.write(nanoseconds(time + 3e-4), commands.topic, commands.type, sent)
     bag.close()

@@ -1,0 +1,85 @@
+"""Scoring a model by how well it recovers each command from the motion alone."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array, rms
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.equations import WINDOW, EquationBuilder, Equations, force_error
+from sim2real_inverse.learning.residuals import network_forces
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.recording import Recording
+
+
+def command_error(robot: Robot, model: InverseModel, recordings: list[Recording]) -> float:
+    robot = robot.with_payload_bodies(model.physics.bodies.tolist())
+    motion, commands, _ = _examples(robot, _windows(model)[-1], recordings, _lead(model))
+    return rms(_needed_command(robot, motion, model) - commands)
+
+
+def command_errors(
+    robot: Robot, model: InverseModel, training: list[Recording], test: list[Recording]
+) -> dict[str, float]:
+    """Each baseline gets whichever of the model's windows suits it better."""
+    lead, naive, linear = _lead(model), [], []
+    for window in dict.fromkeys(_windows(model)):
+        seen, seen_commands, _ = _examples(robot, window, training, lead)
+        motion, commands, baseline = _examples(robot, window, test, lead)
+        if robot.effort_mode and robot.has_model:
+            baseline = _needed_command(robot, motion, InverseModel(0, Physics.of_source(robot)))
+        elif robot.effort_mode:
+            baseline = seen_commands.mean(axis=0)
+        weights = np.linalg.lstsq(_linear_inputs(seen), seen_commands, rcond=1e-8)[0]
+        naive.append(rms(baseline - commands))
+        linear.append(rms(_linear_inputs(motion) @ weights - commands))
+    own = command_error(robot, model, test)
+    return {"baseline_rms": min(naive), "linear_rms": min(linear), "model_rms": own}
+
+
+def _windows(model: InverseModel) -> tuple[float, float]:
+    """The twin's, and the network's."""
+    window = model.training.get("window", WINDOW)
+    return window, model.training.get("network_window", window)
+
+
+def _lead(model: InverseModel) -> float:
+    return model.physics.delay + model.physics.lag
+
+
+def _examples(
+    robot: Robot, window: float, recordings: list[Recording], lead: float
+) -> tuple[Equations, Array, Array]:
+    """Motion; the command sent `lead` seconds before it; the position just after that command."""
+    build, parts, commands, positions = EquationBuilder(robot, window), [], [], []
+    for recording in recordings:
+        if (equations := build(recording)) is not None:
+            parts.append(equations)
+            sent, q = equations.time - lead, recording.qpos[:, robot.qpos_index]
+            commands.append([np.interp(sent, recording.time, c) for c in recording.command.T])
+            positions.append([np.interp(sent + robot.dt, recording.time, c) for c in q.T])
+    if not parts:
+        raise InputError("the test data has no unbroken stretch of 0.4 s to score")
+    return Equations.join(parts), np.hstack(commands).T, np.hstack(positions).T
+
+
+def _needed_command(robot: Robot, motion: Equations, model: InverseModel) -> Array:
+    idle = np.zeros_like(motion.q)
+    lacking = force_error(robot, motion, model.physics, idle)
+    lacking[:, robot.dof_index] -= network_forces(motion, model.network)
+    if robot.base_moves:
+        lacking -= _contact_forces(robot, motion, lacking)
+    return lacking[:, robot.dof_index] / (robot.drives.gain * model.physics.strength)
+
+
+def _contact_forces(robot: Robot, motion: Equations, force: Array) -> Array:
+    """The least that explain the base's motion. How the feet squeeze each other is unknowable."""
+    metric = robot.dof_inertia**-0.5
+    touching = np.eye(robot.model.nv) - motion.projector / metric
+    base = np.setdiff1d(np.arange(robot.model.nv), robot.dof_index)
+    share = np.linalg.pinv(touching[:, base], rcond=0.05) @ (force * metric)[:, base, None]
+    return (touching @ share)[..., 0] / metric
+
+
+def _linear_inputs(motion: Equations) -> Array:
+    return np.c_[motion.features.reshape(len(motion), -1), np.ones(len(motion))]

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import onnxruntime
+import pytest
+import yaml
+
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.predictor import Predictor
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.export.files import export_model
+from sim2real_inverse.export.network_onnx import network_onnx
+from sim2real_inverse.export.twin_mjcf import twin_mjcf
+from sim2real_inverse.learning.equations import EquationBuilder
+from sim2real_inverse.learning.network_fit import fit_network
+from sim2real_inverse.learning.twin_fit import fit_twin
+from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.simulation.gap import load_gap
+
+
+@pytest.fixture(scope="module")
+def equations(arm, severe_recordings):
+    return EquationBuilder(arm)(severe_recordings[0])
+
+
+def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
+    physics = replace(load_gap("arm/severe").physics(limited), delay=0.011)
+    random, still = np.random.default_rng(0), np.zeros(6)
+    commands = random.normal(0, 5 if limited.effort_mode else 0.02, (15, 6)).repeat(10, axis=0)
+    commands[:10] = 0.0
+    model = mujoco.MjModel.from_xml_string(twin_mjcf(limited, physics))
+    data, predictor = mujoco.MjData(model), Predictor(limited, physics)
+    drives = [list(model.actuator_trnid[:, 0]).index(model.joint(j).id) for j in limited.joints]
+    for command, _ in zip(
+        commands, predictor.roll(still, still, commands, 0 * commands, still), strict=True
+    ):
+        data.ctrl[drives] = command
+        mujoco.mj_step(model, data, limited.substeps)
+    assert np.abs(data.qpos).max() > 0.01
+    assert data.qpos == pytest.approx(predictor.data.qpos, abs=2e-4)
+
+
+def test_the_onnx_network_agrees_even_where_it_fades(arm, equations):
+    network = fit_network(arm, Physics.of_source(arm), equations, equations, 50, 0)
+    motion = (equations.features * np.linspace(1, 3, len(equations))[:, None, None]).astype("f4")
+    session = onnxruntime.InferenceSession(network_onnx(network, arm.joints))
+    expected = network(motion.swapaxes(0, 1))
+    assert expected[0].any() and not expected[-1].any()
+    assert session.run(["force"], {"motion": motion})[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_ranges_hold_the_truth_and_nothing_is_overwritten_unasked(arm, equations, tmp_path):
+    twin = fit_twin(arm, equations)
+    model = InverseModel(1, twin.physics, twin.uncertainty)
+    assert export_model(arm, model, tmp_path, force=False)["network"] is None
+    ranges = yaml.safe_load((tmp_path / "ranges.yaml").read_text())
+    assert 0.008 < ranges["delay"][0] < 0.012 < ranges["delay"][1] < 0.016
+    assert ranges["friction"]["elbow_joint"][0] < 4 < ranges["friction"]["elbow_joint"][1]
+    (tmp_path / "twin.xml").write_text("edited")
+    with pytest.raises(InputError, match="--force"):
+        export_model(arm, model, tmp_path, force=False)
+    export_model(arm, model, tmp_path, force=True)
+    assert (tmp_path / "twin.xml").read_text().startswith("<mujoco")
