@@ -47,8 +47,8 @@ class StreamBuilder:
         self._labels, self._source = labels, source
         self._scale = per_joint(config.scale, labels, f"log.{key}.scale")
         self._offset = per_joint(config.offset, labels, f"log.{key}.offset")
-        self._parts: list[tuple[Array, Array, Array]] = []
-        self._size = 0
+        # These grow in place. Joining pieces at the end would take twice the memory.
+        self._buffers = [bytearray(), bytearray(), bytearray()]
         self.dropped: Counter[str] = Counter()
 
     def arranged(self, values: Array, names: list[str]) -> Array:
@@ -59,14 +59,14 @@ class StreamBuilder:
             return padded[:, columns] * self._scale + self._offset
 
     def add(self, logged: Array, stamped: Array, values: Array) -> None:
-        self._size += values.size
-        check_amount(self._size)
-        self._parts.append((logged, stamped, values))
+        for buffer, part in zip(self._buffers, (logged, stamped, values), strict=True):
+            buffer += part.astype(float, copy=False).tobytes()
+        check_amount(len(self._buffers[2]) // 8)
 
     def finish(self) -> Stream:
-        nothing = (np.empty(0), np.empty(0), np.empty((0, len(self._labels))))
-        logged, stamped, values = map(np.concatenate, zip(nothing, *self._parts, strict=True))
-        self._parts = []
+        logged, stamped, values = (np.frombuffer(buffer) for buffer in self._buffers)
+        self._buffers = []
+        values = values.reshape(-1, len(self._labels))
         return Stream(self._source, logged, stamped, values, self.dropped)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.table import Table
 
 from sim2real_inverse.cli.common import JsonOption, console, print_json, progress_bar
 from sim2real_inverse.errors import unknown
@@ -119,6 +120,30 @@ def loop(
         print_json(content)
     else:
         console.print(*loop_tables(content), f"results: {out / 'loop.json'}", soft_wrap=True)
+
+
+@app.command()
+def load(
+    minutes: Annotated[
+        list[float] | None, typer.Option(min=0.01, help="Repeatable. Default: 6 and 60.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Load bags of 12 joints at 500 Hz, and compare with a plain deserialising loop."""
+    from sim2real_inverse.bags.load_bench import load_cost
+
+    rows, lengths = [], minutes or [6.0, 60.0]
+    with progress_bar("load", sum(lengths)) as advance:
+        for length in lengths:
+            rows.append(load_cost(length))
+            advance(length)
+    if as_json:
+        print_json({"format": 1, "rows": rows})
+        return
+    table = Table("Minutes", "Load, s", "rosbags, s", "Times faster", "Peak, MB")
+    for row in rows:
+        table.add_row(*(f"{value:.4g}" for key, value in row.items() if key != "ticks"))
+    console.print(table)
 
 
 def _run(

@@ -37,3 +37,8 @@ def test_the_short_loop_benchmark_races_every_node_and_the_arm_comes_to_rest(tmp
     assert cost["memory_mb"] < 200
     assert set(events) == {"estop", "frozen", "killed"}
     assert all(event["worst_speed_after"] < 0.05 for event in events.values())
+
+
+def test_the_load_benchmark_reads_every_tick():
+    (row,) = cli_json("bench", "load", "--minutes", 0.1)["rows"]
+    assert row["ticks"] == 3000 and row["speed_up"] > 0

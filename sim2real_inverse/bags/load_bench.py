@@ -1,0 +1,72 @@
+"""Loading a long bag, against a plain loop that only deserialises it with `rosbags`."""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.loading import load_logs
+from sim2real_inverse.bags.writer import BagWriter
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.model import Robot
+
+_JOINTS = [f"leg_{leg}_{part}_joint" for leg in "abcd" for part in ("hip", "thigh", "calf")]
+_CONFIG = RobotConfig.model_validate(
+    {"name": "twelve", "joints": _JOINTS, "actuation": {"mode": "position"}}
+)
+_START = 1.7e9
+
+
+def load_cost(minutes: float) -> dict[str, float]:
+    """Each reader gets a fresh process, so that its peak memory is its own."""
+    with tempfile.TemporaryDirectory(prefix="sim2real_bench_") as scratch:
+        bag = Path(scratch, "bag")
+        _write(bag, round(60 * minutes * _CONFIG.rate))
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            ours, plain = (pool.apply(_measure, (read, bag)) for read in (_load, _deserialise))
+    return {
+        "minutes": minutes,
+        "seconds": ours[0],
+        "rosbags_seconds": plain[0],
+        "speed_up": plain[0] / ours[0],
+        "memory_mb": ours[1],
+        "ticks": ours[2],
+    }
+
+
+def _write(folder: Path, ticks: int) -> None:
+    bag, random, ros = BagWriter(folder), np.random.default_rng(0), _CONFIG.ros
+    paces = random.uniform(1, 5, len(_JOINTS))
+    for tick in range(ticks):
+        now = tick / _CONFIG.rate
+        q, (dq, effort) = np.sin(paces * now), random.standard_normal((2, len(_JOINTS)))
+        state = messages.encode_joint_state(_START + now, _JOINTS, q, dq, effort)
+        bag.write(nanoseconds(_START + now), ros.joint_states, messages.JOINT_STATE, state)
+        command = messages.encode_float_array(q + 0.01 * effort)
+        bag.write(
+            nanoseconds(_START + now + 3e-4), ros.command.topic, messages.FLOAT_ARRAY, command
+        )
+    bag.close()
+
+
+def _measure(read: Callable[[Path], int], bag: Path) -> tuple[float, float, int]:
+    began = time.perf_counter()
+    count = read(bag)
+    peak = 1.024e-3 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.perf_counter() - began, peak, count
+
+
+def _load(bag: Path) -> int:
+    return sum(map(len, load_logs([bag], Robot(_CONFIG)).recordings))
+
+
+def _deserialise(bag: Path) -> int:
+    with AnyReader([bag]) as reader:
+        return sum(bool(reader.deserialize(raw, c.msgtype)) for c, _, raw in reader.messages())
