@@ -5,6 +5,7 @@ import csv
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ _SAMPLE_LINES = 300
 _LONGEST_LINE = 1 << 20
 _BATCH_ROWS = 10_000
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
-_GROUPING = str.maketrans("\u2212", "-", " '\u2019\xa0\u202f")
+_GROUPING = str.maketrans("\u2212", "-", " '\u2019")
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
 
@@ -122,7 +123,7 @@ class Table:
                 return float(cell)
             except ValueError:
                 pass
-        cell = cell.strip().translate(_GROUPING)
+        cell = _tidy(cell)
         if not (self._number.fullmatch(cell) and _is_number(cell)):
             return None
         mark, group = _MARKS[self._decimal]
@@ -183,7 +184,9 @@ class Table:
             raise InputError(f"{self._path} is not CSV text: {one_line(error)}") from None
 
 
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().translate(_GROUPING)
+
+
 def _is_number(cell: str) -> bool:
-    return bool(
-        re.fullmatch(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", cell.strip().translate(_GROUPING), re.I)
-    )
+    return bool(re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", _tidy(cell)))
