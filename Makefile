@@ -25,7 +25,7 @@ demo: setup
 	@$(VENV)/bin/sim2real-inverse demo $(ARGS)
 
 test: $(VENV)/.dev
-	$(VENV)/bin/python -m pytest $(ARGS)
+	$(VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .

@@ -34,13 +34,18 @@ def tables(section: type[Section], path: str = "") -> Iterator[str]:
         if field.is_required():
             shown = "required"
         else:
-            shown = "" if inner or default is None else f"`{json.dumps(default).strip(chr(34))}`"
+            shown = (
+                "" if inner or default in (None, []) else f"`{json.dumps(default).strip(chr(34))}`"
+            )
         meaning = " ".join(str(field.description).split()).replace("|", "\\|")
         if get_origin(field.annotation) is Literal:
             meaning += f" Values: {', '.join(f'`{v}`' for v in get_args(field.annotation))}."
         yield f"| `{key}` | {shown} | {meaning} |\n"
-    for part, where in nested:
-        yield from tables(part, where)
+    for part in dict.fromkeys(part for part, _ in nested):
+        first, *others = (where for other, where in nested if other is part)
+        yield from tables(part, first)
+        if others:
+            yield f"\nThese keys also serve {', '.join(f'`{where}`' for where in others)}.\n"
 
 
 def render(page: Path) -> str:

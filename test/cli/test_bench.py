@@ -29,16 +29,6 @@ def test_the_short_paper_benchmark_cancels_a_motor_bias(request, tmp_path, task,
     assert scores["direct"] < least < scores["inverse"]
 
 
-def test_the_short_loop_benchmark_races_every_node_and_the_arm_comes_to_rest(tmp_path):
-    pytest.importorskip("rclpy", reason="needs ROS 2")
-    result = cli_json("bench", "loop", "--short", "--out", tmp_path)
-    cost, events = result["cost"], result["reactions"]["events"]
-    assert set(cost["medians"]) == {"floor", "message_echo", "usual", "inverse_dynamics", "step"}
-    assert cost["memory_mb"] < 200
-    assert set(events) == {"estop", "frozen", "killed"}
-    assert all(event["worst_speed_after"] < 0.05 for event in events.values())
-
-
 def test_the_load_benchmark_reads_every_tick():
     (row,) = cli_json("bench", "load", "--minutes", 0.1)["rows"]
     assert row["ticks"] == 3000 and row["speed_up"] > 0

@@ -3,8 +3,10 @@ import os
 
 import pytest
 
-# The first depends on the process, so that two runs on one machine rarely meet.
-_domains = (1 + number % 100 for number in itertools.count(37 * os.getpid()))
+# Each of two workers has its own half. The first depends on the process, so that two runs on one
+# machine rarely meet.
+_HALF = 50 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2)
+_domains = (1 + _HALF + number % 50 for number in itertools.count(37 * os.getpid()))
 
 
 @pytest.fixture

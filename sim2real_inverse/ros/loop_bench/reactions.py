@@ -57,12 +57,17 @@ class Reactions(Rig):
 
     def measure(self) -> dict[str, Any]:
         self.launch("sim_policy", method="direct")
-        self.launch("guard")
+        guard = self.launch("guard")
         self._controller = self.launch("inverse_dynamics")
         trials: dict[str, list[dict[str, float]]] = {event: [] for event in _EVENTS}
+        last = None
         for event in _EVENTS * self.repeats:
+            if last is not None:
+                self._recover(last)
             trials[event].append(self._trial(event))
-        self.end(self._controller)
+            last = event
+        # A guard that is killed leaves its shared memory behind.
+        self.end(guard)
         return {"cover_time": self.robot.config.safety.guard_cover_time, "trials": trials}
 
     def _trial(self, event: str) -> dict[str, float]:
@@ -84,14 +89,12 @@ class Reactions(Rig):
         arrivals = [self._arrivals.get(command, 0.0) for command in self._safe_commands()]
         if self.state != "fault" or max(arrivals, default=0.0) < began:
             raise InputError(f"no safe action followed the event {event}")
-        figures = {
+        return {
             "latency_ms": 1e3 * (min(at for at in arrivals if at >= began) - began),
             "speed_before": speed,
             "speed_after": float(np.abs(data.qpos - nearly).max()) / _LAST,
             "travel": float(np.abs(data.qpos - pose).max()),
         }
-        self._recover(event)
-        return figures
 
     def _get_moving(self) -> None:
         robot = self.robot
