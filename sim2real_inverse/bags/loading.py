@@ -1,5 +1,6 @@
 """From whatever people have recorded to recordings at the control rate."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sim2real_inverse.bags.align import Aligned, align
 from sim2real_inverse.bags.reader import read_bag
 from sim2real_inverse.bags.segments import is_segment
 from sim2real_inverse.bags.storage.files import find_bags, is_table
+from sim2real_inverse.bags.streams import COMMAND, POSITION
 from sim2real_inverse.bags.table_reader import read_table
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.log_config import LogConfig
@@ -42,6 +44,15 @@ def load_bag(bag: Path, robot: Robot) -> Aligned:
     def explained(cause: object) -> str:
         return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
 
+    # In shadow there may be no other controller, and then nothing to learn from.
+    if (
+        is_segment(bag)
+        and len(log.streams[POSITION].logged)
+        and not len(log.streams[COMMAND].logged)
+    ):
+        states = len(log.streams[POSITION].logged)
+        counts = {POSITION: Counter({"while nothing was commanded": states})}
+        return Aligned(samples=counts, why_empty=explained("it holds no commands"))
     try:
         aligned = align(log, robot, config)
     except InputError as error:

@@ -12,6 +12,7 @@ from sim2real_inverse.robot.config import RobotConfig
 
 _FORMAT = 1
 _MARKER = "run.json"
+_BESIDE_OWN = "robot.resolved.yaml"
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class RunFolder:
 
     @property
     def robot_file(self) -> Path:
-        return self.path / "robot.yaml"
+        return self.path / (_BESIDE_OWN if (self.path / _BESIDE_OWN).exists() else "robot.yaml")
 
     @property
     def bags(self) -> Path:
@@ -78,6 +79,9 @@ class RunFolder:
         }
         if not marker.exists():
             self.path.mkdir(parents=True, exist_ok=True)
+            if self.robot_file.exists():
+                # That one is the user's, and is left alone.
+                write_atomically(self.path / _BESIDE_OWN, config.to_yaml().encode())
             write_atomically(marker, json.dumps(identity, indent=1).encode())
         try:
             stored = dict(json.loads(marker.read_bytes()))

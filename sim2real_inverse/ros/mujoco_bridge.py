@@ -27,6 +27,8 @@ _SLOW_PERIOD = 0.02
 _CATCH_UP = 0.5
 _LONGEST_DEBT = 0.25
 _COMMAND_PATIENCE = 0.1
+_QUIET = 0.4
+_PARTING_TIME = 4.0
 
 
 class MujocoBridge(SuiteNode):
@@ -59,7 +61,7 @@ class MujocoBridge(SuiteNode):
         self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
         self._tick = 0
         self._epoch = robot.dt if self._own_clock else time.time()
-        self._due = self._stepped = time.monotonic()
+        self._due = self._stepped = self._commanded = time.monotonic()
 
     def _open_viewer(self) -> Any:
         require_display()
@@ -104,6 +106,8 @@ class MujocoBridge(SuiteNode):
         while not (waiting := list(self._commands.take())) and time.monotonic() < deadline:
             time.sleep(0.0002)
         self._answered = bool(waiting)
+        if waiting:
+            self._commanded = time.monotonic()
         try:
             for raw, _ in waiting:
                 command = self._format.decode(raw)
@@ -136,5 +140,8 @@ class MujocoBridge(SuiteNode):
         return "the robot is back at home"
 
     def wind_down(self) -> None:
+        """Under `ros2 launch` all are told to stop at once, and the controller needs its robot."""
+        if not self.crashed:
+            self.work_until(lambda: time.monotonic() - self._commanded > _QUIET, _PARTING_TIME)
         if self._viewer is not None:
             self._viewer.close()

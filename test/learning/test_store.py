@@ -63,3 +63,11 @@ def test_a_run_folder_keeps_old_robot_files_and_refuses_other_runs(arm, walker, 
         RunFolder.prepare(folder.path, walker.config)
     with pytest.raises(InputError, match="simulated"):
         RunFolder.prepare(folder.path, arm.config, simulated=True)
+
+
+def test_a_run_folder_leaves_the_users_own_robot_file_alone(arm, tmp_path):
+    (tmp_path / "robot.yaml").write_text("# mine")
+    for _ in range(2):
+        folder = RunFolder.prepare(tmp_path, arm.config)
+    assert (tmp_path / "robot.yaml").read_text() == "# mine"
+    assert arm.config.name in folder.robot_file.read_text()

@@ -1,0 +1,78 @@
+"""A robot and a workstation, each with a network and shared memory of its own, and one cable.
+
+Run it under `unshare --net`, with a scratch folder. It is a process of its own because DDS looks
+up a process's network interfaces only once.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from std_msgs.msg import String
+
+from support.live import Lab
+from support.robots import COMMAND, arm_file
+
+UP = ("link set cable up", "route add default dev cable")
+
+
+def ip(*lines, inside=()):
+    subprocess.run([*inside, "ip", "-batch", "-"], input="\n".join(lines), text=True, check=True)
+
+
+def connect(holder):
+    """Returns the words that run a command on the workstation."""
+    holder.stdout.readline()
+    inside = ("nsenter", "--net", "--mount", f"--wd={Path.cwd()}", "-t", str(holder.pid))
+    ip(f"link add cable type veth peer name cable netns {holder.pid}")
+    for host, words in ((1, ()), (2, inside)):
+        ip(f"addr add 192.0.2.{host}/24 dev cable", "link set lo up", *UP, inside=words)
+    while "state UP" not in subprocess.check_output(["ip", "link", "show", "cable"], text=True):
+        time.sleep(0.05)
+    return inside
+
+
+def check(lab, workstation):
+    robot, desk = arm_file(lab.folder, safety={"timeout": 5}), lab.folder / "desk"
+    lab.run(robot, "--sim", "mujoco", "--gap", "arm/moderate", "--sim-time", "--role", "robot")
+    learning = ("--role", "workstation", "--explore", "--run-dir", desk)
+    lab.spawn(*workstation, *COMMAND, "run", robot, *learning)
+    gate = lab.watch(String, "/sim2real/gate", latched=True)
+    lab.until(lambda: gate and json.loads(gate[-1].data)["accepted"])
+    assert any(desk.glob("models/*")) and not any(lab.folder.glob("run/bags/*"))
+
+    def tally(key):
+        return json.loads((desk / "commands.json").read_text())[key]
+
+    def sent():
+        return int(lab.status("inverse_dynamics")["commands_sent"])
+
+    states = len(lab.states)
+    ip("link set cable down", inside=workstation)
+    lab.pause(4)
+    recorded, before = tally("recorded"), sent()
+    lab.until(lambda: sent() > before + 2000)
+    assert tally("recorded") == recorded
+    assert int(lab.status("inverse_dynamics")["model_version"]) > 0
+
+    ip(*UP, inside=workstation)
+    before = sent()
+    lab.until(lambda: tally("sent") > before and tally("recorded") > recorded + 1000)
+    assert "fault" not in [message.data for message in lab.states[states:]], lab.output
+    assert "Traceback" not in lab.output
+
+
+if __name__ == "__main__":
+    assert not subprocess.check_output(["ip", "addr", "show", "up"]), "the network is not private"
+    hold = ["unshare", "--net", "--mount", "sh", "-c", "mount -t tmpfs shm /dev/shm && echo && cat"]
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        workstation = connect(holder)
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
+        lab = Lab(1, Path(sys.argv[1]))
+        try:
+            check(lab, workstation)
+        finally:
+            lab.close()
