@@ -112,7 +112,8 @@ def _joint_forces(study: Study) -> Iterator[str]:
         threshold = np.maximum(threshold, _DEVIATIONS * getattr(study.model.uncertainty, key))
         for word, size in (("more", change), ("less", -change)):
             if (chosen := size > threshold).any():
-                verb = "have" if chosen.sum() > 1 else "has"
+                # Contacts bias these small forces by more than the fit can know.
+                verb = "may have" if robot.base_moves else "have" if chosen.sum() > 1 else "has"
                 amount = f"{_span(size[chosen], '.2g')} {unit}"
                 yield f"{_names(study, chosen)} {verb} {amount} {word} {noun}"
 
