@@ -27,6 +27,8 @@ class GuardLink:
         self.latch_reason = latch_reason(latch_time)
         self.answered_until = -math.inf
         """The guard has dealt with states up to this time."""
+        self.driver_is_stopped = False
+        """With no state to answer, a command from the guard would only release the brakes."""
 
     @property
     def is_watching(self) -> bool:
@@ -35,9 +37,12 @@ class GuardLink:
     def has_taken_over(self) -> bool:
         return self._shared[lifeline.TAKEOVERS] != self._shared[lifeline.TAKEOVERS_SEEN]
 
-    def beat(self, now: float, has_state: bool) -> None:
-        """Call on every turn. A controller that has seen no state yet leaves the guard on duty."""
-        shared = self._shared
+    def beat(self, now: float, has_state: bool) -> bool:
+        """Call on every turn. A controller that has seen no state yet leaves the guard on duty.
+
+        True if the guard has sent commands since the last call.
+        """
+        shared, covered = self._shared, False
         shared[lifeline.BEAT] = now
         beat, self._guard_beat = self._guard_beat, shared[lifeline.GUARD_BEAT]
         heard = beat != self._guard_beat
@@ -46,15 +51,17 @@ class GuardLink:
             self._controller.fault(f"the guard was silent for {self._latch_time:g} s")
         if self.has_taken_over():
             if not (has_state or shared[lifeline.GUARD_TIME] == -math.inf):
-                return
+                return False
+            covered = shared[lifeline.GUARD_TIME] > -math.inf
             self._take_back()
         if shared[lifeline.LATCHES] != shared[lifeline.LATCHES_SEEN]:
             self._take_latch()
         self.share_duty()
+        return covered
 
     def share_duty(self) -> None:
         controller, duty = self._controller, lifeline.OFF_DUTY
-        if controller.aim is not None and controller.commanding:
+        if controller.aim is not None and controller.commanding and not self.driver_is_stopped:
             duty = _DUTIES.get(controller.aim, lifeline.COMMANDING)
         self._shared[lifeline.DUTY] = duty
 

@@ -168,6 +168,7 @@ class Guard(Commander):
 
     def _hand_back(self) -> None:
         self._covering, self._aim = False, None
+        self.driver.ends_bridge(False)
         self._ticks.publish()
         if self._state is not None:
             self._state, self._reason = None, ""

@@ -66,9 +66,13 @@ class InverseDynamics(Commander):
         self.spin_once(LONGEST_WAIT)
         now, controller = time.monotonic(), self._controller
         self.feed.update(now)
-        self._guard.beat(now, self.feed.has_ticked)
-        if self.feed.is_blind:
-            self._command_blind(now)
+        if self._guard.beat(now, self.feed.has_ticked):
+            # Its commands may have woken a driver that was stopped.
+            self.driver.ends_bridge(False)
+        ended = self.feed.is_blind and self._command_blind(now)
+        if ended != self._guard.driver_is_stopped:
+            self._guard.driver_is_stopped = ended
+            self._guard.share_duty()
         if controller.state is not self._announced:
             self._announce()
         # Chores come just after a tick, when the next is furthest away.
@@ -108,6 +112,10 @@ class InverseDynamics(Commander):
         """A command that was worked out before a stall is not sent after it."""
         if self._guard.has_taken_over():
             return False
+        if self._guard.driver_is_stopped:
+            self._guard.driver_is_stopped = False
+            self._guard.share_duty()
+            self.driver.ends_bridge(False)
         clock = self._joints.clock
         self.port.send(clock.now - clock.offset, command, self._controller.only_damps)
         return True
@@ -117,10 +125,11 @@ class InverseDynamics(Commander):
         command = self._nothing if command is None else command
         self._log.add(clock.now, clock.offset, activity, self._joints.state, command, force)
 
-    def _command_blind(self, now: float) -> None:
+    def _command_blind(self, now: float) -> bool:
+        """True once the driver has stopped, and needs no more."""
         controller = self._controller
         if not (controller.commanding and self.feed.has_ticked):
-            return
+            return False
         ended = self.driver.ends_bridge(controller.aim is Aim.FAULT and self.robot.effort_mode)
         if not ended and now - self._sent_blind >= BLIND_PERIOD:
             self._sent_blind = now
@@ -128,6 +137,7 @@ class InverseDynamics(Commander):
             if self._send(command):
                 self._keep(Activity.BLIND, command)
                 self._ticks.publish_if_due(now)
+        return ended
 
     def _on_objection(self, message: String) -> None:
         self._objection = message.data

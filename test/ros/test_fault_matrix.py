@@ -82,7 +82,7 @@ def test_without_a_usable_state_gravity_is_bridged_until_the_driver_stops(lab, d
         "repeats itself": "no new joint states",
         "nan position": "no position for elbow_joint",
     }
-    driver.run_suite("--role", "robot", safety={"timeout": 1})
+    suite = driver.run_suite("--role", "robot", safety={"timeout": 1})
     for number, (quirk, reason) in enumerate(reasons.items(), 1):
         lab.start()
         driver.get_moving()
@@ -90,6 +90,13 @@ def test_without_a_usable_state_gravity_is_bridged_until_the_driver_stops(lab, d
         check_fault(lab, driver, reason, number)
         driver.gets_no_commands()
         assert driver.report["braked"], quirk
+        if number == 1:
+            # A short stall makes the guard cover, which must not leave the brakes off.
+            lab.signal(suite, "inverse_dynamics", signal.SIGSTOP)
+            lab.pause(0.1)
+            lab.signal(suite, "inverse_dynamics", signal.SIGCONT)
+            driver.gets_no_commands()
+            assert driver.report["braked"]
         driver.misbehave("")
         driver.comes_to_rest()
         assert lab.state == "fault"
