@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 NAME = "sim2real_inverse"
 NODES = ["sim_policy", "inverse_dynamics", "guard", "explorer", "trainer"]
-NODES += ["mujoco_bridge", "task_runner", "bag_player"]
+NODES += ["mujoco_bridge", "gazebo_bridge", "task_runner", "bag_player"]
 SHARED = sorted([*Path("launch").glob("*.launch.py"), *Path("config").rglob("*.*")])
 
 setup(

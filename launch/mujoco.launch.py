@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from sim2real_inverse.ros.launching import mujoco_launch
+from sim2real_inverse.ros.launching import simulator_launch
 
 
 def generate_launch_description() -> LaunchDescription:
-    return mujoco_launch()
+    return simulator_launch("mujoco")

@@ -19,6 +19,7 @@ from sim2real_inverse.bags.streams import (
 )
 from sim2real_inverse.bags.tracks import Track, make_tracks
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
@@ -124,14 +125,20 @@ def _cut(
         rows = np.flatnonzero(np.isnan(speeds))
         later = rows + starts[rows]
         speeds[rows] = (angles[later] - angles[later - 1]) / robot.dt
-    base = np.hstack([values[key] for key in BASE_SIGNALS]) if robot.floating else None
-    if base is not None:
+    base = None
+    if robot.floating:
+        base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
         unit = np.abs(np.linalg.norm(base[:, :4], axis=1) - 1) < 0.1
         base[~unit, :4], fresh = 1.0, fresh & unit
     whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND])
     edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
     spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
-    return [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
+    parts = [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
+    if robot.floating and "linear_velocity" not in values:
+        legs = LegOdometry(robot)
+        for part in parts:
+            legs.fill(part.time, part.qpos, part.qvel)
+    return parts
 
 
 def _check_units(robot: Robot, q: Array) -> None:

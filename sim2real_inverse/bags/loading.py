@@ -38,7 +38,10 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
 
 
 def load_bag(bag: Path, robot: Robot) -> Aligned:
-    config = LogConfig() if is_segment(bag) else robot.config.log
+    if is_segment(bag):
+        robot = robot.with_ros(robot.config.ros.as_recorded())
+        robot.config = robot.config.changed(log=LogConfig())
+    config = robot.config.log
     log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
 
     def explained(cause: object) -> str:

@@ -16,7 +16,9 @@ TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 IMU = "sensor_msgs/msg/Imu"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
-TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST)
+TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
+POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST, TWIST_STAMPED, POSE_STAMPED)
 _MOST_NAMES = 1000
 
 

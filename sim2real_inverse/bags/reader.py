@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags import messages, unitree
 from sim2real_inverse.bags.definitions import Definitions, definitions_for, load_msg_files
 from sim2real_inverse.bags.extract import extract, stamps_of
 from sim2real_inverse.bags.storage.files import scan_bag
@@ -21,6 +21,8 @@ from sim2real_inverse.bags.streams import (
     signals_of,
 )
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot import calibration
+from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.robot.log_config import LogConfig, SignalConfig
 from sim2real_inverse.robot.model import Robot
 
@@ -31,6 +33,13 @@ _BASE_FIELDS = {
     ("angular_velocity", messages.IMU): "angular_velocity",
     ("angular_velocity", messages.ODOMETRY): "twist.twist.angular",
     ("linear_velocity", messages.ODOMETRY): "twist.twist.linear",
+}
+_UNITREE_FIELDS = {
+    POSITION: "q",
+    VELOCITY: "dq",
+    COMMAND: "q",
+    "orientation": "imu_state.quaternion",
+    "angular_velocity": "imu_state.gyroscope",
 }
 
 
@@ -49,12 +58,25 @@ class _Signal:
             "linear_velocity": ros.odometry,
         }
         if not (topic := self._config.topic or usual.get(key, ros.imu)):
-            raise InputError("a floating base needs the keys ros.imu and ros.odometry")
+            topic = ros.imu_topic
         self.topic = topic
         self.is_optional = key == VELOCITY and self._config == SignalConfig()
         self._effort = key == COMMAND and robot.effort_mode
-        self._order = robot.config.command_joints if key == COMMAND else self._labels
-        self.builder = StreamBuilder(key, self._labels, self._config, topic)
+        in_slots = key == COMMAND or (ros.is_unitree and key not in BASE_SIGNALS)
+        self._order = robot.config.command_joints if in_slots else self._labels
+        self._turned = key == "orientation" and ros.imu_quaternion == "wxyz"
+        self._renamed: dict[str, str] = {}
+        units = self._config
+        if key not in BASE_SIGNALS and not (units.topic or units.field):
+            # These are the driver's own messages, so they count as it does.
+            driver = Calibration(robot.config)
+            self._renamed = dict.fromkeys(robot.joints, "")
+            self._renamed |= dict(zip(driver.names, robot.joints, strict=True))
+            row = calibration.EFFORT if self._effort else int(key == VELOCITY)
+            if (units.scale, units.offset) == ([1.0], [0.0]):
+                own = {"scale": driver.scale[row].tolist(), "offset": driver.offset[row].tolist()}
+                units = units.model_copy(update=own)
+        self.builder = StreamBuilder(key, self._labels, units, topic)
         self.names: dict[str, None] = {}
 
     def take(self, topic: Topic, known: Definitions, logged: Array, contents: list[bytes]) -> None:
@@ -68,6 +90,7 @@ class _Signal:
             given, whole = np.hstack(group.values), whole + len(group.rows)
             names = group.names[0] if naming else self._config.joints or self._order
             self.names |= dict.fromkeys(names if len(self.names) < 1000 else [])
+            names = [self._renamed.get(name, name) for name in names] if naming else names
             if not set(names) & set(self._labels):
                 dropped["for other joints"] += len(given)
             elif given.shape[1] != len(names):
@@ -83,12 +106,21 @@ class _Signal:
         if topic.type == messages.JOINT_STATE and key not in BASE_SIGNALS:
             usual = VELOCITY if key == VELOCITY else "effort" if self._effort else POSITION
             return config.field or [usual], None if config.joints else "name"
+        if not config.field and topic.type in (unitree.LOW_STATE, unitree.LOW_CMD):
+            field = "tau" if self._effort else _UNITREE_FIELDS.get(key, "")
+            motors = "motor_cmd" if key == COMMAND else "motor_state"
+            return [
+                field if key in BASE_SIGNALS else f"{motors}[0:{len(self._order)}].{field}"
+            ], None
+        if not config.field and key == COMMAND and topic.type == messages.TRAJECTORY:
+            return ["points[0].positions"], "joint_names"
         if config.field or self.is_optional:
             return config.field or [], config.names
         if topic.type in _ARRAYS:
             return ["data"], None
         if (key, topic.type) in _BASE_FIELDS:
-            return [f"{_BASE_FIELDS[key, topic.type]}.{part}" for part in self._labels], None
+            parts = "xyzw" if self._turned and topic.type == messages.IMU else self._labels
+            return [f"{_BASE_FIELDS[key, topic.type]}.{part}" for part in parts], None
         raise InputError("name the field to read")
 
     def problem(self, topic: Topic, known: Definitions, error: InputError) -> str:

@@ -39,6 +39,8 @@ class Log:
 def signals_of(robot: Robot) -> dict[str, list[str]]:
     """The labels of each signal's values."""
     base = {key: list(parts) for key, parts in BASE_SIGNALS.items()} if robot.floating else {}
+    if robot.estimates_velocity and robot.config.log.linear_velocity is None:
+        del base["linear_velocity"]
     return dict.fromkeys((POSITION, VELOCITY, COMMAND), robot.joints) | base
 
 

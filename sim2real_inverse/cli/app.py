@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse import __version__
-from sim2real_inverse.cli import bench, explain, live, offline
+from sim2real_inverse.cli import bench, bring_up, explain, live, offline
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command("import")(bring_up.import_policy)
 for verb in (live.demo, live.run, live.replay, offline.evaluate, offline.train):
     app.command()(verb)
 for looking in (explain.inspect, explain.report, explain.export):

@@ -16,6 +16,7 @@ GapOption = Annotated[
 ]
 ModelOption = Annotated[Path | None, typer.Option(help="A model file, or a folder with models.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+SimOption = Annotated[str, typer.Option(help="The stand-in robot's physics: mujoco or gazebo.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seeds exploration and training.")]
 
 console = Console(highlight=False, markup=False)

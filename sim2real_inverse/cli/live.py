@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim2real_inverse.cli.common import GapOption, JsonOption, ModelOption, RobotFile, print_json
+from sim2real_inverse.cli.common import (
+    GapOption,
+    JsonOption,
+    ModelOption,
+    RobotFile,
+    SimOption,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from sim2real_inverse.ros.graph import RunSettings
@@ -25,6 +32,7 @@ def demo(
     duration: Annotated[
         float | None, typer.Option(help="Seconds to learn for. Default: 45.")
     ] = None,
+    sim: SimOption = "mujoco",
     viewer: Viewer = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -32,12 +40,14 @@ def demo(
     from sim2real_inverse.ros.graph import DEMO_SECONDS, demo_settings
 
     seconds = DEMO_SECONDS if duration is None else duration
-    _run(demo_settings(robot, run_dir, seconds, viewer), as_json)
+    _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json)
 
 
 def run(
     robot: RobotFile,
-    sim: Annotated[str | None, typer.Option(help="Start a stand-in robot: mujoco.")] = None,
+    sim: Annotated[
+        str | None, typer.Option(help="Start a stand-in robot: mujoco or gazebo.")
+    ] = None,
     gap: GapOption = None,
     method: Annotated[str, typer.Option(help="inverse, or direct for no correction.")] = "inverse",
     run_dir: RunDir = None,
@@ -53,6 +63,7 @@ def run(
     role: Annotated[
         str, typer.Option(help="all; robot, to control; or workstation, to record and train.")
     ] = "all",
+    namespace: Annotated[str, typer.Option(help="Goes before /sim2real, for a second robot.")] = "",
     task: Annotated[bool, typer.Option(help="With --sim: send the built-in task's goals.")] = True,
     duration: Annotated[float, typer.Option(help="With --sim: stop after these seconds.")] = 0.0,
     compare: Annotated[
@@ -79,6 +90,7 @@ def run(
         explore=explore,
         shadow=shadow,
         role=role,
+        namespace=namespace,
         task=task,
         compare=compare,
         episodes=episodes,
@@ -134,7 +146,8 @@ def _run(settings: "RunSettings", as_json: bool) -> None:
     graph = build_graph(settings)
     print(graph.describe(), file=sys.stderr)
     if settings.sim is None and settings.role != "workstation":
-        print("to begin: ros2 service call /sim2real/start std_srvs/srv/Trigger", file=sys.stderr)
+        start = graph.processes[0].remaps.get("__ns", "/sim2real") + "/start"
+        print(f"to begin: ros2 service call {start} std_srvs/srv/Trigger", file=sys.stderr)
     summary = graph.folder.report / SUMMARY_FILE
     earlier = summary.read_bytes() if summary.exists() else b"{}"
     status = run_graph(graph, quiet=as_json)

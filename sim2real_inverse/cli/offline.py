@@ -13,6 +13,7 @@ from sim2real_inverse.cli.common import (
     ModelOption,
     RobotFile,
     SeedOption,
+    SimOption,
     console,
     print_json,
     progress_bar,
@@ -31,12 +32,13 @@ def evaluate(
     ] = None,
     model: ModelOption = None,
     seed: SeedOption = 0,
+    sim: SimOption = "mujoco",
     as_json: JsonOption = False,
 ) -> None:
     """Learn and then score a method on a stand-in robot, in lockstep and with no ROS."""
     from sim2real_inverse.simulation.evaluation import Evaluation
 
-    evaluation = Evaluation(robot, gap, method, episodes, learn_time, model, seed)
+    evaluation = Evaluation(robot, gap, method, episodes, learn_time, model, seed, sim)
     with progress_bar(method, evaluation.robot_seconds) as advance:
         result = evaluation.run(advance)
     if as_json:

@@ -119,7 +119,7 @@ def _describe_policy(robot: Robot) -> dict[str, Any] | None:
     policy = robot.config.policy
     if policy is None:
         return None
-    described = policy.model_dump(mode="json")
+    described = policy.model_dump(mode="json", exclude={"known_pairs", "normalizer"})
     if policy.type == "network":
         described["file"] = policy.file.name
         described["sha256"] = hashlib.sha256(policy.file.read_bytes()).hexdigest()

@@ -18,9 +18,20 @@ _TURN = 2 * math.pi
 _JUMP = 0.5
 _VELOCITY_SMOOTHING = 0.004
 _SLOWEST_PERIOD = 0.1
+_LONGEST_PERIOD = 0.018
 _MOST_FILLERS = 20
 STALE_TIME = 0.05
 """A state older than this, or than three of the robot's periods, is of no use for feedback."""
+
+
+def slow_states(robot: Robot, period: float) -> str:
+    """Says what is wrong, if states come too seldom for feedback."""
+    if period < max(_LONGEST_PERIOD, 1.5 * robot.dt):
+        return ""
+    return (
+        f"{robot.config.ros.joint_states} comes at {1 / period:.0f} Hz, too slowly for control;"
+        " it may be a throttled copy, so set ros.joint_states to the driver's own topic"
+    )
 
 
 class JointInput:
@@ -28,7 +39,7 @@ class JointInput:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._dt = robot, robot.dt
-        self._period = robot.dt
+        self.period = robot.dt
         self.estimates_velocity = False
         self.restart()
 
@@ -54,11 +65,11 @@ class JointInput:
     @property
     def ticks_apart(self) -> int:
         """Control periods from one command to the next: more than one for a slow robot."""
-        return max(1, int(self._period / self._dt + 0.1))
+        return max(1, int(self.period / self._dt + 0.1))
 
     @property
     def stale_time(self) -> float:
-        return max(STALE_TIME, 3 * self._period)
+        return max(STALE_TIME, 3 * self.period)
 
     @property
     def missing(self) -> list[str]:
@@ -87,7 +98,7 @@ class JointInput:
         elapsed = self.clock.now - before
         if elapsed < _SLOWEST_PERIOD:
             # One late message says little about the rate, so it counts for little.
-            self._period += 0.05 * (min(elapsed, 1.5 * self._period) - self._period)
+            self.period += 0.05 * (min(elapsed, 1.5 * self.period) - self.period)
         self._credit = min(_MOST_CREDIT, self._credit + elapsed / self._dt)
         if self._credit < _LEAST_CREDIT:
             return False
@@ -106,7 +117,7 @@ class JointInput:
         elapsed = (stamp or arrival) - self._stamps
         seen = given & np.isfinite(self._stamps)
         # Messages stamped on arrival come in bursts, but were measured at an even pace.
-        elapsed = np.where(seen & (elapsed > self._period / 2), elapsed, self._period)
+        elapsed = np.where(seen & (elapsed > self.period / 2), elapsed, self.period)
         moved = self._unwrap(state[0])
 
         estimable = seen & ~has_velocity

@@ -28,7 +28,7 @@ class SafeAction:
         self._robot, self._log = robot, log
         self._legs = LegPosture(robot) if robot.floating else None
         self._arm = ArmHold(robot)
-        self._sends_gains = robot.config.ros.command.kp_topic is not None
+        self._sends_gains = robot.config.sends_gains
         self._still = np.zeros(robot.size)
         self._last: Array | None = None
         self.seconds = 0.0

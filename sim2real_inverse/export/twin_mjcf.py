@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.robot.mjcf import load_spec, set_drive
+from sim2real_inverse.robot.mjcf import load_spec, set_drive, set_on_floor
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
 
@@ -16,6 +16,7 @@ def twin_mjcf(robot: Robot, physics: Physics) -> str:
     """Each joint's actuator takes the commands that the robot takes."""
     assert robot.config.model is not None
     spec, twin = load_spec(robot.config.model), physics.build(robot)
+    set_on_floor(spec, robot.config)
     original = spec.compile()
     spec.option.timestep, spec.option.integrator = twin.opt.timestep, twin.opt.integrator
     spec.option.gravity[:] = physics.gravity

@@ -1,5 +1,6 @@
 """The folder in which a run keeps its robot file, bags, models and report."""
 
+import hashlib
 import itertools
 import json
 import time
@@ -54,11 +55,21 @@ class RunFolder:
         return next((RunFolder(p) for p in places if (p / _MARKER).is_file()), None)
 
     @staticmethod
-    def prepare(path: Path | None, config: RobotConfig, simulated: bool = False) -> "RunFolder":
-        """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`."""
+    def prepare(
+        path: Path | None, config: RobotConfig, simulated: bool = False, urdf: str | None = None
+    ) -> "RunFolder":
+        """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`.
+
+        `urdf` is a model that came from a topic, and is kept here.
+        """
         try:
             folder = RunFolder((path or _new_folder(config.name)).absolute())
+            if urdf is not None:
+                digest = hashlib.sha256(urdf.encode()).hexdigest()[:8]
+                config = config.changed(model=folder.path / f"robot_description.{digest}.urdf")
             folder._claim(config, simulated)
+            if urdf is not None and config.model is not None:
+                write_atomically(config.model, urdf.encode())
             folder._store_robot_file(config)
         except OSError as error:
             raise InputError(

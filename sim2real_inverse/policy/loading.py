@@ -1,12 +1,14 @@
 """The policy that a robot file describes."""
 
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.computed_torque import ComputedTorque
 from sim2real_inverse.policy.network import NetworkPolicy
+from sim2real_inverse.policy.python import PythonPolicy
 from sim2real_inverse.robot.model import Robot
 
 
-def load_policy(robot: Robot) -> ComputedTorque | NetworkPolicy:
+def load_policy(robot: Robot) -> Policy:
     config = robot.config.required_policy
     if config.type == "computed_torque":
         return ComputedTorque(robot, config)
-    return NetworkPolicy(robot, config)
+    return PythonPolicy(robot, config) if config.type == "python" else NetworkPolicy(robot, config)

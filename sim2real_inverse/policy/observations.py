@@ -1,73 +1,114 @@
 """The observation that a network policy was trained on."""
 
-import mujoco
+import math
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.policy.entry_point import UserFunction
+from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import NetworkConfig
+from sim2real_inverse.robot.policy_config import HistoryConfig, NetworkConfig, ObservationTerm
 
-_BASE_TERMS = ("base_linear_velocity", "base_angular_velocity", "projected_gravity")
+BASE_TERMS = ("base_linear_velocity", "base_angular_velocity", "projected_gravity")
+_NO_HISTORY = HistoryConfig(length=1, order="newest_first", layout="by_frame")
 
 
-class BaseFrame:
-    """A frame fixed to the floating base: a site, or the base's origin."""
+def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Array:
+    for name in names or []:
+        if name not in robot.joints:
+            raise InputError(f"{key}: {unknown('joint', name, robot.joints)}")
+    if names and len(set(names)) < len(names):
+        raise InputError(f"{key} names a joint twice")
+    return np.array([robot.joints.index(name) for name in names or robot.joints])
 
-    def __init__(self, robot: Robot, site: str | None) -> None:
-        self._rotation = np.eye(3)
-        self._lever = np.zeros((3, 3))
-        if site is None:
-            return
-        model, base = robot.model, robot.base_body
-        on_base = np.flatnonzero(model.body_weldid[model.site_bodyid] == base)
-        names = [model.site(int(index)).name for index in on_base]
-        if site not in names:
-            raise InputError(f"policy.base_site: {unknown('site on the base', site, names)}")
-        data = mujoco.MjData(model)
-        mujoco.mj_kinematics(model, data)
-        to_base = data.xmat[base].reshape(3, 3).T
-        self._rotation = to_base @ data.site(site).xmat.reshape(3, 3)
-        self._lever = np.cross(np.eye(3), to_base @ (data.site(site).xpos - data.xpos[base]))
 
-    def measure(self, qpos: Array, qvel: Array) -> tuple[Array, Array, Array]:
-        """Linear velocity, angular velocity and the direction of gravity, in this frame."""
-        flat = np.empty(9)
-        mujoco.mju_quat2Mat(flat, qpos[3:7])
-        base = flat.reshape(3, 3)
-        linear = qvel[:3] @ base + qvel[3:6] @ self._lever
-        return linear @ self._rotation, qvel[3:6] @ self._rotation, -base[2] @ self._rotation
+class Seen(NamedTuple):
+    frames: Array
+    """Newest first."""
+    memories: tuple[dict[str, Any], ...]
+    """Each term's own."""
+
+
+class _Term:
+    def __init__(self, robot: Robot, config: NetworkConfig, term: ObservationTerm) -> None:
+        if term.name in BASE_TERMS and not robot.floating:
+            raise InputError(f"policy.observations: {term.name} needs a floating base")
+        self._term = term
+        self._joints = joint_indices(robot, term.joints or config.joints, "policy.observations")
+        self._function = UserFunction(term.entry, "policy.observations") if term.entry else None
+        self.usual_offset = robot.home[self._joints] if term.name == "joint_position" else [0.0]
+
+    def __call__(self, state: PolicyState, memory: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
+        return self._function(state, memory) if self._function else (self._read(state), memory)
+
+    def _read(self, state: PolicyState) -> Array:
+        term = self._term
+        if term.name in ("joint_position", "joint_velocity"):
+            return getattr(state, term.name)[self._joints]
+        if term.name in ("velocity_command", "pose_goal"):
+            return state.goal[[0, 1, 2, 4, 5, 6, 3]] if term.quaternion == "xyzw" else state.goal
+        if term.period is not None:
+            angle = math.tau * state.time / term.period
+            return np.array([math.sin(angle), math.cos(angle)])
+        return getattr(state, term.name) if term.value is None else np.array(term.value)
 
 
 class Observation:
-    def __init__(self, robot: Robot, config: NetworkConfig) -> None:
-        self._robot = robot
-        self._names = [term.name for term in config.observations]
-        self._frame = BaseFrame(robot, config.base_site) if robot.floating else None
-        scales, clips = [], []
-        for term in config.observations:
-            if term.name in _BASE_TERMS and not robot.floating:
-                raise InputError(f"policy.observations: {term.name} needs a floating base")
-            size = 3 if term.name in (*_BASE_TERMS, "velocity_command") else robot.size
-            if len(term.scale) not in (1, size):
-                raise InputError(
-                    f"policy.observations: the scale of {term.name} has {len(term.scale)} values;"
-                    f" give 1 or {size}"
-                )
-            scales.append(np.broadcast_to(term.scale, size))
-            clips.append(np.full(size, term.clip or np.inf))
-        self._scale, self._clip = np.concatenate(scales), np.concatenate(clips)
-        self.size = len(self._scale)
+    def __init__(self, robot: Robot, config: NetworkConfig, example: PolicyState) -> None:
+        self._terms = [_Term(robot, config, term) for term in config.observations]
+        sizes = [len(term(example, {})[0]) for term in self._terms]
+        columns = []
+        for given, term, size in zip(config.observations, self._terms, sizes, strict=True):
+            offset = _sized(given.offset or term.usual_offset, size, f"the offset of {given.name}")
+            least, most = (np.full(size, bound) for bound in given.clip or (-np.inf, np.inf))
+            scale = _sized(given.scale, size, f"the scale of {given.name}")
+            columns.append([offset, least, most, scale])
+        self._offset, self._least, self._most, self._scale = np.hstack(columns)
+        self._history = config.history or _NO_HISTORY
+        self._picks = _picks(self._history, config.observations, sizes)
+        self._depth = int(self._picks.max()) // sum(sizes) + 1
+        self.size = len(self._picks)
+        normalizer = config.normalizer
+        self._mean = _sized(normalizer.mean if normalizer else [0.0], self.size, "normalizer.mean")
+        self._std = _sized(normalizer.std if normalizer else [1.0], self.size, "normalizer.std")
+        self._clip = config.observation_clip or np.inf
 
-    def __call__(self, qpos: Array, qvel: Array, last_action: Array, command: Array) -> Array:
-        robot = self._robot
-        terms = {
-            "joint_position": qpos[robot.qpos_index] - robot.home,
-            "joint_velocity": qvel[robot.dof_index],
-            "last_action": last_action,
-            "velocity_command": command,
-        }
-        if self._frame is not None:
-            terms.update(zip(_BASE_TERMS, self._frame.measure(qpos, qvel), strict=True))
-        values = np.concatenate([terms[name] for name in self._names])
-        return np.minimum(np.maximum(values, -self._clip), self._clip) * self._scale
+    def __call__(self, state: PolicyState, seen: Seen | None) -> tuple[Array, Seen]:
+        """The network's input, and what to pass at the next step."""
+        before = ({},) * len(self._terms) if seen is None else seen.memories
+        parts, memories = zip(
+            *(term(state, memory) for term, memory in zip(self._terms, before, strict=True)),
+            strict=True,
+        )
+        frame = np.concatenate(parts) - self._offset
+        frame = np.minimum(np.maximum(frame, self._least), self._most) * self._scale
+        if seen is None:
+            earlier = np.tile(frame * (self._history.start == "repeat"), self._depth - 1)
+        else:
+            earlier = seen.frames[: -len(frame)]
+        frames = np.concatenate([frame, earlier])
+        values = (frames[self._picks] - self._mean) / self._std
+        return np.minimum(np.maximum(values, -self._clip), self._clip), Seen(frames, memories)
+
+
+def _sized(values: Array | list[float], size: int, what: str) -> Array:
+    if len(values) not in (1, size):
+        raise InputError(f"policy.observations: {what} has {len(values)} values; give 1 or {size}")
+    return np.broadcast_to(values, size)
+
+
+def _picks(history: HistoryConfig, terms: list[ObservationTerm], sizes: list[int]) -> Array:
+    """Where each input is among the frames, laid end to end from the newest."""
+    width = sum(sizes)
+
+    def over_time(columns: Array, length: int) -> Array:
+        ages = history.stride * np.arange(length)[:: 1 if history.order == "newest_first" else -1]
+        return (width * ages[:, None] + columns).ravel()
+
+    if history.layout == "by_frame":
+        return over_time(np.arange(width), history.length)
+    blocks = zip(np.split(np.arange(width), np.cumsum(sizes)[:-1]), terms, strict=True)
+    return np.concatenate([over_time(at, term.history or history.length) for at, term in blocks])

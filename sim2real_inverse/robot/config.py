@@ -1,26 +1,27 @@
 """The robot file."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.fields import (
-    ExistingFile,
+    ModelSource,
     NonNegative,
     NonNegativePerJoint,
     Number,
     PerJoint,
     Positive,
     PositivePerJoint,
-    RosName,
     ServiceName,
     Vector,
 )
 from sim2real_inverse.robot.log_config import LogConfig
-from sim2real_inverse.robot.policy_config import PolicyConfig
+from sim2real_inverse.robot.policy_config import POLICY_TYPES, PolicyConfig
+from sim2real_inverse.robot.profiles import with_profile
+from sim2real_inverse.robot.ros_config import RosConfig, with_namespace
 from sim2real_inverse.robot.yaml_file import Section, load_yaml
 
 
@@ -33,6 +34,11 @@ class ActuationConfig(Section):
     """Servo stiffness, Nm/rad. With `kd` it replaces the model's own position actuators."""
     kd: NonNegativePerJoint | None = None
     """Servo damping, Nm s/rad."""
+    max_effort: PositivePerJoint | None = None
+    """Where the simulator's drives saturate, Nm. `limits.effort` overrides it. Default: the
+    model's."""
+    armature: NonNegativePerJoint | None = None
+    """The rotors' inertia at the joints, kg m^2. Default: the model's."""
     gravity_compensated: bool = False
     """True where the robot adds the gravity torque itself. Effort mode only."""
 
@@ -198,53 +204,6 @@ class LearningConfig(Section):
     """At the disk budget, stop recording or delete the run's oldest bags."""
 
 
-class CommandConfig(Section):
-    """Where commands go."""
-
-    topic: RosName = "/joint_commands"
-    """The driver's command topic."""
-    type: Literal["std_msgs/Float64MultiArray", "sensor_msgs/JointState"] = (
-        "std_msgs/Float64MultiArray"
-    )
-    """Its message type."""
-    joints: list[str] | None = None
-    """The order that the driver expects. Default: that of `joints`."""
-    kp_topic: RosName | None = None
-    """Where the driver takes its servos' stiffness, as a `Float64MultiArray` in that order."""
-    kd_topic: RosName | None = None
-    """Where it takes their damping. With both, a legged robot in a fault gets damping alone."""
-
-    @model_validator(mode="after")
-    def _check_gains(self) -> "CommandConfig":
-        if (self.kp_topic is None) != (self.kd_topic is None):
-            raise ValueError("give both kp_topic and kd_topic, or neither")
-        return self
-
-
-class RosConfig(Section):
-    """The robot's own topics."""
-
-    joint_states: RosName = "/joint_states"
-    """`sensor_msgs/JointState`, matched by name."""
-    imu: RosName | None = None
-    """`sensor_msgs/Imu`, aligned with the base frame. A floating base needs it."""
-    odometry: RosName | None = None
-    """`nav_msgs/Odometry`: the twist of the base's origin, in the base frame. A floating base
-    needs it."""
-    trajectory: RosName = "/joint_trajectory"
-    """`trajectory_msgs/JointTrajectory` goals, for `computed_torque`."""
-    velocity_command: RosName = "/cmd_vel"
-    """`geometry_msgs/Twist`, for policies that observe a velocity command."""
-    command: CommandConfig = CommandConfig()
-    """Where commands go."""
-
-    def base_topics(self) -> tuple[str, str]:
-        """The IMU and odometry topics."""
-        if self.imu is None or self.odometry is None:
-            raise InputError("a floating base needs the keys ros.imu and ros.odometry")
-        return self.imu, self.odometry
-
-
 class RobotConfig(Section):
     """A robot, its policy and its topics. Paths are relative to the file."""
 
@@ -252,11 +211,17 @@ class RobotConfig(Section):
     """The version of this file format."""
     name: str = Field(min_length=1)
     """Names the robot in run folders and models."""
-    model: ExistingFile | None = None
-    """The simulator that the policy works in: an MJCF or URDF file. Offline training can do
-    without, and then learns the actuators alone."""
+    driver: str | None = None
+    """A driver's profile, which gives the defaults of other keys."""
+    model: ModelSource | None = None
+    """The simulator that the policy works in: an MJCF or URDF file, or the topic
+    `/robot_description`. Offline training can do without, and then learns the actuators alone."""
+    floating_base: bool = False
+    """Frees the root of a model that has it fixed, as a legged robot's URDF does."""
+    gravity: Vector | None = None
+    """In the model's world frame, m/s^2. Default: the model's."""
     joints: list[str] = Field(min_length=1)
-    """The commanded joints, in the policy's order. The model's other joints are held fixed."""
+    """The commanded joints. The model's other joints are held fixed."""
     home: list[Number] | None = None
     """The resting pose, rad. Default: the model's `home` keyframe, or else its zero pose."""
     rate: Positive = 500.0
@@ -282,6 +247,31 @@ class RobotConfig(Section):
     log: LogConfig = LogConfig()
     """Reading CSV files, and bags with other topics or types."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        return with_namespace(with_profile(given)) if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _check_ros(self) -> "RobotConfig":
+        ros, effort = self.ros, self.actuation.mode == "effort"
+        if ros.command.kp_topic and effort:
+            raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
+        if ros.command.type.endswith("JointTrajectory") and effort:
+            raise ValueError("ros.command.type: a JointTrajectory belongs to position mode")
+        if ros.is_unitree and len(self.joints) > 20:
+            raise ValueError("ros.command.type: a LowCmd has room for 20 joints")
+        for key, names in (("command.joints", self.command_joints), ("joints", ros.joints)):
+            for joint in names:
+                if joint not in self.joints:
+                    raise ValueError(f"ros.{key}: {unknown('joint', joint, self.joints)}")
+        if sorted(self.command_joints) != sorted(self.joints):
+            raise ValueError(f"ros.command.joints must name each of {', '.join(self.joints)} once")
+        renamed = [joint in ros.joints and ros.joints[joint].name or joint for joint in self.joints]
+        if len(set(renamed)) < len(set(self.joints)):
+            raise ValueError("ros.joints gives two joints the same name")
+        return self
+
     @model_validator(mode="after")
     def _check_joints(self) -> "RobotConfig":
         listed = ", ".join(self.joints)
@@ -293,14 +283,6 @@ class RobotConfig(Section):
                 raise ValueError(
                     f"{key} has {len(pose)} values; give {len(self.joints)}, for {listed}"
                 )
-        if self.ros.command.kp_topic and self.actuation.mode != "position":
-            raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
-        order = self.command_joints
-        for joint in order:
-            if joint not in self.joints:
-                raise ValueError(f"ros.command.joints: {unknown('joint', joint, self.joints)}")
-        if sorted(order) != sorted(self.joints):
-            raise ValueError(f"ros.command.joints must name each of {listed} once")
         if self.policy is not None and self.policy.rate > self.rate:
             raise ValueError(f"policy.rate {self.policy.rate:g} is above rate {self.rate:g}")
         return self
@@ -310,9 +292,18 @@ class RobotConfig(Section):
         return self.joints if self.ros.command.joints is None else self.ros.command.joints
 
     @property
+    def sends_gains(self) -> bool:
+        can_send = self.ros.command.kp_topic is not None or self.ros.is_unitree
+        return can_send and self.actuation.mode == "position"
+
+    def changed(self, **keys: Any) -> "RobotConfig":
+        """With other values for top-level keys, which are not checked."""
+        return self.model_copy(update=keys)
+
+    @property
     def required_policy(self) -> PolicyConfig:
         if self.policy is None:
-            raise InputError("the key 'policy' is missing; valid types: computed_torque, network")
+            raise InputError(f"the key 'policy' is missing; valid types: {POLICY_TYPES}")
         return self.policy
 
     def require_stop_service(self) -> None:

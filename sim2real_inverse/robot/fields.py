@@ -31,7 +31,32 @@ def _existing(path: Path, info: ValidationInfo, may_be_folder: bool = False) -> 
     return resolved
 
 
-def _ros_name(name: str) -> str:
+def _bounds(value: Any) -> Any:
+    return [-value, value] if type(value) in (int, float) else value
+
+
+def _ordered(bounds: list[float]) -> list[float]:
+    if not bounds[0] < bounds[1]:
+        raise ValueError("should be a positive size, or [least, most]")
+    return bounds
+
+
+def _entry_point(entry: str, info: ValidationInfo) -> str:
+    source, _, name = entry.rpartition(":")
+    if not (source and name.isidentifier()):
+        raise ValueError(f"{entry!r} is not FILE.py:FUNCTION or MODULE:FUNCTION")
+    return f"{_existing(Path(source), info)}:{name}" if source.endswith(".py") else entry
+
+
+def is_description_topic(model: Path) -> bool:
+    return model.is_absolute() and model.name == "robot_description" and not model.is_file()
+
+
+def _model_source(path: Path, info: ValidationInfo) -> Path:
+    return Path(ros_name(str(path))) if is_description_topic(path) else _existing(path, info)
+
+
+def ros_name(name: str) -> str:
     if not _ROS_NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and single /")
     return "/" + name.lstrip("/")
@@ -46,9 +71,17 @@ PositivePerJoint = Annotated[list[Positive], BeforeValidator(as_list)]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(as_list)]
 ExistingFile = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info))]
 ExistingPath = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info, True))]
-RosName = Annotated[str, AfterValidator(_ros_name)]
+ModelSource = Annotated[Path, AfterValidator(_model_source)]
+EntryPoint = Annotated[str, AfterValidator(_entry_point)]
+Bounds = Annotated[
+    list[Number],
+    BeforeValidator(_bounds),
+    Field(min_length=2, max_length=2),
+    AfterValidator(_ordered),
+]
+RosName = Annotated[str, AfterValidator(ros_name)]
 ServiceName = Annotated[
-    str, AfterValidator(lambda name: name if name == "none" else _ros_name(name))
+    str, AfterValidator(lambda name: name if name == "none" else ros_name(name))
 ]
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.config import RobotConfig
-from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.robot.fields import is_description_topic, per_joint
 from sim2real_inverse.robot.urdf import is_urdf, load_urdf
 
-_ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _NOMINAL_INERTIA = 0.02
 _NOMINAL_STIFFNESS = 20.0
 
@@ -27,6 +27,8 @@ class Drives:
     kp: Array
     kd: Array
     effort: Array
+    rated: Array
+    """The model's own limit, whatever the robot file says."""
 
 
 @dataclass(frozen=True)
@@ -42,20 +44,28 @@ def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compile
         spec = _loose_joints(config) if config.model is None else load_spec(config.model)
         original = spec.compile()
         _check_joints(original, config.joints)
+        set_on_floor(spec, config)
         drives = _read_drives(original, config)
         _keep_joints(spec, [*config.joints, *passive_joints])
         _add_actuators(spec, config.joints, drives)
+        _override(spec, config)
         model = spec.compile()
     except ValueError as error:
         raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
     substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
     model.opt.timestep = 1 / config.rate / substeps
+    _steady_light_joints(model, drives)
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     return Compiled(model, drives, _read_home(original, config), substeps)
 
 
 def load_spec(path: Path) -> mujoco.MjSpec:
+    if is_description_topic(path):
+        raise InputError(
+            f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"
+            " robot file in a run's folder"
+        )
     return load_urdf(path) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
 
 
@@ -71,8 +81,56 @@ def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
     return spec
 
 
+def set_on_floor(spec: mujoco.MjSpec, config: RobotConfig) -> None:
+    """Training frameworks add a free joint and a floor, so a robot's own file may lack them."""
+    carriers = _carriers(spec, config.joints[0])
+    free = mujoco.mjtJoint.mjJNT_FREE
+    if not any(joint.type == free for body in carriers for joint in body.joints):
+        if not config.floating_base:
+            return
+        if carriers[-1].joints:
+            raise InputError("floating_base: the model has no root link to set free")
+        carriers[-1].add_freejoint()
+        for key in list(spec.keys):
+            spec.delete(key)
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    if not any(geom.type == plane for geom in spec.geoms):
+        spec.worldbody.add_geom(type=plane, size=[0, 0, 0.1], contype=1, conaffinity=1, condim=3)
+
+
+def _carriers(spec: mujoco.MjSpec, joint: str) -> list[mujoco.MjsBody]:
+    """From the joint's own body to the root."""
+    bodies = [spec.joint(joint).parent]
+    while bodies[-1].parent.name != "world":
+        bodies.append(bodies[-1].parent)
+    return bodies
+
+
+def _override(spec: mujoco.MjSpec, config: RobotConfig) -> None:
+    if config.actuation.armature is not None:
+        values = per_joint(config.actuation.armature, config.joints, "actuation.armature")
+        for joint, armature in zip(config.joints, values, strict=True):
+            spec.joint(joint).armature = armature
+    if config.actuation.max_effort is not None:
+        for joint in config.joints:
+            spec.joint(joint).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    if config.gravity is not None:
+        spec.option.gravity[:] = config.gravity
+
+
+def _steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
+    """A saturated servo loses its implicit damping, and would fling a wrist that has no rotor
+    inertia to and fro. Such a joint gets the inertia that implicit damping stands for."""
+    dofs = model.jnt_dofadr[model.actuator_trnid[:, 0]]
+    lacking = drives.kd * model.opt.timestep - 1 / model.dof_invweight0[dofs]
+    added = np.where(np.isfinite(drives.effort), np.maximum(lacking, 0.0), 0.0)
+    if added.any():
+        model.dof_armature[dofs] += added
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+
+
 def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
-    names = [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in _ONE_AXIS]
+    names = [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
     for joint in joints:
         if joint not in names:
             raise InputError(f"joints: {unknown('joint', joint, names)}")
@@ -89,13 +147,16 @@ def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
 def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     joints, actuation = config.joints, config.actuation
     kp, kd, effort = np.array([_own_drive(model, joint) for joint in joints]).T
+    rated = effort
+    if actuation.max_effort is not None:
+        effort = per_joint(actuation.max_effort, joints, "actuation.max_effort")
     if config.limits.effort is not None:
         effort = per_joint(config.limits.effort, joints, "limits.effort")
     if actuation.mode == "effort":
         if config.model is not None and not np.isfinite(effort).all():
             unbounded = joints[int(np.argmax(effort))]
             raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(np.ones(len(joints)), np.zeros(len(joints)), np.zeros(len(joints)), effort)
+        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, effort, rated)
     if actuation.kp is not None and actuation.kd is not None:
         kp = per_joint(actuation.kp, joints, "actuation.kp")
         kd = per_joint(actuation.kd, joints, "actuation.kd")
@@ -104,7 +165,7 @@ def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
             "actuation.kp and actuation.kd are needed: the model has no position actuator on "
             + joints[int(np.argmin(kp))]
         )
-    return Drives(kp, kp, kd, effort)
+    return Drives(kp, kp, kd, effort, rated)
 
 
 def _own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
@@ -131,11 +192,7 @@ def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
     """Weld the joints that nothing measures, and drop what refers to joints or actuators."""
     for element in [*spec.keys, *spec.sensors, *spec.actuators]:
         spec.delete(element)
-    carriers = set()
-    body = spec.joint(kept[0]).parent
-    while body.name != "world":
-        carriers.add(body.id)
-        body = body.parent
+    carriers = {body.id for body in _carriers(spec, kept[0])}
     welded = [
         joint
         for joint in spec.joints

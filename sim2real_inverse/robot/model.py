@@ -12,6 +12,7 @@ from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.config import RobotConfig, load_config
 from sim2real_inverse.robot.fields import per_joint
 from sim2real_inverse.robot.mjcf import compile_model
+from sim2real_inverse.robot.ros_config import RosConfig
 
 
 class Robot:
@@ -35,6 +36,7 @@ class Robot:
         self.effort_mode = config.actuation.mode == "effort"
         self.floating = bool(model.jnt_type[0] == int(mujoco.mjtJoint.mjJNT_FREE))
         self.base_moves = model.nv > self.size
+        self.estimates_velocity = self.floating and config.ros.odometry is None
         self.has_contacts = not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         self.base_body = int(model.jnt_bodyid[0])
 
@@ -57,6 +59,11 @@ class Robot:
         """The same robot, with other settings under `inverse_model`."""
         other, parts = copy.copy(self), self.config.inverse_model.model_copy(update=changes)
         other.config = self.config.model_copy(update={"inverse_model": parts})
+        return other
+
+    def with_ros(self, ros: RosConfig) -> "Robot":
+        other = copy.copy(self)
+        other.config = self.config.changed(ros=ros)
         return other
 
     def with_payload_bodies(self, bodies: Sequence[int]) -> "Robot":
@@ -142,7 +149,10 @@ class Robot:
             if lower >= upper:
                 raise InputError(f"limits.lower is not below limits.upper for {joint}")
             if self.config.home is not None and not lower <= home <= upper:
-                raise InputError(f"home: {home:g} is outside {lower:g} to {upper:g} for {joint}")
+                hint = "; is it in degrees?" if abs(home) > 2 * np.pi else ""
+                raise InputError(
+                    f"home: {home:g} is outside {lower:g} to {upper:g} for {joint}{hint}"
+                )
 
     def clip_command(self, command: Array) -> Array:
         """Keep a command within the drives' fixed range."""

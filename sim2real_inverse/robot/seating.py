@@ -19,7 +19,7 @@ class Seat:
         self._data = mujoco.MjData(self._model)
         self._feet: list[int] = []
         if robot.floating and robot.has_contacts:
-            self._floor, self._feet = _floor_and_feet(self._model, robot.base_body)
+            self.floor, self._feet = _floor_and_feet(self._model, robot.base_body)
             self._ranks = np.arange(1, len(self._feet) + 1)
             self._total_sink = self._sink_at_rest(robot.home_qpos)
 
@@ -46,7 +46,7 @@ class Seat:
         data.qpos[:3] = 0.0, 0.0, 10.0
         mujoco.mj_kinematics(model, data)
         return np.array(
-            [mujoco.mj_geomDistance(model, data, self._floor, g, _FAR, None) for g in self._feet]
+            [mujoco.mj_geomDistance(model, data, self.floor, g, _FAR, None) for g in self._feet]
         )
 
     def _sink_at_rest(self, home: Array) -> float:
@@ -63,8 +63,6 @@ class Seat:
 
 def _floor_and_feet(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
     planes = np.flatnonzero(model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE))
-    if len(planes) == 0:
-        raise InputError("model: a floating base needs a floor; add a plane geom to the world")
     floor = int(planes[0])
     touches = (model.geom_contype & model.geom_conaffinity[floor]) | (
         model.geom_conaffinity & model.geom_contype[floor]

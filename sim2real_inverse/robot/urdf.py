@@ -46,6 +46,14 @@ def load_urdf(path: Path) -> mujoco.MjSpec:
     return spec
 
 
+def speed_limits(path: Path) -> dict[str, float]:
+    """By joint. MuJoCo drops them."""
+    joints = ElementTree.parse(path).getroot().findall("joint") if is_urdf(path) else []
+    limits = ((joint.get("name", ""), joint.find("limit")) for joint in joints)
+    speeds = {name: float(limit.get("velocity", 0)) for name, limit in limits if limit is not None}
+    return {name: speed for name, speed in speeds.items() if speed > 0}
+
+
 def _keep_usable_shapes(link: ElementTree.Element, folder: Path) -> None:
     for shape in link.findall("visual"):
         link.remove(shape)

@@ -33,7 +33,7 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+class UniqueKeyLoader(yaml.SafeLoader):
     """PyYAML keeps the last of two equal keys, which would silently drop a limit."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -53,16 +53,24 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def load_yaml(path: Path, schema: type[SectionT], kind: str) -> SectionT:
     """Read `path` as `schema`. `kind` names the file in errors, as in "robot file"."""
-    content = _parse(path, kind)
+    content = read_yaml(path, kind)
     if not isinstance(content, dict):
         raise InputError(f"{path}: a {kind} is a mapping of keys: {', '.join(schema.model_fields)}")
     try:
-        return schema.model_validate(content, context={"folder": path.absolute().parent})
+        return validate(content, schema, path.absolute().parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def validate(content: dict[str, Any], schema: type[SectionT], folder: Path) -> SectionT:
+    """Paths are relative to `folder`."""
+    try:
+        return schema.model_validate(content, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(f"{path}: {_first_problem(error)}") from None
+        raise InputError(_first_problem(error)) from None
 
 
-def _parse(path: Path, kind: str) -> Any:
+def read_yaml(path: Path, kind: str, loader: type[UniqueKeyLoader] = UniqueKeyLoader) -> Any:
     try:
         with path.open("rb") as stream:
             raw = stream.read(_MAX_BYTES + 1)
@@ -71,7 +79,7 @@ def _parse(path: Path, kind: str) -> Any:
     if len(raw) > _MAX_BYTES:
         raise InputError(f"{path} is over 1 MiB, too large for a {kind}")
     try:
-        return yaml.load(_decode(raw), _UniqueKeyLoader)
+        return yaml.load(_decode(raw), loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = "; the file holds a no-break space" if "\xa0" in _decode(raw) else ""

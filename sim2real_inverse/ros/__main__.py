@@ -13,7 +13,8 @@ _NODES = {
     "guard": "guard:Guard",
     "explorer": "explorer:Explorer",
     "trainer": "trainer:Trainer",
-    "mujoco_bridge": "mujoco_bridge:MujocoBridge",
+    "mujoco_bridge": "bridge:Bridge",
+    "gazebo_bridge": "bridge:Bridge",
     "task_runner": "task_runner:TaskRunner",
     "bag_player": "bag_player:BagPlayer",
     # Only `bench loop` starts these.
@@ -47,6 +48,7 @@ guard = _executable("guard")
 explorer = _executable("explorer")
 trainer = _executable("trainer")
 mujoco_bridge = _executable("mujoco_bridge")
+gazebo_bridge = _executable("gazebo_bridge")
 task_runner = _executable("task_runner")
 bag_player = _executable("bag_player")
 

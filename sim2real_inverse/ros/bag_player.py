@@ -7,23 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from nav_msgs.msg import Odometry
 from rich.console import Console
 from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import stamped_start
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort, status_name
+from sim2real_inverse.ros.sensor_output import SensorOutput
 
 _PATIENCE = 120.0
 _LISTENERS = ("inverse_dynamics", "explorer", "trainer")
@@ -40,22 +38,20 @@ class _Interrupted(Exception):
 class BagPlayer(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        robot, ros = self.robot, self.robot.config.ros
+        robot = self.robot
         self._folder = self.run_folder("Is watched, to know when all has been learned from.")
         self._speed = self.setting("speed", 1.0, "Seconds of the bag in a second.")
         bags = json.loads(self.setting("bags", "[]", "The recordings, as a JSON list."))
-        self._recordings = load_logs([*map(Path, bags)], robot).recordings
+        source = self.setting("recorded_robot", "", "The robot file that they fit, if another.")
+        recorded = load_robot(Path(source)) if source else robot
+        self._recordings = load_logs([*map(Path, bags)], recorded).recordings
         self._format = CommandFormat(robot.config)
         depth = wire.REPLAY_DEPTH
         self._clocks = self.create_publisher(Clock, "/clock", 1)
-        self._states = self.create_publisher(JointState, ros.joint_states, depth)
+        self._sensors = SensorOutput(self, depth)
         self._commands = self.create_publisher(
-            wire.COMMAND_TYPES[self._format.type], self._format.topic, depth
+            wire.message_class(self._format.type), self._format.topic, depth
         )
-        if robot.floating:
-            self._frame, (imu, odometry) = BaseFrame(robot, None), ros.base_topics()
-            self._imu = self.create_publisher(Imu, imu, depth)
-            self._odometry = self.create_publisher(Odometry, odometry, depth)
         self._statuses: dict[str, dict[str, str]] = {}
         self._unanswered: list[float] = []
         self._heard = self._due = 0.0
@@ -104,12 +100,7 @@ class BagPlayer(SuiteNode):
         time.sleep(max(0.0, self._due - time.monotonic()))
         self._unanswered.append(now)
         self._clocks.publish(stamped_start(now))
-        if robot.floating:
-            linear, angular, _ = self._frame.measure(qpos, qvel)
-            self._imu.publish(messages.encode_imu(now, qpos[3:7], angular))
-            self._odometry.publish(messages.encode_odometry(now, qpos[3:7], linear, angular))
-        state = qpos[robot.qpos_index], qvel[robot.dof_index]
-        self._states.publish(messages.encode_joint_state(now, robot.joints, *state))
+        self._sensors.publish(now, qpos, qvel)
         self._commands.publish(self._format.encode(now, recording.command[row]))
 
     def _is_heard(self) -> bool:

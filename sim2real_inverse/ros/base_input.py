@@ -1,14 +1,18 @@
-"""A floating base's orientation and velocity, from the IMU and odometry topics."""
+"""A floating base's orientation and velocity, from the IMU and from odometry or the legs."""
 
 from collections.abc import Callable
 
 import numpy as np
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.recording import model_state
+from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import Inbox, SuiteNode, best_effort
 
 _DEPTH = 50
@@ -46,26 +50,32 @@ class _Sensor:
 
 class BaseInput:
     def __init__(self, node: SuiteNode) -> None:
-        self._robot = node.robot
-        self._imu, odometry = node.robot.config.ros.base_topics()
+        self._robot, ros = node.robot, node.robot.config.ros
+        self._format = form = StateFormat(node.robot.config)
+        sources = [(ros.imu_topic, wire.message_class(form.imu_type), form.decode_imu)]
+        if ros.odometry is not None:
+            sources.append((ros.odometry, Odometry, messages.decode_odometry))
         self._sensors = [
             _Sensor(topic, node.inbox(message_type, topic, best_effort(_DEPTH)), decode)
-            for topic, message_type, decode in (
-                (self._imu, Imu, messages.decode_imu),
-                (odometry, Odometry, messages.decode_odometry),
-            )
+            for topic, message_type, decode in sources
         ]
+        self._legs = LegOdometry(node.robot) if node.robot.estimates_velocity else None
 
     @property
     def acceleration(self) -> Array | None:
         """The IMU's latest, once `at` has succeeded."""
-        return messages.imu_acceleration(self._sensors[0].latest)
+        return self._format.acceleration(self._sensors[0].latest)
 
-    def at(self, times: Array, clock_offset: float) -> Array:
-        """Rows for `model_state`."""
-        stamps, now = times - clock_offset + self._robot.dt / 2, float(times[-1])
-        timeout = self._robot.config.safety.timeout
-        rows = np.hstack([sensor.at(stamps, now, timeout) for sensor in self._sensors])
+    def at(self, ticks: Ticks) -> tuple[Array, Array, Array]:
+        """Rows of the base's measurements, of `qpos` and of `qvel`."""
+        robot, now = self._robot, float(ticks.time[-1])
+        stamps = ticks.time - ticks.clock_offset[-1] + robot.dt / 2
+        parts = [sensor.at(stamps, now, robot.config.safety.timeout) for sensor in self._sensors]
+        rows = np.hstack([*parts, np.zeros((len(ticks), 3))])[:, :10]
         if np.abs(np.linalg.norm(rows[:, :4], axis=1) - 1).max() > 0.1:
-            raise InputError(f"the orientation on {self._imu} is not a unit quaternion")
-        return rows
+            imu = robot.config.ros.imu_topic
+            raise InputError(f"the orientation on {imu} is not a unit quaternion")
+        qpos, qvel = model_state(robot, ticks.q, ticks.dq, rows)
+        if self._legs is not None:
+            self._legs.fill(ticks.time, qpos, qvel)
+        return rows, qpos, qvel

@@ -52,7 +52,7 @@ class Commander(SuiteNode):
         self.lifeline = Lifeline(self._folder.path, self.robot, as_guard)
         self.driver = DriverStop(self, self.simulated, not self.replays)
         self.feed = StateFeed(self)
-        self.port = CommandPort(self)
+        self.port = CommandPort(self, self.robot)
         self.board = StateBoard(self)
         self._savers: list[threading.Thread] = []
         sys.setswitchinterval(_SWITCH_INTERVAL)

@@ -1,19 +1,18 @@
-"""The policy's goals: joint trajectories, or velocity commands."""
+"""The policy's goals: joint trajectories, poses or velocity commands."""
 
 import time
 from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
-from geometry_msgs.msg import Twist
-from trajectory_msgs.msg import JointTrajectory
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import Cursor
+from sim2real_inverse.bags.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.computed_torque import ComputedTorque
 from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 
 # A goal sent just after `start` may arrive before the news that the controller has started.
@@ -25,22 +24,20 @@ class GoalInput(Protocol):
         """Call before each plan. `in_use` says whether the controller takes any notice of it."""
 
 
-class _Trajectories:
-    def __init__(self, node: SuiteNode, policy: Policy) -> None:
-        self._node, self._policy = node, policy
-        self._goal: tuple[float, Waypoints] | None = None
+class _SingleGoals:
+    """A trajectory or a pose stands until the next one, and is dropped while nothing follows it."""
+
+    def __init__(self, node: SuiteNode, policy: Policy, form: GoalFormat) -> None:
+        self._node, self._policy, self._format = node, policy, form
+        self._goal: tuple[float, Waypoints | Array] | None = None
         # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
-        self._copy = node.create_publisher(JointTrajectory, "goal", 10)
-        node.listen(JointTrajectory, node.robot.config.ros.trajectory, self._on_goal, 10)
+        self._copy = node.create_publisher(wire.message_class(form.type), "goal", 10)
+        node.listen(wire.message_class(form.type), form.topic, self._on_goal, 10)
 
     def _on_goal(self, raw: bytes) -> None:
-        path = messages.decode_path(raw)
+        goal = self._format.decode(raw) if self._format.kind == "pose" else _waypoints(raw)
         self._copy.publish(raw)
-        if path.positions is None and len(path.times):
-            raise InputError("every point needs positions")
-        positions = np.empty((0, 0)) if path.positions is None else path.positions
-        knots = (positions, path.velocities, path.accelerations)
-        self._goal = time.monotonic(), Waypoints(path.joints, path.stamp, path.times, *knots)
+        self._goal = time.monotonic(), goal
 
     def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
         if self._goal is None:
@@ -48,28 +45,35 @@ class _Trajectories:
         received, goal = self._goal
         if in_use:
             self._goal = None
+            if isinstance(goal, Waypoints):
+                goal = replace(goal, stamp=goal.stamp and goal.stamp + clock_offset)
             try:
-                stamp = goal.stamp and goal.stamp + clock_offset
-                self._policy.follow(replace(goal, stamp=stamp), now)
+                self._policy.follow(goal, now)
             except InputError as error:
                 self._node.get_logger().warning(f"ignored a goal: {error}")
         elif time.monotonic() - received > _GOAL_PATIENCE:
             self._goal = None
-            self._node.warn("ignored a goal: call /sim2real/start first")
+            self._node.warn(f"ignored a goal: call {self._node.get_namespace()}/start first")
+
+
+def _waypoints(raw: bytes) -> Waypoints:
+    path = messages.decode_path(raw)
+    if path.positions is None and len(path.times):
+        raise InputError("every point needs positions")
+    positions = np.empty((0, 0)) if path.positions is None else path.positions
+    knots = (positions, path.velocities, path.accelerations)
+    return Waypoints(path.joints, path.stamp, path.times, *knots)
 
 
 class _Velocities:
-    def __init__(self, node: SuiteNode, policy: Policy) -> None:
-        self._node, self._policy = node, policy
-        self._topic = node.robot.config.ros.velocity_command
+    def __init__(self, node: SuiteNode, policy: Policy, form: GoalFormat) -> None:
+        self._node, self._policy, self._format, self._topic = node, policy, form, form.topic
         self._velocity = np.zeros(3)
         self._now = self._heard_at = self._heard_on_wall = 0.0
-        node.listen(Twist, self._topic, self._on_velocity, best_effort(1))
+        node.listen(wire.message_class(form.type), self._topic, self._on_velocity, best_effort(1))
 
     def _on_velocity(self, raw: bytes) -> None:
-        velocity = Cursor(raw).floats(6)[[0, 1, 5]]
-        if not np.isfinite(velocity).all():
-            raise InputError("the velocity is not finite")
+        velocity = self._format.decode(raw)
         self._velocity, self._heard_at, self._heard_on_wall = velocity, self._now, time.monotonic()
 
     def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
@@ -84,4 +88,7 @@ class _Velocities:
 
 
 def goal_input(node: SuiteNode, policy: Policy) -> GoalInput:
-    return (_Trajectories if isinstance(policy, ComputedTorque) else _Velocities)(node, policy)
+    form = GoalFormat(node.robot.config)
+    return (_SingleGoals if form.kind in ("trajectory", "pose") else _Velocities)(
+        node, policy, form
+    )

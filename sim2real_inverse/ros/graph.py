@@ -14,13 +14,16 @@ from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import ModelStore, open_model
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import config_folder
-from sim2real_inverse.robot.config import RobotConfig, RosConfig
-from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.fields import ros_name
+from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.ros.description import load_live_robot
 from sim2real_inverse.simulation.gap import find_gap, load_gap
 from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.plants import SIMULATORS, check_simulator
 from sim2real_inverse.simulation.tasks import task_for
 
-SIMULATORS = ("mujoco",)
 ROLES = ("all", "robot", "workstation")
 DEMOS = ("arm",)
 DEMO_SECONDS = 45.0
@@ -48,6 +51,8 @@ class RunSettings:
     viewer: bool = False
     shadow: bool = False
     role: str = "all"
+    namespace: str = ""
+    """Goes before `/sim2real`."""
     demo: bool = False
     """Keep away from any real robot's topics and domain."""
 
@@ -82,13 +87,17 @@ class Graph:
 
 
 def demo_settings(
-    robot: str, run_dir: Path | None = None, duration: float = DEMO_SECONDS, viewer: bool = False
+    robot: str,
+    run_dir: Path | None = None,
+    duration: float = DEMO_SECONDS,
+    viewer: bool = False,
+    sim: str = "mujoco",
 ) -> RunSettings:
     if robot not in DEMOS:
         raise unknown("demo", robot, DEMOS)
     return RunSettings(
         robot=config_folder() / "robots" / f"{robot}.yaml",
-        sim="mujoco",
+        sim=sim,
         gap=f"{robot}/moderate",
         run_dir=run_dir,
         compare=True,
@@ -100,11 +109,14 @@ def demo_settings(
 
 def build_graph(settings: RunSettings) -> Graph:
     """Check all that can be checked before a process starts, then prepare the run folder."""
-    robot = load_robot(settings.robot)
+    robot, description = load_live_robot(settings.robot)
     _check(settings, robot)
     config = _for_demo(robot.config) if settings.demo else robot.config
     simulated = settings.sim is not None
-    folder = RunFolder.prepare(settings.run_dir, config, simulated)
+    if simulated:
+        config = config.changed(ros=config.ros.with_standard_types())
+    remaps = {"__ns": _suite_namespace(settings.namespace)} if settings.namespace else {}
+    folder = RunFolder.prepare(settings.run_dir, config, simulated, description)
     if ModelStore(folder.models, robot).accepted and settings.compare:
         raise InputError(f"{folder.path} holds a learned model; a comparison needs a new folder")
     explore = simulated and settings.method != "direct"
@@ -113,7 +125,7 @@ def build_graph(settings: RunSettings) -> Graph:
     live = not settings.compare
 
     def process(name: str, ends_run: bool = False, **parameters: str | bool | float) -> Process:
-        return Process(name, {"robot": str(folder.robot_file), **parameters}, ends_run)
+        return Process(name, {"robot": str(folder.robot_file), **parameters}, ends_run, remaps)
 
     run_dir, method = str(folder.path), settings.method
     first_model = str(settings.model.absolute()) if settings.model else ""
@@ -136,7 +148,13 @@ def build_graph(settings: RunSettings) -> Graph:
         return Graph(folder, processes)
     gap = str(find_gap(settings.gap)) if settings.gap else ""
     processes += [
-        process("mujoco_bridge", True, gap=gap, sim_time=settings.sim_time, viewer=settings.viewer),
+        process(
+            f"{settings.sim}_bridge",
+            True,
+            gap=gap,
+            sim_time=settings.sim_time,
+            viewer=settings.viewer,
+        ),
         process(
             "task_runner",
             True,
@@ -178,7 +196,7 @@ def _check(settings: RunSettings, robot: Robot) -> None:
     _check_role(settings)
     load_policy(robot)
     if robot.floating:
-        robot.config.ros.base_topics()
+        check_base_sensors(robot)
     if settings.model is not None:
         open_model(settings.model, robot)
     if settings.sim is None:
@@ -188,8 +206,7 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         if settings.role != "workstation" and not settings.shadow:
             robot.config.require_stop_service()
         return
-    if settings.sim not in SIMULATORS:
-        raise unknown("simulator", settings.sim, SIMULATORS)
+    check_simulator(settings.sim, robot)
     Plant(robot, load_gap(settings.gap))
     if settings.task:
         task_for(robot)
@@ -199,6 +216,18 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         raise InputError("a comparison starts from no model; leave out --model")
     if settings.viewer:
         require_display()
+
+
+def check_base_sensors(robot: Robot) -> None:
+    if robot.config.ros.imu_topic and robot.estimates_velocity:
+        LegOdometry(robot)
+
+
+def _suite_namespace(given: str) -> str:
+    try:
+        return ros_name(given) + "/sim2real"
+    except ValueError as error:
+        raise InputError(f"--namespace: {error}") from None
 
 
 def _check_role(settings: RunSettings) -> None:
@@ -219,10 +248,7 @@ def require_display() -> None:
 
 def kept_apart(config: RobotConfig) -> RobotConfig:
     """The same robot, on topics that no real one uses."""
-    ros = config.ros.model_dump(exclude_none=True)
-    ros |= {key: _DEMO_NAMESPACE + topic for key, topic in ros.items() if key != "command"}
-    ros["command"]["topic"] = _DEMO_NAMESPACE + ros["command"]["topic"]
-    return config.model_copy(update={"ros": RosConfig.model_validate(ros)})
+    return config.changed(ros=config.ros.moved_under(_DEMO_NAMESPACE))
 
 
 def _for_demo(config: RobotConfig) -> RobotConfig:

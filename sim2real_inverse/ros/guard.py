@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import JointState
 
 from sim2real_inverse.control import lifeline
 from sim2real_inverse.control.controller import State
@@ -42,7 +41,7 @@ class Guard(Commander):
         self._controllers_log, self._log = TickLog(robot, self.lifeline.log_memory), TickLog(robot)
         self._safe, self._limiter = SafeAction(robot, self._controllers_log), Limiter(robot)
         self._ticks = TickFeed(self, self._log, "guard_ticks")
-        self._states = self.inbox(JointState, self.feed.topic, best_effort(_STATE_DEPTH))
+        self._states = self.inbox(self.feed.type, self.feed.topic, best_effort(_STATE_DEPTH))
         self._silence = Silence(2 * _WATCH_PERIOD)
         self._beat = self._shared[lifeline.BEAT]
         self._covering = False

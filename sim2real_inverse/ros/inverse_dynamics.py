@@ -4,12 +4,12 @@ import gc
 import time
 
 import numpy as np
-from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.controller import Controller, State
 from sim2real_inverse.control.guard_link import GuardLink
+from sim2real_inverse.control.joint_input import slow_states
 from sim2real_inverse.control.loop_meter import LoopMeter
 from sim2real_inverse.control.safe_action import Aim
 from sim2real_inverse.control.tick_log import Activity, TickLog, Ticks
@@ -41,7 +41,7 @@ class InverseDynamics(Commander):
         self._guard = GuardLink(self.lifeline, self._controller, self.safety.latch_time)
         self._meter = LoopMeter(self._log)
         self._guidance = Guidance(self, self._controller, self._meter)
-        self._shadow = Shadow(self, self.port)
+        self._shadow = Shadow(self, self.port, self.feed.type)
         self._ticks = TickFeed(self, self._log, "ticks")
         self._joints = self.feed.joints
         self._joints.restart(Ticks.of(self._log.last(1)))
@@ -52,7 +52,7 @@ class InverseDynamics(Commander):
         self._chores_done = self._reported = self._sent_blind = time.monotonic()
 
         depth = wire.REPLAY_DEPTH if self.replays else STATE_DEPTH
-        self.listen(JointState, self.feed.topic, self._on_state, best_effort(depth))
+        self.listen(self.feed.type, self.feed.topic, self._on_state, best_effort(depth))
         self.listen(String, "objection", self._on_objection, latched(), raw=False)
         self.serve_trigger("start", self._start)
         self.serve_trigger("stop", self._stop)
@@ -164,10 +164,15 @@ class InverseDynamics(Commander):
         robot, q = self.robot, self._joints.q
         if problem := self._foreign_robot() or self.feed.problem(_FRESH, excuse_pause=False):
             return problem
+        if problem := slow_states(robot, self._joints.period):
+            return problem
         beyond = np.abs(q - np.clip(q, robot.lower, robot.upper))
         if beyond.max() > _BEYOND_LIMITS:
             joint = int(beyond.argmax())
-            return f"{robot.joints[joint]} is at {q[joint]:.2f}, well outside its position limits"
+            return (
+                f"{robot.joints[joint]} is at {q[joint]:.2f}, well outside its position limits;"
+                " `doctor` looks for a wrong unit, sign or order"
+            )
         if self._objection:
             return self._objection
         if not self._guidance.has_recent_plan:
@@ -180,7 +185,7 @@ class InverseDynamics(Commander):
         if not self.simulated:
             return ""
         names = [info.node_name for info in self.get_publishers_info_by_topic(self.feed.topic)]
-        if names in ([], ["mujoco_bridge"]):
+        if names in ([], ["mujoco_bridge"], ["gazebo_bridge"]):
             return ""
         return f"another robot publishes {self.feed.topic}, and a simulated run must not command it"
 

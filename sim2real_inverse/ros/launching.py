@@ -29,6 +29,7 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "explore": (_flag, "Explore from the start. Default: only in simulation."),
     "shadow": (_flag, "Compute and record, and command nothing until start. Default: false."),
     "role": (str, "all (the default); robot, to control; or workstation, to record and train."),
+    "namespace": (str, "Goes before /sim2real, for a second robot on one domain."),
     "gap": (str, "A gap file, or a shipped one such as arm/moderate."),
     "task": (_flag, "Send the built-in task's goals. Default: true."),
     "compare": (_flag, "Score before and after learning. Default: false."),
@@ -40,7 +41,7 @@ _ARGUMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
     "speed": (float, "Seconds of the bag in a second. Default: 1."),
 }
 _FOR_A_STAND_IN = ("gap", "task", "compare", "episodes", "duration", "sim_time", "viewer")
-_FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore", "shadow", "role")
+_FOR_ANY_ROBOT = ("run_dir", "method", "model", "learn", "explore", "shadow", "role", "namespace")
 
 
 def robot_launch() -> LaunchDescription:
@@ -49,10 +50,10 @@ def robot_launch() -> LaunchDescription:
     )
 
 
-def mujoco_launch() -> LaunchDescription:
+def simulator_launch(sim: str) -> LaunchDescription:
     return _describe(
         _FOR_ANY_ROBOT + _FOR_A_STAND_IN,
-        lambda robot, **given: build_graph(RunSettings(Path(robot), "mujoco", **given)),
+        lambda robot, **given: build_graph(RunSettings(Path(robot), sim, **given)),
     )
 
 

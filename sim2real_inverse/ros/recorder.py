@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from geometry_msgs.msg import Twist
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
@@ -15,6 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.goals import GoalFormat
 from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import Entry, message_definition
@@ -49,16 +49,16 @@ class Recorder:
         self._budget = DiskBudget(folder.bags, learning.disk_budget, learning.when_full != "stop")
         self._segments = SegmentRecorder(folder.bags, learning.segment_time, self._budget)
         self._tally = CommandTally(folder.commands_file)
-        self._format = CommandFormat(config)
+        self._ros, goals = config.ros.as_recorded(), GoalFormat(config)
+        self._format = CommandFormat(config.changed(ros=self._ros))
+        goal_source = "goal" if goals.kind in ("trajectory", "pose") else goals.topic
         self._ticks = node.inbox(Float64MultiArray, "ticks", _DEPTH)
         self._guard_ticks = node.inbox(Float64MultiArray, "guard_ticks", _DEPTH)
         self._base = node.inbox(Float64MultiArray, "base_states", _DEPTH)
         verbatim = [
             ("desired_states", "desired_states", messages.TRAJECTORY, JointTrajectory),
             ("shadow_commands", "shadow_commands", messages.JOINT_STATE, JointState),
-            (config.ros.trajectory, "goal", messages.TRAJECTORY, JointTrajectory)
-            if config.required_policy.type == "computed_torque"
-            else (config.ros.velocity_command, config.ros.velocity_command, messages.TWIST, Twist),
+            (goals.topic, goal_source, goals.type, wire.message_class(goals.type)),
         ]
         self._verbatim = [
             (node.resolve_topic_name(topic), kind, node.inbox(cls, source, best_effort(_DEPTH)))
@@ -127,7 +127,7 @@ class Recorder:
         return entries, commands
 
     def _entries(self, ticks: Ticks) -> Iterator[Entry]:
-        form, joints, topic = self._format, self._robot.joints, self._robot.config.ros.joint_states
+        form, joints, topic = self._format, self._robot.joints, self._ros.joint_states
         has_effort = not np.isnan(ticks.effort).all()
         rows = zip(ticks.time.tolist(), ticks.activity.tolist(), strict=True)
         for row, (now, activity) in enumerate(rows):
@@ -144,12 +144,13 @@ class Recorder:
 
     def _take_base(self) -> Iterator[Entry]:
         for times, rows in self._decoded(self._base, wire.decode_base):
-            imu, odometry = self._robot.config.ros.base_topics()
+            imu, odometry = self._ros.imu_topic, self._ros.odometry
             for now, row in zip(times.tolist(), rows, strict=True):
                 wxyz, angular, linear = row[:4], row[4:7], row[7:]
                 yield nanoseconds(now), imu, messages.IMU, messages.encode_imu(now, wxyz, angular)
-                raw = messages.encode_odometry(now, wxyz, linear, angular)
-                yield nanoseconds(now), odometry, messages.ODOMETRY, raw
+                if odometry is not None:
+                    raw = messages.encode_odometry(now, wxyz, linear, angular)
+                    yield nanoseconds(now), odometry, messages.ODOMETRY, raw
 
     def _take_verbatim(self) -> Iterator[Entry]:
         for topic, kind, inbox in self._verbatim:

@@ -14,7 +14,7 @@ from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.robot.policy_config import ComputedTorqueConfig
-from sim2real_inverse.ros.graph import Graph, Process, private_environment
+from sim2real_inverse.ros.graph import Graph, Process, check_base_sensors, private_environment
 
 _NAMESPACE = "/sim2real_replay"
 
@@ -37,7 +37,9 @@ def replay_graph(
         config = config.model_copy(update={"policy": holding})
     load_policy(Robot(config))
     if loaded.floating:
-        config.ros.base_topics()
+        check_base_sensors(loaded)
+    if bags:
+        config = config.changed(ros=config.ros.with_standard_types())
     if model is not None:
         open_model(model, loaded)
     if run_dir is not None:
@@ -54,10 +56,13 @@ def replay_graph(
     ]
     if bags:
         paths = json.dumps([str(bag.absolute()) for bag in bags], ensure_ascii=False)
-        processes.append(Process("bag_player", {**run, "bags": paths, "speed": float(speed)}, True))
+        playing = run | {
+            "bags": paths,
+            "speed": float(speed),
+            "recorded_robot": str(robot.absolute()),
+        }
+        processes.append(Process("bag_player", playing, True))
         # Even on a live robot's domain, no topic is then shared with it or with its suite.
-        ros = config.ros
-        topics = [*ros.model_dump(exclude={"command"}).values(), ros.command.topic]
-        remaps = {t: _NAMESPACE + t for t in (*topics, "/clock", "/diagnostics") if t}
+        remaps = {t: _NAMESPACE + t for t in (*config.ros.topics, "/clock", "/diagnostics")}
         processes = [replace(p, remaps={"__ns": _NAMESPACE, **remaps}) for p in processes]
     return Graph(folder, processes, private_environment(own_domain=True))

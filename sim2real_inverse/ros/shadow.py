@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState
@@ -19,7 +20,8 @@ _STANDS = 0.2
 
 
 class Shadow:
-    def __init__(self, node: SuiteNode, port: CommandPort) -> None:
+    def __init__(self, node: SuiteNode, port: CommandPort, state_type: Any) -> None:
+        self._state_type = state_type
         self._node, self._port, self._robot = node, port, node.robot
         self._shown = node.create_publisher(JointState, "shadow_commands", 10)
         self._inboxes: list[Inbox] = []
@@ -30,7 +32,7 @@ class Shadow:
     def listen(self) -> None:
         """Only now, or the controller would be sent every command of its own."""
         topics = (
-            (JointState, self._robot.config.ros.joint_states),
+            (self._state_type, self._robot.config.ros.joint_states),
             (self._port.type, self._port.format.topic),
         )
         self._inboxes = self._inboxes or [

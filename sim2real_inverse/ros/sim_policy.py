@@ -65,15 +65,13 @@ class SimPolicy(SuiteNode):
             return
         now, offset = float(ticks.time[-1]), float(ticks.clock_offset[-1])
         try:
-            base = None if self._base is None else self._base.at(ticks.time, offset)
+            base, qpos, qvel = self._measure(ticks)
+            self._remember(ticks, qpos, qvel)
+            self._goals.pass_on(now, offset, self._use != _UNUSED)
+            plan = self._supervisor.plan(self._history, trials=self._use == _DRIVING)
         except InputError as error:
             self._object(str(error))
             return
-        qpos, qvel = model_state(self.robot, ticks.q, ticks.dq, base)
-        self._remember(ticks, qpos, qvel)
-        self._goals.pass_on(now, offset, self._use != _UNUSED)
-
-        plan = self._supervisor.plan(self._history, trials=self._use == _DRIVING)
         desired, efforts = wire.encode_plan(plan, self.robot)
         if efforts is not None:
             self._efforts.publish(efforts)
@@ -86,6 +84,11 @@ class SimPolicy(SuiteNode):
         else:
             self._object(self._check_at_rest(ticks, qpos[-1]))
         self._publish_status()
+
+    def _measure(self, ticks: Ticks) -> tuple[Array | None, Array, Array]:
+        if self._base is not None:
+            return self._base.at(ticks)
+        return None, *model_state(self.robot, ticks.q, ticks.dq, None)
 
     def _remember(self, ticks: Ticks, qpos: Array, qvel: Array) -> None:
         in_shadow = np.isin(ticks.activity, (Activity.SHADOWING, Activity.OBSERVING))

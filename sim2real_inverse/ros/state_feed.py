@@ -3,8 +3,10 @@
 from rosgraph_msgs.msg import Clock
 
 from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.states import StateFormat
 from sim2real_inverse.control.joint_input import JointInput
 from sim2real_inverse.control.silence import Silence
+from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 
 _LONGEST_TURN = 0.01
@@ -15,7 +17,8 @@ class StateFeed:
         self._node = node
         self.topic = node.robot.config.ros.joint_states
         self.joints = JointInput(node.robot)
-        self._read = messages.JointStateReader(node.robot.joints)
+        self._format = StateFormat(node.robot.config)
+        self.type = wire.message_class(self._format.type)
         self._clock = node.inbox(Clock, "/clock", best_effort(1))
         self._simulated_time: float | None = None
         self._silence = Silence(_LONGEST_TURN)
@@ -27,7 +30,7 @@ class StateFeed:
 
     def take(self, raw: bytes, arrival: float) -> bool:
         """True if a tick is due."""
-        stamp, values = self._read(raw)
+        stamp, values = self._format.decode(raw)
         # A driver that has lost its robot may repeat its last message, stamp and all.
         if stamp and raw == self._last:
             return False
@@ -49,9 +52,10 @@ class StateFeed:
             return ""
         if self._is_paused():
             return "" if excuse_pause else "/clock is paused"
-        names, missing = self._read.names, self.joints.missing
+        names, missing = self._format.names_seen, self.joints.missing
         if names and missing:
-            return f"{self.topic} gives no position for {missing[0]}; it names: {', '.join(names)}"
+            absent = self._format.joint_names[self._node.robot.joints.index(missing[0])]
+            return f"{self.topic} gives no position for {absent}; it names: {', '.join(names)}"
         return f"no {'new ' * self.has_ticked}joint states on {self.topic}"
 
     def _is_paused(self) -> bool:

@@ -6,22 +6,21 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist
 from rich.console import Console
 from rich.progress import Progress
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
-from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import Builder
+from sim2real_inverse.bags.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, latched
 from sim2real_inverse.simulation.live_task import Truth, play_episode
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Goal, episode_random, task_for
+from sim2real_inverse.simulation.rollout import Goal
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
 
 _PATIENCE = 60.0
 _SETTLING = 0.5
@@ -38,7 +37,7 @@ class TaskRunner(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         os.nice(3)
-        robot, ros = self.robot, self.robot.config.ros
+        robot = self.robot
         self._folder = self.run_folder("Gets the report.")
         self._duration = self.setting("duration", 0.0, "Seconds of learning; 0 has no end.")
         self._compares = self.setting("compare", False, "Score before and after learning.")
@@ -46,12 +45,10 @@ class TaskRunner(SuiteNode):
         self._sends_goals = self.setting("task", True, "Send the built-in task's goals.")
         self._explores = self.setting("explore", True, "Explore between the two scorings.")
         if self._sends_goals:
-            self._task = task_for(robot)
-            tracks = robot.config.required_policy.type == "computed_torque"
-            self._goal_topic = ros.trajectory if tracks else ros.velocity_command
-            self._goals = self.create_publisher(
-                JointTrajectory if tracks else Twist, self._goal_topic, 1
-            )
+            self._task = task_for(robot, continuous=True)
+            self._format = form = GoalFormat(robot.config)
+            self._goal_topic = form.topic
+            self._goals = self.create_publisher(wire.message_class(form.type), form.topic, 1)
         self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
         self._console = Console(highlight=False, markup=False)
         self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
@@ -170,8 +167,10 @@ class TaskRunner(SuiteNode):
             knots = (goal.positions, goal.velocities, goal.accelerations)
             path = messages.JointPath(goal.stamp, "", goal.joints, goal.times, *knots)
             self._goals.publish(messages.encode_path(path))
+        elif self._format.kind == "pose":
+            self._goals.publish(self._format.encode(self._now, goal))
         else:
-            self._velocity = Builder().fixed(np.r_[goal[:2], 0, 0, 0, goal[2]]).done()
+            self._velocity = self._format.encode(self._now, goal)
             self._send_velocity()
 
     def _send_velocity(self) -> None:

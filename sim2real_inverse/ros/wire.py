@@ -1,12 +1,11 @@
 """The messages that the suite's nodes exchange."""
 
+import importlib
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
@@ -19,13 +18,21 @@ from sim2real_inverse.control.tick_log import Ticks, log_shape
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
 
-COMMAND_TYPES = {messages.FLOAT_ARRAY: Float64MultiArray, messages.JOINT_STATE: JointState}
 MODEL_DEPTH = 4
 TICKS_DEPTH = 250
 REPLAY_DEPTH = 400
 TRIP = "tripped: "
 """Begins the reason for a fault that the robot's own motion caused."""
 _MODEL_FRAME = "model_"
+
+
+def message_class(kind: str) -> Any:
+    """From a name such as `sensor_msgs/msg/JointState`."""
+    package, _, name = kind.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), name)
+    except ImportError:
+        raise InputError(f"{kind} needs the ROS package {package}: build and source it") from None
 
 
 def decode_ticks(raw: bytes, robot: Robot) -> Ticks:

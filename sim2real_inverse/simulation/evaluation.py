@@ -47,6 +47,7 @@ class Evaluation:
         learn_time: float | None = None,
         model: Path | None = None,
         seed: int = 0,
+        sim: str = "mujoco",
     ) -> None:
         self.robot, self.gap = robot, loaded_gap = load_robot(robot_file), load_gap(gap)
         if episodes < 1 or seed < 0 or not 0 <= (learn_time or 0) < math.inf:
@@ -56,7 +57,7 @@ class Evaluation:
         self._method, self._episodes, self._seed = method, episodes, seed
         self._settings = tune(find_method(method), robot, loaded_gap)
         self.pilot = find_method(method).make(robot, seed, **self._settings)
-        self.lockstep = Lockstep(robot, loaded_gap, self.pilot)
+        self.lockstep = Lockstep(robot, loaded_gap, self.pilot, sim)
         if model is not None:
             self.pilot.use(replace(open_model(model, robot), trusted=True))
         default = 0.0 if model is not None else LEARN_TIME

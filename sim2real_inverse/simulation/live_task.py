@@ -9,7 +9,8 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Goal, Score, Task
+from sim2real_inverse.simulation.rollout import Goal
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, Task
 
 # A trajectory is stamped this far ahead, so that it arrives before it begins.
 _NOTICE = 0.1

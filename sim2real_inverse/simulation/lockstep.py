@@ -11,7 +11,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.plants import make_plant
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, episode_random, task_for
 
 
@@ -24,9 +24,9 @@ class Episode:
 
 
 class Lockstep:
-    def __init__(self, robot: Robot, gap: Gap, pilot: Pilot) -> None:
+    def __init__(self, robot: Robot, gap: Gap, pilot: Pilot, sim: str = "mujoco") -> None:
         self._robot, self._pilot = robot, pilot
-        self._plant = Plant(robot, gap)
+        self._plant = make_plant(sim, robot, gap)
         self.task = task_for(robot)
         self.learned: list[Episode] = []
         self.on_episode: Callable[[Episode], None] = lambda episode: None

@@ -13,10 +13,11 @@ from sim2real_inverse.control.plan import Metronome, Plan
 from sim2real_inverse.learning.supervisor import Supervisor
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.plant import Measurement
-from sim2real_inverse.simulation.tasks import Goal
+from sim2real_inverse.simulation.rollout import Goal
 
 
 class Teachable(Protocol):
@@ -46,6 +47,7 @@ class Pilot:
         self.history = History(robot)
         self.learner = learner
         self.learning = False
+        self._legs = LegOdometry(robot) if robot.estimates_velocity else None
         self._policy_rate = robot.config.required_policy.rate
         self._exploration = Exploration(robot, seed)
         self._segment: list[tuple[float, Array, Array, Array]] = []
@@ -71,6 +73,8 @@ class Pilot:
 
     def command(self, time: float, measured: Measurement) -> Array:
         robot, controller = self.robot, self.controller
+        if self._legs is not None:
+            measured.qvel[:3] = self._legs(time, *measured)
         self.history.add_state(time, *measured)
         if self._metronome.due(time):
             controller.set_plan(self.plan())

@@ -16,7 +16,8 @@ from sim2real_inverse.simulation.gap import Gap
 
 
 class Measurement(NamedTuple):
-    """In the model's layout. A floating base's position is not measured, and is zero."""
+    """In the model's layout. What a floating base does not measure is zero: its position, and
+    with no odometry its linear velocity."""
 
     qpos: Array
     qvel: Array
@@ -96,7 +97,10 @@ class Plant:
         if robot.floating:
             qpos[:3] = 0.0
         noise = self._velocity_noise * self._random.standard_normal(len(self._velocity_noise))
-        return Measurement(qpos, self.data.qvel + noise)
+        qvel = self.data.qvel + noise
+        if robot.estimates_velocity:
+            qvel[:3] = 0.0
+        return Measurement(qpos, qvel)
 
     def step(self, command: Array) -> None:
         robot, data = self._robot, self.data
@@ -110,10 +114,17 @@ class Plant:
         if self._applies_forces:
             q, dq = data.qpos[robot.qpos_index], data.qvel[robot.dof_index]
             data.qfrc_applied[robot.dof_index] = self._extra(q, dq) + self._source.compensation(q)
-        mujoco.mj_step(self.model, data, robot.substeps)
+        self._advance()
         self._ticks += 1
         if self._ticks == self._drop_tick:
             self._drop_payload()
+
+    def halt(self) -> None:
+        self.data.qvel[:] = 0.0
+
+    def _advance(self) -> None:
+        """One tick of physics, under `data.ctrl` and `data.qfrc_applied`."""
+        mujoco.mj_step(self.model, self.data, self._robot.substeps)
 
     def _noisy(self, command: Array) -> Array:
         assert self._gap.motor_noise is not None

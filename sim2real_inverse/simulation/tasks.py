@@ -3,20 +3,23 @@
 import math
 from typing import Protocol
 
+import mujoco
 import numpy as np
 from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policy_config import ReachConfig
 from sim2real_inverse.robot.seating import Seat, tilt
+from sim2real_inverse.simulation.rollout import Goal, Rollout
 
 EPISODE_SECONDS = 5.0
 UNSCORED_SECONDS = 0.3
-
-Goal = Waypoints | Array
+_REDRAW = 2.5
 
 
 def episode_random(scoring: bool, seed: int, episode: int) -> tuple[Generator, Generator]:
@@ -80,7 +83,6 @@ class VelocityTask:
 
     unit = "m/s"
     recovery = 0.0
-    _REDRAW = 2.5
 
     def __init__(self, robot: Robot, site: str | None) -> None:
         self._frame = BaseFrame(robot, site)
@@ -88,12 +90,12 @@ class VelocityTask:
         self._lowest = min(0.15, 0.6 * Seat(robot)(robot.home_qpos)[2])
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
-        count = math.ceil(EPISODE_SECONDS / self._REDRAW)
+        count = math.ceil(EPISODE_SECONDS / _REDRAW)
         self._commands = random.uniform([-0.8, -0.4, -0.8], [1.0, 0.4, 0.8], (count, 3))
-        return [(index * self._REDRAW, command) for index, command in enumerate(self._commands)]
+        return [(index * _REDRAW, command) for index, command in enumerate(self._commands)]
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
-        x, y, turn = self._commands[min(int(time / self._REDRAW), len(self._commands) - 1)]
+        x, y, turn = self._commands[min(int(time / _REDRAW), len(self._commands) - 1)]
         linear, angular, _ = self._frame.measure(qpos, qvel)
         return float((linear[0] - x) ** 2 + (linear[1] - y) ** 2 + 0.25 * (angular[2] - turn) ** 2)
 
@@ -101,16 +103,54 @@ class VelocityTask:
         return bool(qpos[2] < self._lowest or tilt(qpos) > math.radians(60))
 
 
-def task_for(robot: Robot) -> Task:
-    policy = robot.config.policy
-    if policy is not None and policy.type == "computed_torque":
+class ReachTask:
+    """A pose goal is redrawn every 2.5 s. The error is the distance from the simulated motion."""
+
+    unit = "rad"
+    recovery = 0.0
+
+    def __init__(self, robot: Robot, reach: ReachConfig, continuous: bool) -> None:
+        self._robot, self._reach, self._continuous = robot, reach, continuous
+        self._simulator = Rollout(robot, load_policy(robot))
+
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
+        starts = np.arange(0, EPISODE_SECONDS, _REDRAW).tolist()
+        goals: list[tuple[float, Goal]] = [
+            (start, pose_within(self._reach, random.random(6))) for start in starts
+        ]
+        if not self._continuous:
+            self._simulator.reset()
+        self._simulated = self._simulator.run(goals, EPISODE_SECONDS).qpos
+        return goals
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        row = min(round(time / self._robot.dt), len(self._simulated)) - 1
+        return float(np.mean((qpos - self._simulated[row])[self._robot.qpos_index] ** 2))
+
+    def fallen(self, qpos: Array) -> bool:
+        return False
+
+
+def pose_within(reach: ReachConfig, shares: Array) -> Array:
+    """A position and a wxyz quaternion, this far along each of the six ranges."""
+    low, high = np.array([reach.lower + reach.rpy_lower, reach.upper + reach.rpy_upper])
+    values, quaternion = low + shares * (high - low), np.empty(4)
+    mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
+    return np.r_[values[:3], quaternion]
+
+
+def task_for(robot: Robot, continuous: bool = False) -> Task:
+    """`continuous` episodes follow each other with no reset."""
+    policy = robot.config.required_policy
+    if policy.type == "computed_torque":
         return TrackingTask(robot)
-    if policy is not None and robot.floating:
-        if any(term.name == "velocity_command" for term in policy.observations):
-            return VelocityTask(robot, policy.base_site)
+    if policy.goal == "velocity" and robot.floating:
+        return VelocityTask(robot, policy.base_site)
+    if policy.goal == "pose" and policy.reach is not None:
+        return ReachTask(robot, policy.reach, continuous)
     raise InputError(
-        "there is no built-in task for this robot: it needs the policy computed_torque,"
-        " or a floating base and a network that observes velocity_command"
+        "there is no built-in task for this robot: it needs the policy computed_torque, a floating"
+        " base under velocity commands, or pose goals and policy.reach"
     )
 
 

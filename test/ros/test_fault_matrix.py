@@ -4,6 +4,7 @@ import csv
 import json
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -93,7 +94,7 @@ def test_without_a_usable_state_gravity_is_bridged_until_the_driver_stops(lab, d
         if number == 1:
             # A short stall makes the guard cover, which must not leave the brakes off.
             lab.signal(suite, "inverse_dynamics", signal.SIGSTOP)
-            lab.pause(0.1)
+            time.sleep(0.015)
             lab.signal(suite, "inverse_dynamics", signal.SIGCONT)
             driver.gets_no_commands()
             assert driver.report["braked"]

@@ -15,7 +15,7 @@ from sim2real_inverse.bags.cdr import nanoseconds
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.writer import BagWriter
-from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation import lockstep
 from sim2real_inverse.simulation.gap import Gap, load_gap

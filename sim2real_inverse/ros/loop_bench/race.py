@@ -18,7 +18,7 @@ from std_msgs.msg import UInt8MultiArray
 from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import nanoseconds, stamped_start
 from sim2real_inverse.control.tick_log import Activity, TickLog
-from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.loop_bench import material
 from sim2real_inverse.ros.loop_bench.rig import Rig
@@ -60,11 +60,9 @@ class Race(Rig):
             linear, angular, _ = frame.measure(qpos, qvel)
             imu.append(messages.encode_imu(0, qpos[3:7], angular))
             odometry.append(messages.encode_odometry(0, qpos[3:7], linear, angular))
-        topics = self.robot.config.ros.base_topics()
-        return [
-            (self.create_publisher(Imu, topics[0], 10), imu),
-            (self.create_publisher(Odometry, topics[1], 10), odometry),
-        ]
+        ros = self.robot.config.ros
+        streams = ((Imu, ros.imu_topic, imu), (Odometry, ros.odometry, odometry))
+        return [(self.create_publisher(t, name, 10), raws) for t, name, raws in streams if name]
 
     def tick(self) -> None:
         self._tick += 1

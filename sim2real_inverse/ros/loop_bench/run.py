@@ -12,8 +12,9 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import config_folder
-from sim2real_inverse.robot.config import CommandConfig, SafetyConfig
+from sim2real_inverse.robot.config import SafetyConfig
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.ros_config import CommandConfig
 from sim2real_inverse.ros.graph import Graph, Process, kept_apart, private_environment
 from sim2real_inverse.ros.processes import require_ros, run_graph
 from sim2real_inverse.simulation.tasks import task_for
@@ -76,7 +77,7 @@ def _run(rig: str, robot_file: Path, safety: SafetyConfig, repeats: int) -> Any:
     robot = load_robot(robot_file)
     load_policy(robot), task_for(robot)
     # A stamped command shows which state it answers.
-    ros = robot.config.ros.model_copy(
+    ros = robot.config.ros.as_recorded().model_copy(
         update={"command": CommandConfig(type="sensor_msgs/JointState")}
     )
     config = kept_apart(robot.config.model_copy(update={"ros": ros, "safety": safety}))

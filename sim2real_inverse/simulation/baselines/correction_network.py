@@ -13,7 +13,7 @@ import torch
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.history import last_rows
 from sim2real_inverse.control.plan import Plan
-from sim2real_inverse.policy.observations import BaseFrame
+from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.pilot import Pilot

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.onnx_runner import OnnxRunner
+from sim2real_inverse.policy.runners import open_network
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.plant import Measurement
@@ -109,9 +109,12 @@ class _Runner(PaperTask):
         if experts is None or not (experts / f"{name}.onnx").is_file():
             raise InputError(f"{name} needs its expert: give --experts, a folder with {name}.onnx")
         self.robot = _robot(name, joints, rate, _PLANAR_ROOT)
-        self._expert = OnnxRunner(
+        self._network = open_network(
             experts / f"{name}.onnx", 2 * self.robot.model.nv - 1, len(joints)
         )
+
+    def _expert(self, observation: Array) -> Array:
+        return self._network(observation, None)[0]
 
     def _speed(self, before: Array, qpos: Array) -> float:
         return float(qpos[0] - before[0]) / self.robot.dt

@@ -92,7 +92,7 @@ def transfer_jobs(
 ) -> list[TransferJob]:
     """By default, the shipped gaps for this kind of robot, and every method that applies."""
     robot = load_robot(robot_file)
-    kind = "quadruped/" if robot.base_moves else "arm/"
+    kind = "quadruped/" if robot.base_moves else "arm/" if robot.effort_mode else "servo_arm/"
     gaps = gaps or [name for name in shipped_gaps() if name.startswith(kind)]
     size = (2, 10.0) if short else (20, LEARN_TIME)
     jobs = []

@@ -1,13 +1,11 @@
-"""The `mujoco_bridge` node: a stand-in robot, on the topics of a ros2_control driver."""
+"""The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on its driver's topics."""
 
 import time
 from typing import Any
 
 import mujoco
 import numpy as np
-from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
@@ -15,12 +13,12 @@ from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import Builder
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.observations import BaseFrame
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.graph import require_display
 from sim2real_inverse.ros.node import SuiteNode, best_effort
+from sim2real_inverse.ros.sensor_output import SensorOutput
 from sim2real_inverse.simulation.gap import load_gap
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.plants import make_plant
 
 _SLOW_PERIOD = 0.02
 # Catching up at this pace leaves the controller time to answer each state.
@@ -31,13 +29,14 @@ _QUIET = 0.4
 _PARTING_TIME = 4.0
 
 
-class MujocoBridge(SuiteNode):
+class Bridge(SuiteNode):
     """Its brakes are on until the first command. After that it holds the last one for ever."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        robot, ros = self.robot, self.robot.config.ros
-        self._plant = Plant(robot, load_gap(self.setting("gap", "", "The gap file.")))
+        robot, gap = self.robot, load_gap(self.setting("gap", "", "The gap file."))
+        self._plant = make_plant(name.removesuffix("_bridge"), robot, gap)
+        self._sensors = SensorOutput(self, 10)
         self._own_clock = self.setting("sim_time", False, "Publish /clock, and wait for commands.")
         self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
         self._random = np.random.default_rng()
@@ -45,15 +44,9 @@ class MujocoBridge(SuiteNode):
         self._command: Array | None = None
         self._answered = False
 
-        command_type = wire.COMMAND_TYPES[self._format.type]
+        command_type = wire.message_class(self._format.type)
         self._commands = self.inbox(command_type, self._format.topic, best_effort(1))
-        self._states = self.create_publisher(JointState, ros.joint_states, 10)
         self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
-        if robot.floating:
-            imu, odometry = ros.base_topics()
-            self._frame = BaseFrame(robot, None)
-            self._imu = self.create_publisher(Imu, imu, 10)
-            self._odometry = self.create_publisher(Odometry, odometry, 10)
         if self._own_clock:
             self._clock_ticks = self.create_publisher(Clock, "/clock", 10)
         self.serve_trigger("bridge/stop", self._brake)
@@ -118,20 +111,14 @@ class MujocoBridge(SuiteNode):
             self.warn(f"ignored a command: {error}", "command")
 
     def _publish_sensors(self, now: float) -> None:
-        robot, (qpos, qvel) = self.robot, self._plant.measure()
         if self._own_clock:
             self._clock_ticks.publish(Builder().time(now).done())
-        if robot.floating:
-            linear, angular, _ = self._frame.measure(qpos, qvel)
-            self._imu.publish(messages.encode_imu(now, qpos[3:7], angular))
-            self._odometry.publish(messages.encode_odometry(now, qpos[3:7], linear, angular))
-        q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
-        self._states.publish(messages.encode_joint_state(now, robot.joints, q, dq))
+        self._sensors.publish(now, *self._plant.measure())
 
     def _brake(self) -> str:
         list(self._commands.take())
         self._command = None
-        self._plant.data.qvel[:] = 0.0
+        self._plant.halt()
         return "the brakes are on until the next command"
 
     def _reset(self) -> str:

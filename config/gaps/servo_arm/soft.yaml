@@ -1,0 +1,3 @@
+payload: {mass: 4}
+strength: 0.7
+delay: 0.016

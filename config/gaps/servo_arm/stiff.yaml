@@ -1,0 +1,3 @@
+payload: {mass: 4}
+strength: 1.4
+delay: 0.016

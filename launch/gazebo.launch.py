@@ -1,0 +1,9 @@
+"""The suite, against a stand-in robot in Gazebo: robot:=FILE gap:=FILE."""
+
+from launch import LaunchDescription
+
+from sim2real_inverse.ros.launching import simulator_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return simulator_launch("gazebo")

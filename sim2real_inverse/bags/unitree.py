@@ -1,0 +1,79 @@
+"""The Go2's `unitree_go/LowCmd` and `LowState`, as bytes."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+
+LOW_CMD = "unitree_go/msg/LowCmd"
+LOW_STATE = "unitree_go/msg/LowState"
+_PREAMBLE = b"\x00\x01\x00\x00"
+_SLOTS = 20
+# The CRC is over the firmware's C struct, in 32-bit words: a head, the motors, and a tail.
+_HEAD_WORDS, _MOTOR_WORDS, _TAIL_WORDS = 6, 9, 16
+_HEAD = b"\xfe\xef\xff\x00"
+_SERVO_MODE = 1
+# These targets tell a motor that it has none.
+_NO_POSITION, _NO_VELOCITY = 2.146e9, 16000.0
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+# In a LowState, counted in words from the end of the preamble.
+_IMU_AT, _MOTORS_AT, _STATE_WORDS = 6, 20, 12
+_STATE_BYTES = 4 + 4 * (_MOTORS_AT + _SLOTS * _STATE_WORDS)
+
+
+def checksum(words: Array) -> int:
+    """CRC-32 from each word's top bit down, never inverted. zlib computes its mirror image."""
+    mirrored = zlib.crc32(words.astype(">u4").tobytes().translate(_MIRRORED)) ^ 0xFFFFFFFF
+    return int.from_bytes(mirrored.to_bytes(4, "little").translate(_MIRRORED), "big")
+
+
+class LowCmdWriter:
+    def __init__(self, motors: int) -> None:
+        self._words = np.zeros(_HEAD_WORDS + _SLOTS * _MOTOR_WORDS + _TAIL_WORDS, "<u4")
+        self._words[0] = int.from_bytes(_HEAD, "little")
+        slots = self._words[_HEAD_WORDS:-_TAIL_WORDS].reshape(_SLOTS, _MOTOR_WORDS)
+        slots[:, 0] = _SERVO_MODE
+        values = slots[:, 1:6].view("<f4")
+        values[:, :2] = _NO_POSITION, _NO_VELOCITY
+        self._q, self._dq, self._torque, self._kp, self._kd = values[:motors].T
+
+    def positions(self, targets: Array, kp: Array, kd: Array) -> bytes:
+        self._q[:], self._dq[:], self._kp[:], self._kd[:] = targets, 0.0, kp, kd
+        return self._message()
+
+    def torques(self, torques: Array) -> bytes:
+        self._torque[:] = torques
+        return self._message()
+
+    def _message(self) -> bytes:
+        raw = self._words.tobytes()
+        # CDR puts the first motor's mode straight after the head, where C pads.
+        return (
+            _PREAMBLE + raw[:22] + raw[24:26] + raw[28:] + struct.pack("<I", checksum(self._words))
+        )
+
+
+def decode_low_cmd(raw: bytes, motors: int) -> Array:
+    """Rows of q, dq, tau, kp and kd."""
+    words = _words(raw, 4 * (_HEAD_WORDS + _SLOTS * _MOTOR_WORDS + _TAIL_WORDS), "LowCmd")
+    return words[_HEAD_WORDS:][: motors * _MOTOR_WORDS].reshape(motors, -1)[:, :5].T.astype(float)
+
+
+def decode_motors(raw: bytes, slots: Array) -> Array:
+    """Rows of position, velocity and effort."""
+    words = _words(raw, _STATE_BYTES, "LowState")
+    return words[_MOTORS_AT + _STATE_WORDS * slots + np.array([[0], [1], [3]])].astype(float)
+
+
+def decode_imu(raw: bytes) -> Array:
+    """The wxyz orientation, the angular velocity and the acceleration."""
+    return _words(raw, _STATE_BYTES, "LowState")[_IMU_AT : _IMU_AT + 10].astype(float)
+
+
+def _words(raw: bytes, least: int, kind: str) -> Array:
+    if len(raw) < least or raw[:2] != _PREAMBLE[:2]:
+        raise InputError(f"the message is not a little-endian unitree_go/{kind}")
+    return np.frombuffer(raw, "<f4", (len(raw) - 4) // 4, 4)

@@ -1,0 +1,58 @@
+"""What a policy may know at one step."""
+
+from dataclasses import dataclass, field
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.robot.model import Robot
+
+
+@dataclass(frozen=True)
+class PolicyState:
+    """The argument of a Python policy or term. Joints are in the order of `joints`."""
+
+    time: float
+    """Seconds of policy steps since it began, this one included."""
+    joint_position: Array
+    """rad. `home` is not subtracted."""
+    joint_velocity: Array
+    base_linear_velocity: Array
+    """These three are in the frame of `base_site`. A fixed base is level and at rest."""
+    base_angular_velocity: Array
+    projected_gravity: Array
+    goal: Array
+    """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
+    last_action: Array
+    """A network's last output, or a Python policy's last command. It starts at zero."""
+    model: mujoco.MjModel = field(repr=False)
+    qpos: Array = field(repr=False)
+    """The simulator's state, for terms that need MuJoCo."""
+    qvel: Array = field(repr=False)
+
+
+class StateReader:
+    def __init__(self, robot: Robot, base_site: str | None, rate: float) -> None:
+        self._robot, self._period = robot, 1 / rate
+        self._frame = BaseFrame(robot, base_site) if robot.floating else None
+        self._level = np.zeros(3), np.zeros(3), np.array([0.0, 0.0, -1.0])
+
+    def __call__(
+        self, step: int, qpos: Array, qvel: Array, goal: Array, last_action: Array
+    ) -> PolicyState:
+        robot = self._robot
+        base = self._level if self._frame is None else self._frame.measure(qpos, qvel)
+        q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
+        return PolicyState(
+            step * self._period,
+            q,
+            dq,
+            *base,
+            goal,
+            last_action,
+            robot.model,
+            qpos.copy(),
+            qvel.copy(),
+        )

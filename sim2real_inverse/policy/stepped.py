@@ -1,0 +1,66 @@
+"""What network and Python policies share: a goal, a count of steps, and a memory."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.policy.state import PolicyState, StateReader
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policy_config import NetworkConfig, PythonConfig
+
+_HOLD_GAINS = (100.0, 20.0)
+
+
+class Memory(NamedTuple):
+    goal: Array | None
+    """None until a policy that needs a pose is given one."""
+    waiting_at: Array
+    steps: int
+    last_action: Array
+    """The policy's own output, never the corrected command."""
+    inner: Any
+
+
+class SteppedPolicy:
+    def __init__(self, robot: Robot, config: NetworkConfig | PythonConfig, actions: int) -> None:
+        self._robot, self._dynamics = robot, Dynamics(robot)
+        self._read = StateReader(robot, config.base_site, config.rate)
+        goal = None if config.goal == "pose" else np.zeros(3)
+        self.memory = self._at_rest = Memory(goal, robot.home, 0, np.zeros(actions), None)
+
+    def reset(self, qpos: Array) -> None:
+        self.memory = self._at_rest._replace(waiting_at=qpos[self._robot.qpos_index])
+
+    def follow(self, goal: Array, now: float) -> None:
+        """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
+        self.memory = self.memory._replace(goal=goal)
+
+    def act(self, time: float, qpos: Array, qvel: Array) -> Array:
+        memory = self.memory
+        if memory.goal is None:
+            return self._hold(qpos, qvel)
+        state = self._read(memory.steps + 1, qpos, qvel, memory.goal, memory.last_action)
+        command, action, inner = self._step(state, memory.inner)
+        if np.isfinite(action).all():
+            self.memory = memory._replace(steps=memory.steps + 1, last_action=action, inner=inner)
+        return command
+
+    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Array, Any]:
+        """The command, the action, and what to remember. `inner` is None at the first step."""
+        raise NotImplementedError
+
+    def _state_at_home(self) -> PolicyState:
+        robot, rest = self._robot, self._at_rest
+        goal = np.array([0, 0, 0, 1.0, 0, 0, 0]) if rest.goal is None else rest.goal
+        return self._read(1, robot.home_qpos, np.zeros(robot.model.nv), goal, rest.last_action)
+
+    def _hold(self, qpos: Array, qvel: Array) -> Array:
+        robot, pose = self._robot, self.memory.waiting_at
+        if not robot.effort_mode:
+            return pose
+        q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
+        return self._dynamics.joint_inverse(
+            q, dq, _HOLD_GAINS[0] * (pose - q) - _HOLD_GAINS[1] * dq
+        )

@@ -1,0 +1,61 @@
+"""Running a TorchScript file, whose hidden state lives in its buffers."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line
+
+_RESETS = ("reset", "reset_memory")
+_MOST_INPUTS = 4096
+
+
+class TorchScriptRunner:
+    def __init__(self, path: Path, inputs: int) -> None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self._module: Any = torch.jit.load(str(path), map_location="cpu").eval()
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f"policy.file: {path} is not TorchScript; a training checkpoint must be exported"
+                f" first ({one_line(error)[:200]})"
+            ) from None
+        for name in _RESETS:
+            if (reset := getattr(self._module, name, None)) and len(reset.schema.arguments) == 1:
+                reset()
+        self._buffers = [
+            (owner, name)
+            for owner in self._module.modules()
+            for name, _ in owner.named_buffers(recurse=False)
+        ]
+        self._first = self._hidden()
+        # The file does not say how many values it takes, so the sizes are tried.
+        sizes = (inputs, *sorted(range(1, _MOST_INPUTS), key=lambda size: abs(size - inputs)))
+        self.inputs = next(filter(self._runs_on, sizes), None)
+        if self.inputs is not None:
+            changed = [not a.equal(b) for a, b in zip(self._first, self._hidden(), strict=True)]
+            self._buffers = [buffer for i, buffer in enumerate(self._buffers) if changed[i]]
+            self._first = [value for i, value in enumerate(self._first) if changed[i]]
+
+    def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
+        with torch.no_grad():
+            for (owner, name), value in zip(self._buffers, hidden or self._first, strict=True):
+                setattr(owner, name, value.clone())
+            output = self._module(torch.from_numpy(observation.astype(np.float32))[None])
+            action = output[0] if isinstance(output, (tuple, list)) else output
+            return action.numpy().astype(float).ravel(), self._hidden()
+
+    def _hidden(self) -> list[torch.Tensor]:
+        return [getattr(owner, name).clone() for owner, name in self._buffers]
+
+    def _runs_on(self, size: int) -> bool:
+        try:
+            self(np.linspace(0.1, 1.0, size), None)
+        except (RuntimeError, AttributeError, torch.jit.Error):
+            return False
+        return True

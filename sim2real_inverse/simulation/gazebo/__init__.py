@@ -1,0 +1,1 @@
+"""The stand-in robot, in Gazebo's physics. Internal."""

@@ -1,0 +1,56 @@
+"""`import`: convert, try the result in simulation, and only then write it."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.files import write_atomically
+from sim2real_inverse.policy.importers.conversion import convert
+from sim2real_inverse.policy.importers.request import Request
+from sim2real_inverse.policy.importers.writing import robot_text
+from sim2real_inverse.policy.runners import is_torchscript
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.yaml_file import validate
+from sim2real_inverse.simulation.trial import can_stand, excesses, try_policy
+
+_STANDING_TIME = 3.0
+_QUICK_RAMP = 0.05
+
+
+def import_robot(request: Request, out: Path, name: str, driver: str | None) -> dict[str, Any]:
+    kind, content = convert(request, name, driver)
+    folder, heading, notes = out.resolve().parent, f"Imported from {kind}.", request.notes
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        robot = Robot(
+            validate(yaml.safe_load(robot_text(content, folder, "")), RobotConfig, folder)
+        )
+        trial = try_policy(robot)
+    except InputError as error:
+        raise InputError(f"{request.file} does not fit {request.model.name}: {error}") from None
+    warnings = [f"{problem}: {mend}" for problem, mend in excesses(robot, trial.motion)]
+    if trial.shortfall > 1:
+        warnings.append(f"the policy fails in simulation: it {trial.summary}; run `doctor` on it")
+    if robot.floating and not robot.effort_mode and not can_stand(robot, _STANDING_TIME):
+        content["safety"]["ramp_time"] = _QUICK_RAMP
+        notes.append(
+            "the robot cannot stand without its policy, so safety.ramp_time is short; support it"
+            " at start, and at any stop or fault"
+        )
+    if any(term["name"] == "base_linear_velocity" for term in content["policy"]["observations"]):
+        notes.append(
+            "the policy observes the base's velocity; with no ros.odometry it is estimated"
+        )
+    if is_torchscript(content["policy"]["file"]):
+        notes.append("TorchScript runs code when it is loaded; use only files that you trust")
+    write_atomically(out, robot_text(content, folder, heading).encode())
+    return {
+        "robot": str(out),
+        "format": kind,
+        "rollout": {"summary": trial.summary, **trial.figures},
+        "warnings": warnings,
+        "notes": notes,
+    }

@@ -1,0 +1,129 @@
+"""Trying a policy in its own simulator: does it do its job, and within the robot's limits?"""
+
+from dataclasses import dataclass, field
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policy_config import ReachConfig
+from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.seating import Seat
+from sim2real_inverse.simulation.rollout import Goal, Rollout
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pose_within, task_for
+
+WALKING = np.array([0.5, 0.0, 0.0])
+_BEYOND_RANGE = 0.05
+_FAR = 0.05
+_OFF_COURSE = 0.6
+
+
+@dataclass(frozen=True)
+class Trial:
+    summary: str
+    shortfall: float
+    """0 is perfect, and above 1 the policy has failed."""
+    motion: Recording
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
+    config, rollout = robot.config.required_policy, Rollout(robot, load_policy(robot))
+    if config.goal == "velocity" and robot.floating:
+        return _walk(robot, rollout.run([(0.0, WALKING)], seconds))
+    if config.type != "computed_torque" and config.goal == "pose" and config.reach is not None:
+        goal = pose_within(config.reach, np.full(6, 0.5))
+        return _reach(robot, config.reach, goal, rollout.run([(0.0, goal)], seconds))
+    motion = rollout.run(task_goals(robot, 0), seconds)
+    is_finite = np.isfinite(motion.command).all()
+    summary = f"runs for {seconds:g} s" if is_finite else "gives commands that are not finite"
+    return Trial(summary, 0.0 if is_finite else np.inf, motion)
+
+
+def task_goals(robot: Robot, seed: int) -> list[tuple[float, Goal]]:
+    """An episode of the built-in task, or no goals where there is none."""
+    try:
+        return task_for(robot).draw(np.random.default_rng([2, seed]))
+    except InputError:
+        return []
+
+
+def _walk(robot: Robot, motion: Recording) -> Trial:
+    task, frame, seconds = VelocityTask(robot, None), BaseFrame(robot, None), motion.time[-1]
+    fall = next((row for row, qpos in enumerate(motion.qpos) if task.fallen(qpos)), None)
+    upright = motion[:fall] if fall else motion
+    distance = float(np.linalg.norm(upright.qpos[-1, :2] - upright.qpos[0, :2]))
+    figures = {"distance": distance, "fell": fall is not None}
+    if fall is not None:
+        at = motion.time[fall]
+        return Trial(f"falls after {at:.1f} s", 4 - at / seconds, upright, figures)
+    later = motion[len(motion) // 3 :]
+    linear, angular, _ = np.mean([*map(frame.measure, later.qpos, later.qvel)], axis=0)
+    error = np.linalg.norm([*linear[:2], 0.5 * angular[2]] - WALKING) / WALKING[0]
+    summary = f"walks {distance:.2f} m in {seconds:.0f} s at a command of {WALKING[0]} m/s"
+    return Trial(summary, float(error / _OFF_COURSE), motion, figures)
+
+
+def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
+    data = mujoco.MjData(robot.model)
+    data.qpos[:] = motion.qpos[-1]
+    mujoco.mj_kinematics(robot.model, data)
+    try:
+        body = robot.body_id(reach.body)
+    except InputError as error:
+        raise InputError(f"policy.reach.body: {error}") from None
+    distance = float(np.linalg.norm(data.xpos[body] - goal[:3]))
+    angle = 2 * float(np.arccos(min(1.0, abs(data.xquat[body] @ goal[3:]))))
+    summary = f"brings {reach.body} within {distance:.3f} m and {angle:.2f} rad of its goal"
+    figures = {"goal_distance": distance, "goal_angle": angle}
+    # A tool's frame is often turned from one model of a robot to another, so only distance counts.
+    return Trial(summary, distance / _FAR, motion, figures)
+
+
+def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
+    """Where the motion goes past the robot's limits, each with what to do about it."""
+    q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
+    command = robot.clip_command(np.nan_to_num(motion.command))
+    found = []
+
+    def check(peaks: Array, limits: Array, what: str, unit: str, key: str, mend: str) -> None:
+        if (peaks > 1.02 * limits).any():
+            over, worst = int((peaks > 1.02 * limits).sum()), int((peaks / limits).argmax())
+            others = f" ({over} joints exceed theirs)" if over > 1 else ""
+            problem = (
+                f"{robot.joints[worst]} reaches a {what} of {peaks[worst]:.3g} {unit}, and its"
+                f" limit in {key} is {limits[worst]:.3g}{others}"
+            )
+            found.append((problem, mend))
+
+    mend = (
+        "commands are held to that limit, so the policy will not move as it did in training;"
+        " retrain it within the limit, or lift the limit for a simulated robot only"
+    )
+    check(np.abs(dq).max(axis=0), robot.max_velocity, "speed", "rad/s", "limits.velocity", mend)
+    torque = np.minimum(np.abs(robot.torque_of(command, q, dq)).max(axis=0), robot.drives.effort)
+    mend = (
+        "the robot may saturate sooner than in training; try it with a lower actuation.max_effort"
+    )
+    check(torque, robot.drives.rated, "torque", "Nm", "the model", mend)
+    if not robot.effort_mode:
+        clipped = (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
+        if clipped.max() > _BEYOND_RANGE:
+            problem = (
+                f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
+                f" {clipped.max():.0%} of the time"
+            )
+            found.append((problem, "targets are clipped to limits.lower and limits.upper"))
+    return found
+
+
+def can_stand(robot: Robot, seconds: float) -> bool:
+    """Whether the servos alone keep a floating base up at `home`, as a biped's do not."""
+    task, data = VelocityTask(robot, None), mujoco.MjData(robot.model)
+    data.qpos[:], data.ctrl[:] = Seat(robot)(robot.home_qpos), robot.home
+    mujoco.mj_step(robot.model, data, round(seconds / robot.model.opt.timestep))
+    return not task.fallen(data.qpos)
