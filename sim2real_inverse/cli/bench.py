@@ -62,8 +62,9 @@ def paper(
     experts: Annotated[
         Path | None, typer.Option(help="A folder with hopper.onnx and half_cheetah.onnx.")
     ] = None,
+    humanoid: Annotated[Path | None, typer.Option(help="A biped's robot file.")] = None,
     task: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: all, or reacher with no experts.")
+        list[str] | None, typer.Option(help="Repeatable. Default: all that have their files.")
     ] = None,
     condition: Annotated[
         list[str] | None, typer.Option(help="Repeatable, as in 's=0.6 r=1' or g=1.2. Default: all.")
@@ -83,12 +84,14 @@ def paper(
     from sim2real_inverse.simulation.bench.paper_tasks import TASKS
     from sim2real_inverse.simulation.bench.summary import paper_rows
 
-    tasks = task or (list(TASKS) if experts else ["reacher"])
+    given = dict.fromkeys(TASKS, experts) | {"humanoid": humanoid}
+    files = {name: path and path.resolve() for name, path in given.items()}
+    tasks = task or [name for name in TASKS if files[name] or name == "reacher"]
     for name in tasks:
         if name not in TASKS:
             raise unknown("task", name, TASKS)
     size = (2, 1) if short else (episodes, seeds)
-    jobs = paper_jobs(tasks, condition or [], experts and experts.resolve(), *size, short)
+    jobs = paper_jobs(tasks, condition or [], files, *size, short)
     _run("paper", jobs, out, workers, as_json, paper_rows, paper_table, plot_paper)
 
 

@@ -54,7 +54,12 @@ class TorqueObserver:
             moving = np.abs(dq) > _AT_REST
             needed += physics.friction * np.where(moving, np.sign(dq), planned_slip)
             acting = self._response @ self._commands
-            given = robot.torque_of(acting, last_q, last_dq, physics.strength)
+            # A servo's damping acts on the speed that it brings about, unless it saturates.
+            given = robot.torque_of(acting, last_q, dq, physics.strength)
+            if not robot.effort_mode:
+                limit = robot.drives.effort
+                asked = robot.torque_of(acting, last_q, last_dq, physics.strength)
+                given = np.where(np.abs(asked) < limit, given, np.copysign(limit, asked))
             signal = needed - given - self._source.compensation(last_q) - planned_force
             for stage in self._stages:
                 stage += self._step * (signal - stage)

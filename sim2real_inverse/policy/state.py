@@ -43,13 +43,17 @@ class StateReader:
         self, step: int, qpos: Array, qvel: Array, goal: Array, last_action: Array
     ) -> PolicyState:
         robot = self._robot
-        base = self._level if self._frame is None else self._frame.measure(qpos, qvel)
+        linear, angular, down = (
+            self._level if self._frame is None else self._frame.measure(qpos, qvel)
+        )
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
         return PolicyState(
             step * self._period,
             q,
             dq,
-            *base,
+            linear,
+            angular,
+            down,
             goal,
             last_action,
             robot.model,

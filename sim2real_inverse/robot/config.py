@@ -35,8 +35,8 @@ class ActuationConfig(Section):
     kd: NonNegativePerJoint | None = None
     """Servo damping, Nm s/rad."""
     max_effort: PositivePerJoint | None = None
-    """Where the simulator's drives saturate, Nm. `limits.effort` overrides it. Default: the
-    model's."""
+    """Where the servos saturate by themselves, Nm. Unlike `limits.effort`, it holds no target
+    back. Default: the model's."""
     armature: NonNegativePerJoint | None = None
     """The rotors' inertia at the joints, kg m^2. Default: the model's."""
     gravity_compensated: bool = False

@@ -27,8 +27,6 @@ class Drives:
     kp: Array
     kd: Array
     effort: Array
-    rated: Array
-    """The model's own limit, whatever the robot file says."""
 
 
 @dataclass(frozen=True)
@@ -146,8 +144,7 @@ def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
 
 def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     joints, actuation = config.joints, config.actuation
-    kp, kd, effort = np.array([_own_drive(model, joint) for joint in joints]).T
-    rated = effort
+    kp, kd, effort = np.array([own_drive(model, joint) for joint in joints]).T
     if actuation.max_effort is not None:
         effort = per_joint(actuation.max_effort, joints, "actuation.max_effort")
     if config.limits.effort is not None:
@@ -156,7 +153,7 @@ def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
         if config.model is not None and not np.isfinite(effort).all():
             unbounded = joints[int(np.argmax(effort))]
             raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, effort, rated)
+        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, effort)
     if actuation.kp is not None and actuation.kd is not None:
         kp = per_joint(actuation.kp, joints, "actuation.kp")
         kd = per_joint(actuation.kd, joints, "actuation.kd")
@@ -165,10 +162,10 @@ def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
             "actuation.kp and actuation.kd are needed: the model has no position actuator on "
             + joints[int(np.argmin(kp))]
         )
-    return Drives(kp, kp, kd, effort, rated)
+    return Drives(kp, kp, kd, effort)
 
 
-def _own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
+def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
     """The stiffness, damping and torque limit that the model itself gives a joint."""
     joint = model.joint(name).id
     kp, kd, effort = 0.0, 0.0, math.inf

@@ -56,7 +56,8 @@ def replay_graph(
     ]
     if bags:
         paths = json.dumps([str(bag.absolute()) for bag in bags], ensure_ascii=False)
-        playing = run | {
+        playing: dict[str, str | bool | float] = {
+            **run,
             "bags": paths,
             "speed": float(speed),
             "recorded_robot": str(robot.absolute()),

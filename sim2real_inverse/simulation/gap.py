@@ -62,7 +62,9 @@ class MotorNoise(Section):
     std: NonNegativePerJoint
     """In command units."""
     correlation: Annotated[Number, Field(ge=0, le=1)] = 0.0
-    """From one tick to the next. At 1 the noise is a bias, drawn afresh each episode."""
+    """From one draw to the next. At 1 the noise is a bias, drawn afresh each episode."""
+    hold: NonNegative = 0.0
+    """Seconds between draws, and at least a tick."""
 
 
 class Sensors(Section):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from sim2real_inverse.errors import InputError
@@ -18,6 +19,7 @@ from sim2real_inverse.simulation.trial import can_stand, excesses, try_policy
 
 _STANDING_TIME = 3.0
 _QUICK_RAMP = 0.05
+_MOST_CORRECTION = 0.8
 
 
 def import_robot(request: Request, out: Path, name: str, driver: str | None) -> dict[str, Any]:
@@ -40,6 +42,13 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
             "the robot cannot stand without its policy, so safety.ramp_time is short; support it"
             " at start, and at any stop or fault"
         )
+    if not (robot.effort_mode or robot.base_moves):
+        # A servo that is a third softer needs targets that lead by half as much again.
+        lead = np.abs(trial.motion.command - trial.motion.qpos[:, robot.qpos_index]).max()
+        if (
+            needed := min(round(float(lead) / 2, 2), _MOST_CORRECTION)
+        ) > robot.max_correction.min():
+            content["limits"]["correction"] = np.maximum(robot.max_correction, needed).tolist()
     if any(term["name"] == "base_linear_velocity" for term in content["policy"]["observations"]):
         notes.append(
             "the policy observes the base's velocity; with no ros.odometry it is estimated"

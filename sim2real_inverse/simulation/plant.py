@@ -128,9 +128,10 @@ class Plant:
 
     def _noisy(self, command: Array) -> Array:
         assert self._gap.motor_noise is not None
-        kept = self._gap.motor_noise.correlation
-        fresh = self._noise_std * self._random.standard_normal(self._robot.size)
-        self._noise = kept * self._noise + np.sqrt(1 - kept**2) * fresh
+        kept, hold = self._gap.motor_noise.correlation, self._gap.motor_noise.hold
+        if self._ticks % max(1, round(hold / self._robot.dt)) == 0:
+            fresh = self._noise_std * self._random.standard_normal(self._robot.size)
+            self._noise = kept * self._noise + np.sqrt(1 - kept**2) * fresh
         noisy: Array = command + self._noise
         return noisy
 

@@ -18,6 +18,7 @@ from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pos
 
 WALKING = np.array([0.5, 0.0, 0.0])
 _BEYOND_RANGE = 0.05
+_OFTEN = 0.03
 _FAR = 0.05
 _OFF_COURSE = 0.6
 
@@ -95,7 +96,7 @@ def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
             over, worst = int((peaks > 1.02 * limits).sum()), int((peaks / limits).argmax())
             others = f" ({over} joints exceed theirs)" if over > 1 else ""
             problem = (
-                f"{robot.joints[worst]} reaches a {what} of {peaks[worst]:.3g} {unit}, and its"
+                f"{robot.joints[worst]} {what} {peaks[worst]:.3g} {unit}, and its"
                 f" limit in {key} is {limits[worst]:.3g}{others}"
             )
             found.append((problem, mend))
@@ -104,15 +105,20 @@ def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
         "commands are held to that limit, so the policy will not move as it did in training;"
         " retrain it within the limit, or lift the limit for a simulated robot only"
     )
-    check(np.abs(dq).max(axis=0), robot.max_velocity, "speed", "rad/s", "limits.velocity", mend)
-    torque = np.minimum(np.abs(robot.torque_of(command, q, dq)).max(axis=0), robot.drives.effort)
-    mend = (
-        "the robot may saturate sooner than in training; try it with a lower actuation.max_effort"
+    check(
+        np.abs(dq).max(axis=0),
+        robot.max_velocity,
+        "reaches a speed of",
+        "rad/s",
+        "limits.velocity",
+        mend,
     )
-    check(torque, robot.drives.rated, "torque", "Nm", "the model", mend)
+    torque = np.quantile(np.abs(robot.torque_of(motion.command, q, dq)), 1 - _OFTEN, axis=0)
+    mend = "the drive saturates, and no correction can add torque there"
+    check(torque, robot.drives.effort, "often asks for", "Nm", "the model", mend)
     if not robot.effort_mode:
         clipped = (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
-        if clipped.max() > _BEYOND_RANGE:
+        if clipped.max() > _OFTEN:
             problem = (
                 f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
                 f" {clipped.max():.0%} of the time"

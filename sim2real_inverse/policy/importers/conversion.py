@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.policy.importers import (
@@ -21,6 +22,7 @@ from sim2real_inverse.policy.importers.request import Content, Found, Request
 from sim2real_inverse.policy.observations import BASE_TERMS
 from sim2real_inverse.policy.onnx_runner import open_onnx
 from sim2real_inverse.policy.runners import is_torchscript
+from sim2real_inverse.robot.mjcf import own_drive
 from sim2real_inverse.robot.profiles import with_profile
 from sim2real_inverse.robot.urdf import speed_limits
 
@@ -64,6 +66,16 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         kp = request.need("--kp", found.kp, "the servos' stiffness")
         kd = request.need("--kd", found.kd, "the servos' damping")
         actuation = {"mode": "position", "kp": kp, "kd": kd} | actuation
+    # The robot's own limits win: a policy may fail in MuJoCo under those of another engine.
+    trained = actuation.get("max_effort")
+    rated = [own_drive(request.compiled, joint)[2] for joint in joints]
+    if trained and np.isfinite(rated).all():
+        actuation["max_effort"] = None
+        if not np.allclose(trained, rated, rtol=0.05):
+            request.notes.append(
+                "the model's torque limits are used, and training had others; actuation.max_effort"
+                f" would set them, up to {max(trained):g} Nm"
+            )
     rate = request.need("--policy-rate", found.rate, "the policy's steps a second")
     floats = any(t["name"] in (*BASE_TERMS, "velocity_command") for t in policy["observations"])
     is_free = int(mujoco.mjtJoint.mjJNT_FREE) in request.compiled.jnt_type

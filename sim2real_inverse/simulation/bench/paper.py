@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.errors import unknown
-from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.baselines.adaptive_mpc import AdaptiveMpcPilot
 from sim2real_inverse.simulation.bench.paper_tasks import TASKS, PaperTask, Reacher
 from sim2real_inverse.simulation.gap import Gap, MotorNoise, Sensors
@@ -17,7 +16,7 @@ from sim2real_inverse.simulation.plant import Plant
 from sim2real_inverse.simulation.tasks import episode_random
 
 PAPER_METHODS = ("direct", "inverse", *FIXED_BASE_ONLY)
-SAMPLES = {"reacher": 2000, "hopper": 10_000, "half_cheetah": 2400}
+SAMPLES = {"reacher": 2000, "hopper": 10_000, "half_cheetah": 2400, "humanoid": 6000}
 NOISES = ((0.6, 1.0), (0.6, 0.9), (0.6, 0.0), (0.2, 0.9), (1.0, 1.0))
 GRAVITIES = (0.8, 0.9, 1.1, 1.2)
 TILTS = (30.0, 60.0, 90.0)
@@ -51,11 +50,11 @@ class PaperJob:
 
     def run(self) -> dict[str, Any]:
         task = TASKS[self.task](self.experts)
-        gap = self._gap(task.robot)
+        gap = self._gap(task)
         world = _World(task, gap, self._pilot(task, gap))
-        spent = episode = 0
-        while world.pilot.learns and spent < self.samples:
-            spent += world.play(False, self.seed, episode, self.samples - spent, learning=True)[1]
+        spent, episode, ticks = 0, 0, self.samples * task.ticks_a_sample
+        while world.pilot.learns and spent < ticks:
+            spent += world.play(False, self.seed, episode, ticks - spent, learning=True)[1]
             episode += 1
         played = [world.play(True, 0, index) for index in range(self.episodes)]
         floor = [_motionless_return(task, index) for index in range(self.episodes)]
@@ -64,30 +63,31 @@ class PaperJob:
             "condition": self.condition,
             "method": self.method,
             "seed": self.seed,
-            "samples": spent,
+            "samples": spent // task.ticks_a_sample,
             "returns": [total for total, _ in played],
             "floor": float(np.mean(floor)),
             "falls": sum(steps < task.steps for _, steps in played),
             "verdicts": [asdict(verdict) for verdict in world.pilot.supervisor.gate.verdicts],
         }
 
-    def _gap(self, robot: Robot) -> Gap:
-        std = (self.noise * robot.drives.effort).tolist()
+    def _gap(self, task: PaperTask) -> Gap:
+        std, hold = (self.noise * task.action_unit).tolist(), task.ticks_a_sample * task.robot.dt
+        noise = MotorNoise(std=std, correlation=self.correlation, hold=hold)
         return Gap(
             gravity_scale=self.gravity,
             gravity_tilt=self.tilt,
-            motor_noise=MotorNoise(std=std, correlation=self.correlation) if self.noise else None,
-            sensors=Sensors(position_step=0, velocity_noise=0),
+            motor_noise=noise if self.noise else None,
+            sensors=Sensors(position_step=0, velocity_noise=0, gyro_noise=0, odometry_noise=0),
         )
 
     def _pilot(self, task: PaperTask, gap: Gap) -> Pilot:
         robot = task.robot
         if self.method == "direct":
-            return Pilot(robot, policy=task)
+            return Pilot(robot, policy=task.expert())
         if self.method == "inverse":
             from sim2real_inverse.learning.learner import Learner
 
-            return Pilot(robot, Learner(robot, self.seed), self.seed, task)
+            return Pilot(robot, Learner(robot, self.seed), self.seed, task.expert())
 
         def practice_return(pilot: Pilot) -> float:
             world = _World(task, gap, pilot)
@@ -143,13 +143,14 @@ def _motionless_return(task: PaperTask, episode: int) -> float:
 def paper_jobs(
     tasks: list[str],
     conditions: list[str],
-    experts: Path | None,
+    files: dict[str, Path | None],
     episodes: int,
     seeds: int,
     short: bool,
 ) -> list[PaperJob]:
     jobs = []
     for task in tasks:
+        experts = files[task]
         TASKS[task](experts)
         changes: list[dict[str, Any]] = [{"noise": s, "correlation": r} for s, r in NOISES]
         if task == "reacher":

@@ -1,19 +1,25 @@
-"""Gymnasium's Reacher, Hopper and HalfCheetah, as robots with experts and rewards."""
+"""Gymnasium's Reacher, Hopper and HalfCheetah, and a humanoid, as robots with experts and rewards."""
 
 import importlib.util
 import warnings
 from pathlib import Path
 from typing import Any
 
+import mujoco
 import numpy as np
 from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.runners import open_network
 from sim2real_inverse.robot.config import RobotConfig
-from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.robot.seating import Seat
 from sim2real_inverse.simulation.plant import Measurement
+from sim2real_inverse.simulation.tasks import VelocityTask
+from sim2real_inverse.simulation.trial import WALKING
 
 _PLANAR_ROOT = ("rootx", "rootz", "rooty")
 
@@ -47,7 +53,16 @@ class PaperTask:
 
     robot: Robot
     steps = 1000
+    ticks_a_sample = 1
     memory: Any = None
+
+    @property
+    def action_unit(self) -> Array:
+        """The command for an action of 1."""
+        return self.robot.drives.effort
+
+    def expert(self) -> Policy:
+        return self
 
     def reset(self, qpos: Array) -> None:
         pass
@@ -153,4 +168,43 @@ class HalfCheetah(_Runner):
         return self._speed(before, qpos) - 0.1 * float(action @ action)
 
 
-TASKS = {"reacher": Reacher, "hopper": Hopper, "half_cheetah": HalfCheetah}
+class Humanoid(PaperTask):
+    """An imported biped under its own policy. The return is the distance that it walks."""
+
+    _SECONDS = 10.0
+
+    def __init__(self, robot_file: Path | None) -> None:
+        if robot_file is None:
+            raise InputError("humanoid needs its robot file: give --humanoid")
+        self.robot = robot = load_robot(robot_file)
+        config = robot.config.required_policy
+        if not (config.type == "network" and config.goal == "velocity" and robot.floating):
+            raise InputError(f"--humanoid: {robot_file} has no network that follows a velocity")
+        self.steps = round(self._SECONDS / robot.dt)
+        self.ticks_a_sample = round(robot.config.rate / config.rate)
+        self._scale = robot.per_joint(config.action.scale, "policy.action.scale")
+        self._walking = VelocityTask(robot, None)
+
+    @property
+    def action_unit(self) -> Array:
+        return np.abs(self._scale)
+
+    def expert(self) -> Policy:
+        return load_policy(self.robot)
+
+    def draw(self, random: Generator) -> tuple[Measurement, Any]:
+        robot, qpos = self.robot, self.robot.home_qpos.copy()
+        qpos[robot.qpos_index] += random.uniform(-0.01, 0.01, robot.size)
+        return Measurement(Seat(robot)(qpos), np.zeros(robot.model.nv)), WALKING
+
+    def reward(self, before: Array, qpos: Array, action: Array, goal: Any) -> float:
+        """Along its heading, since nothing tells the policy where it is."""
+        forward = np.empty(3)
+        mujoco.mju_rotVecQuat(forward, np.array([1.0, 0, 0]), qpos[3:7])
+        return float((qpos[:2] - before[:2]) @ forward[:2])
+
+    def fallen(self, qpos: Array) -> bool:
+        return self._walking.fallen(qpos)
+
+
+TASKS = {"reacher": Reacher, "hopper": Hopper, "half_cheetah": HalfCheetah, "humanoid": Humanoid}

@@ -55,7 +55,7 @@ class _Server:
         raw = self._receiving.read(size)
         if len(raw) < size:
             self._log.seek(0)
-            said = self._log.read()[-600:].decode(errors="replace")
+            said = self._log.read()[:400].decode(errors="replace")
             raise InputError(f"Gazebo has stopped: {one_line(said) or 'it gave no reason'}")
         return raw
 

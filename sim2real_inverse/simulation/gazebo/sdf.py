@@ -34,7 +34,7 @@ def write_world(
     """Names are numbers, since SDF forbids some that MuJoCo allows. Each joint's zero is here."""
     mujoco.mj_kinematics(model, data)
     root = Element("sdf", version="1.9")
-    world = SubElement(root, "world", name="world")
+    world = SubElement(root, "world", name="stand_in")
     _add(
         SubElement(world, "physics", name="lockstep", type="dart"),
         max_step_size=step,
