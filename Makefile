@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
+GAZEBO := .gazebo
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
 PIP := $(VENV)/bin/python -m pip install --quiet --prefer-binary --constraint requirements/constraints.txt
 
 # The ROS wheels set this once they have found their libraries, and it misleads any other venv.
@@ -17,12 +19,17 @@ ROS_PACKAGES := --requirement requirements/ros-wheels.txt
 export AMENT_PREFIX_PATH := $(abspath $(VENV))
 endif
 
-.PHONY: setup demo test lint colcon
+.PHONY: setup demo gazebo demo-gazebo test lint colcon
 
 setup: $(VENV)/.installed
 
 demo: setup
 	@$(VENV)/bin/sim2real-inverse demo $(ARGS)
+
+gazebo: $(GAZEBO)/.installed
+
+demo-gazebo: setup gazebo
+	@$(VENV)/bin/sim2real-inverse demo --sim gazebo $(ARGS)
 
 test: $(VENV)/.dev
 	$(VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
@@ -50,4 +57,11 @@ $(VENV)/.installed: $(VENV)/.ros-$(ROS) setup.py requirements/constraints.txt re
 
 $(VENV)/.dev: $(VENV)/.installed requirements/dev.txt
 	$(PIP) --requirement requirements/dev.txt
+	@touch $@
+
+$(GAZEBO)/.installed: requirements/gazebo.txt
+	@test -n "$(CONDA)" || { echo "Gazebo comes from conda-forge: install micromamba, mamba or conda."; exit 1; }
+	@echo "Installing Gazebo into $(GAZEBO). It takes about 3 GB."
+	rm -rf $(GAZEBO)
+	$(CONDA) create --yes --quiet --prefix $(abspath $(GAZEBO)) --override-channels --channel conda-forge --file $<
 	@touch $@

@@ -6,13 +6,16 @@ use_one_thread()
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["GZ_IP"] = "127.0.0.1"
 
+import functools  # noqa: E402
 from pathlib import Path  # noqa: E402
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+from sim2real_inverse.errors import InputError  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
-from support.robots import ARM, changed_arm, record, write_walker  # noqa: E402
+from sim2real_inverse.simulation.gazebo.install import gazebo_python  # noqa: E402
+from support.robots import ARM, changed_arm, cli_json, record, write_walker  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -64,3 +67,30 @@ def examples(outside_data):
     if not folder.is_dir():
         pytest.skip("there is no examples folder beside SIM2REAL_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def imported(outside_data, tmp_path_factory):
+    """What `import` says of one of the outside policies. `robot` names the file that it wrote."""
+    folder, robots = tmp_path_factory.mktemp("imported"), outside_data / "robots"
+    sources = {
+        "go2": ["himloco/config.yaml", "scene.xml"],
+        "g1": ["g1.yaml", "scene.xml"],
+        "ur10": ["env.yaml", "ur10_robot.urdf", "--policy", robots / "ur10/policy.pt"],
+    }
+
+    @functools.cache
+    def run(name):
+        file, model, *options = sources[name]
+        paths = ["--model", robots / name / model, "--out", folder / f"{name}.yaml"]
+        return cli_json("import", robots / name / file, *paths, *options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def gazebo():
+    try:
+        gazebo_python()
+    except InputError as error:
+        pytest.skip(str(error))

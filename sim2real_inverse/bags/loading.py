@@ -39,8 +39,7 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
 
 def load_bag(bag: Path, robot: Robot) -> Aligned:
     if is_segment(bag):
-        robot = robot.with_ros(robot.config.ros.as_recorded())
-        robot.config = robot.config.changed(log=LogConfig())
+        robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
     config = robot.config.log
     log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
 

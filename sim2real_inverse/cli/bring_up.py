@@ -1,13 +1,18 @@
 """The verbs that bring in a policy and check it before anything moves."""
 
+import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim2real_inverse.cli.common import JsonOption, console, print_json
+from sim2real_inverse.cli.common import JsonOption, RobotFile, console, print_json
 from sim2real_inverse.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from sim2real_inverse.doctor.finding import Finding
 
 
 def import_policy(
@@ -82,6 +87,62 @@ def import_policy(
         return
     console.print(printable(f"in simulation it {result['rollout']['summary']}"), soft_wrap=True)
     console.print(f"robot file: {out}", soft_wrap=True)
+
+
+def doctor(
+    robot: RobotFile,
+    live: Annotated[
+        bool | None,
+        typer.Option(
+            "--live/--offline", help="Check the live graph. Default: if a robot is on it."
+        ),
+    ] = None,
+    step: Annotated[
+        bool, typer.Option("--step", help="MOVES THE ROBOT: steps each joint, and times it.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Look for interface mistakes, and say how to mend each. Exits with 1 if it finds any."""
+    from sim2real_inverse.doctor.finding import has_errors
+
+    if step and live is False:
+        raise InputError("--step needs the robot, so leave out --offline")
+    if not robot.is_file():
+        raise InputError(f"no robot file at {robot}")
+    findings = _findings(robot, True if step else live, step)
+    if as_json:
+        print_json({"ok": not has_errors(findings), "findings": [*map(asdict, findings)]})
+    for finding in [] if as_json else findings:
+        style = {"ok": "green", "warning": "yellow", "error": "red"}[finding.level]
+        console.print(f"{finding.level:8}", style=style, end="")
+        console.print(printable(f"{finding.check}: {finding.message}"), soft_wrap=True)
+        if finding.mend:
+            console.print(printable(f"{'':8}to mend: {finding.mend}"), soft_wrap=True)
+    raise typer.Exit(int(has_errors(findings)))
+
+
+def _findings(file: Path, live: bool | None, step: bool) -> "list[Finding]":
+    from sim2real_inverse.doctor.finding import error, warning
+    from sim2real_inverse.doctor.robot_file import check_robot_file, from_refusal
+    from sim2real_inverse.ros.description import load_live_robot
+    from sim2real_inverse.ros.processes import require_ros
+
+    try:
+        robot, _ = load_live_robot(file)
+    except InputError as problem:
+        return [from_refusal("robot file", problem)]
+    findings = check_robot_file(robot)
+    if live is False or robot.config.policy is None:
+        return findings
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+    try:
+        require_ros()
+        from sim2real_inverse.ros.checkup.examination import examine
+
+        return findings + examine(robot, findings, bool(live), step)
+    except InputError as problem:
+        mend = "source what it needs, or give --offline"
+        return [*findings, (error if live else warning)("topics", str(problem), mend)]
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:

@@ -16,6 +16,7 @@ _TURN = 0.6
 _SETTLING = BLEND_TIME + 0.05
 _LEAST_PAIRS = 3
 _MOST_PAIRS = 8
+_MOST_TURNS = 8 * _MOST_PAIRS
 _CONFIDENCE = 0.95
 _LEAST_GAIN = 0.03
 _ROUGHER = 1.5
@@ -140,6 +141,9 @@ class Gate:
             and own.readings
             and 1 / _BUSIER < _activity(own.readings) / _activity(theirs.readings) < _BUSIER
         ]
+        if len(self._turns) > _MOST_TURNS:
+            self._decide(False, "too few turns could be compared", time)
+            return
         if len(self._turns) % 2 or len(changes) < _LEAST_PAIRS:
             return
         mean = float(np.mean(changes))

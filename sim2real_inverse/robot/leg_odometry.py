@@ -68,3 +68,9 @@ class LegOdometry:
             twist[:, [1, 2, 0]] * lever[:, [2, 0, 1]] - twist[:, [2, 0, 1]] * lever[:, [1, 2, 0]]
         )
         return ends[:, 5], -(twist[:, 3:] + turning)
+
+
+def check_base_sensors(robot: Robot) -> None:
+    """A floating base needs an IMU, and odometry or feet."""
+    if robot.config.ros.imu_topic and robot.estimates_velocity:
+        LegOdometry(robot)

@@ -12,7 +12,6 @@ from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.config import RobotConfig, load_config
 from sim2real_inverse.robot.fields import per_joint
 from sim2real_inverse.robot.mjcf import compile_model
-from sim2real_inverse.robot.ros_config import RosConfig
 
 
 class Robot:
@@ -57,13 +56,12 @@ class Robot:
 
     def with_parts(self, **changes: object) -> "Robot":
         """The same robot, with other settings under `inverse_model`."""
-        other, parts = copy.copy(self), self.config.inverse_model.model_copy(update=changes)
-        other.config = self.config.model_copy(update={"inverse_model": parts})
-        return other
+        return self.with_config(inverse_model=self.config.inverse_model.model_copy(update=changes))
 
-    def with_ros(self, ros: RosConfig) -> "Robot":
+    def with_config(self, **keys: object) -> "Robot":
+        """With other top-level keys, of those that leave the model as it is."""
         other = copy.copy(self)
-        other.config = self.config.changed(ros=ros)
+        other.config = self.config.changed(**keys)
         return other
 
     def with_payload_bodies(self, bodies: Sequence[int]) -> "Robot":

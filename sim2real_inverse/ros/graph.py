@@ -16,7 +16,7 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import config_folder
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.fields import ros_name
-from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.ros.description import load_live_robot
 from sim2real_inverse.simulation.gap import find_gap, load_gap
@@ -216,11 +216,6 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         raise InputError("a comparison starts from no model; leave out --model")
     if settings.viewer:
         require_display()
-
-
-def check_base_sensors(robot: Robot) -> None:
-    if robot.config.ros.imu_topic and robot.estimates_velocity:
-        LegOdometry(robot)
 
 
 def _suite_namespace(given: str) -> str:

@@ -19,7 +19,7 @@ from std_srvs.srv import SetBool, Trigger
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.process import StopSignal
-from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.model import Robot, load_robot
 
 try:
     from rclpy.experimental import EventsExecutor as Executor
@@ -68,12 +68,12 @@ class SuiteNode(Node):
     executor_type = staticmethod(Executor)
     stop_signal: StopSignal
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, robot: Robot | None = None) -> None:
         super().__init__(name, namespace=NAMESPACE)
         robot_file = self.setting("robot", "", "The robot file.")
-        if not robot_file:
+        if not (robot_file or robot):
             raise InputError("name the robot file: --ros-args -p robot:=FILE")
-        self.robot = load_robot(Path(robot_file))
+        self.robot = robot or load_robot(Path(robot_file))
         self.finished = self.crashed = False
         self._inboxes: Node | None = None
         self._warned: dict[str, float] = {}

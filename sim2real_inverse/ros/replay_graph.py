@@ -12,9 +12,10 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.robot.policy_config import ComputedTorqueConfig
-from sim2real_inverse.ros.graph import Graph, Process, check_base_sensors, private_environment
+from sim2real_inverse.ros.graph import Graph, Process, private_environment
 
 _NAMESPACE = "/sim2real_replay"
 

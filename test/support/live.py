@@ -19,7 +19,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from support.robots import ARM, COMMAND, ROOT, arm_file
+from support.robots import ARM, COMMAND, ROOT, arm_file, cli
 
 PATIENCE = float(os.environ.get("SIM2REAL_TEST_PATIENCE", 180))
 
@@ -107,6 +107,18 @@ class Lab:
 
     def run(self, robot, *options):
         return self.spawn(*COMMAND, "run", robot, "--run-dir", self.folder / "run", *options)
+
+    def doctor(self, robot, *options):
+        """The findings as text, by their check."""
+        result = cli("doctor", robot, "--json", *options, env=self.environment)
+        findings = json.loads(result.stdout)["findings"]
+        assert result.returncode == any(finding["level"] == "error" for finding in findings)
+        assert all(finding["mend"] for finding in findings if finding["level"] != "ok")
+        found = {}
+        for finding in findings:
+            line = "{level}: {message}; {mend}\n".format(**finding)
+            found[finding["check"]] = found.get(finding["check"], "") + line
+        return found
 
     def watch(self, message_type, topic, latched=False):
         received = []
@@ -204,7 +216,7 @@ class Driver:
     def until(self, condition):
         self._lab.until(lambda: condition(self.report) or self._lab.pause(0.05))
 
-    def send_goal(self, offset, seconds):
+    def send_goal(self, offset, seconds, topic="/joint_trajectory"):
         target = self._arm.home + offset
         point = JointTrajectoryPoint(
             positions=target[::-1].tolist(),
@@ -212,7 +224,7 @@ class Driver:
             time_from_start=Duration(sec=seconds),
         )
         goal = JointTrajectory(joint_names=self._arm.joints[::-1], points=[point])
-        self._lab.send("/joint_trajectory", goal)
+        self._lab.send(topic, goal)
         return target
 
     def reach(self, offset=(0.3, -0.2, 0.2, 0.1, -0.3, 0.4)):
@@ -247,3 +259,14 @@ class Driver:
         assert (np.array(report["largest"]) <= self._arm.drives.effort).all()
         assert report["fastest"] < 3.0
         assert "Traceback" not in self._lab.output
+
+
+class StandIn(Driver):
+    """One of the kinds of driver in drivers.py, under the demo's arm."""
+
+    def __init__(self, lab, arm, **settings):
+        self._lab, self._arm = lab, arm
+        usual = {"model": str(ARM.with_suffix(".xml")), "names": arm.joints, "home": [*arm.home]}
+        script = ROOT / "test/support/drivers.py"
+        self.process = lab.spawn(sys.executable, script, json.dumps(usual | settings))
+        self.until(lambda report: True)

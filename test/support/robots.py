@@ -16,6 +16,7 @@ from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.robot.config import load_config
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation import lockstep
 from sim2real_inverse.simulation.gap import Gap, load_gap
@@ -30,6 +31,14 @@ def arm_file(folder, **changes):
     content = yaml.safe_load(ARM.read_text()) | {"model": str(ARM.with_suffix(".xml"))} | changes
     path = folder / "robot.yaml"
     path.write_text(yaml.safe_dump({k: v for k, v in content.items() if v is not None}))
+    return path
+
+
+def edited(robot_file, folder, **changes):
+    """A copy of a robot file, with top-level keys replaced."""
+    path = folder / "edited.yaml"
+    content = yaml.safe_load(load_config(Path(robot_file)).to_yaml())
+    path.write_text(yaml.safe_dump(content | changes))
     return path
 
 

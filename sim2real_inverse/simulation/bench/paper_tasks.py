@@ -1,4 +1,4 @@
-"""Gymnasium's Reacher, Hopper and HalfCheetah, and a humanoid, as robots with experts and rewards."""
+"""Reacher, Hopper, HalfCheetah and a humanoid, as robots with experts and rewards."""
 
 import importlib.util
 import warnings
@@ -176,7 +176,9 @@ class Humanoid(PaperTask):
     def __init__(self, robot_file: Path | None) -> None:
         if robot_file is None:
             raise InputError("humanoid needs its robot file: give --humanoid")
-        self.robot = robot = load_robot(robot_file)
+        # As in the other tasks, exact sensors let the observer be quick.
+        parts = {"observer": True, "observer_time": 0.1, "gravity_uncertainty": 3}
+        self.robot = robot = load_robot(robot_file).with_parts(**parts)
         config = robot.config.required_policy
         if not (config.type == "network" and config.goal == "velocity" and robot.floating):
             raise InputError(f"--humanoid: {robot_file} has no network that follows a velocity")

@@ -1,0 +1,8 @@
+# The Go2's low-level interface, through unitree_ros2. Not yet tried on hardware.
+ros:
+  joint_states: lowstate
+  command:
+    topic: lowcmd
+    type: unitree_go/LowCmd
+    joints: [FR_hip_joint, FR_thigh_joint, FR_calf_joint, FL_hip_joint, FL_thigh_joint, FL_calf_joint,
+             RR_hip_joint, RR_thigh_joint, RR_calf_joint, RL_hip_joint, RL_thigh_joint, RL_calf_joint]

@@ -1,0 +1,10 @@
+# Universal Robots' driver, in position mode. Not yet tried on hardware.
+actuation: {mode: position}
+safety:
+  stop_service: controller_manager/switch_controller
+  check_gravity: false  # Its efforts are motor currents.
+ros:
+  command:
+    topic: forward_position_controller/commands
+    type: std_msgs/Float64MultiArray
+    joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]

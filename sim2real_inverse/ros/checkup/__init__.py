@@ -1,0 +1,1 @@
+"""The part of `doctor` that looks at the live graph. Internal."""

@@ -1,0 +1,205 @@
+"""The node that `doctor` runs. It only listens, unless it is asked for the step test."""
+
+import os
+import time
+from collections.abc import Callable
+
+import numpy as np
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.doctor import sensors
+from sim2real_inverse.doctor.finding import Finding, error, has_errors, warning
+from sim2real_inverse.doctor.pose import check_pose
+from sim2real_inverse.doctor.ranges import check_ranges
+from sim2real_inverse.doctor.sensors import Samples
+from sim2real_inverse.doctor.step_test import StepTest
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.process import StopSignal
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import model_state
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.checkup import topics
+from sim2real_inverse.ros.command_port import CommandPort
+from sim2real_inverse.ros.driver_stop import DriverStop
+from sim2real_inverse.ros.node import SuiteNode, best_effort
+from sim2real_inverse.ros.state_feed import StateFeed
+
+_DISCOVERY_TIME = 4.0
+_LISTENING_TIME = 1.5
+_STATES, _IMU, _ODOMETRY, _CLOCK = "ros.joint_states", "ros.imu", "ros.odometry", "clock"
+
+
+class _Source:
+    def __init__(
+        self, node: SuiteNode, topic: str, kind: str, decode: Callable[[bytes], tuple[float, Array]]
+    ) -> None:
+        self.topic, self.kind, self._decode = topic, kind, decode
+        self._inbox = node.inbox(wire.message_class(kind), topic, best_effort(500))
+        self.rows: list[tuple[float, float, Array]] = []
+        self.latest = b""
+
+    def collect(self) -> None:
+        for raw, arrival in self._inbox.take():
+            try:
+                stamp, values = self._decode(raw)
+            except InputError:
+                continue
+            self.rows.append((stamp, arrival, values))
+            self.latest = raw
+
+    @property
+    def samples(self) -> Samples:
+        return Samples(self.topic, *map(np.array, zip(*self.rows, strict=True)))
+
+
+class Examination(SuiteNode):
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(f"doctor_{os.getpid()}", robot)
+        self._format = form = StateFormat(robot.config)
+        ros = robot.config.ros
+        self._sources = {_STATES: _Source(self, ros.joint_states, form.type, form.decode)}
+        if robot.floating and (ros.imu or ros.is_unitree):
+            self._sources[_IMU] = _Source(self, ros.imu_topic, form.imu_type, form.decode_imu)
+        if robot.floating and ros.odometry:
+            odometry = _Source(self, ros.odometry, messages.ODOMETRY, messages.decode_odometry)
+            self._sources[_ODOMETRY] = odometry
+        self._clock_source = _Source(
+            self,
+            "/clock",
+            "rosgraph_msgs/msg/Clock",
+            lambda raw: (messages.stamp_of(raw), robot.home),
+        )
+
+    def work(self) -> None:
+        self.spin_once(0.01)
+        for source in (*self._sources.values(), self._clock_source):
+            source.collect()
+
+    def finds_robot(self) -> bool:
+        """Listens for a while. False if there is no sign of any robot."""
+        self.work_until(lambda: all(s.rows for s in self._sources.values()), _DISCOVERY_TIME)
+        self.work_until(lambda: False, _LISTENING_TIME)
+        ros, kind = self.robot.config.ros, self._format.type
+        others = (name for name, kinds in self.get_topic_names_and_types() if kind in kinds)
+        is_advertised = any(map(self.count_publishers, (ros.joint_states, *others)))
+        return is_advertised or self.count_subscribers(ros.command.topic) > 0
+
+    def look(self, allows_suite: bool, policy_runs: bool) -> list[Finding]:
+        heard = {key: source.samples for key, source in self._sources.items() if source.rows}
+        clock = self._clock_source.rows[-1][0] if self._clock_source.rows else None
+        found = [
+            topics.explain_silence(self, key, source.topic, source.kind)
+            for key, source in self._sources.items()
+            if key not in heard
+        ]
+        if _STATES in heard:
+            found += self._judge_sensors(heard, clock, policy_runs)
+        return found + topics.check_commands(self, allows_suite) + topics.check_goals(self)
+
+    def _judge_sensors(
+        self, heard: dict[str, Samples], clock: float | None, policy_runs: bool
+    ) -> list[Finding]:
+        robot, form, states = self.robot, self._format, heard[_STATES]
+        found = [sensors.check_names(robot, states, form.joint_names, form.names_seen)]
+        if has_errors(found):
+            return found
+        state = _latest(states.values)
+        found += sensors.check_timing(robot, states, clock) + check_pose(robot, state)
+        base = np.zeros((1, 10))
+        for key, columns in ((_IMU, slice(7)), (_ODOMETRY, slice(7, None))):
+            if key in heard:
+                found += sensors.check_base_timing(robot, heard[key], states)
+                base[0, columns] = heard[key].values[-1]
+        if _IMU in heard:
+            acceleration = form.acceleration(self._sources[_IMU].latest)
+            found.append(sensors.check_orientation(robot, heard[_IMU], acceleration))
+        if policy_runs and not has_errors(found) and (_IMU in heard or not robot.floating):
+            q, dq = np.nan_to_num(state[:2, None])
+            qpos, qvel = model_state(robot, q, dq, base if robot.floating else None)
+            found += check_ranges(robot, qpos[0], qvel[0])
+        return found
+
+    def check_stop_service(self) -> tuple[DriverStop | None, list[Finding]]:
+        driver, problem, end = None, "", time.monotonic() + _DISCOVERY_TIME
+        while time.monotonic() < end:
+            try:
+                driver = driver or DriverStop(self, simulated=False, has_driver=True)
+                driver.check()
+                return driver, []
+            except InputError as refusal:
+                problem = str(refusal)
+                self.work_until(lambda: False, 0.2)
+        return None, [error("safety", problem, "start it, or change safety.stop_service")]
+
+    def step(self, driver: DriverStop) -> list[Finding]:
+        robot, test, stop = self.robot, StepTest(self.robot), StopSignal()
+        feed, port = StateFeed(self), CommandPort(self, robot)
+        driver.resume()
+        self.work_until(lambda: False, 1.0)
+        states, joints = self.inbox(feed.type, feed.topic, best_effort(10)), feed.joints
+        cut_short, command = "", None
+        try:
+            while not cut_short:
+                if any([feed.take(*message) for message in states.take()]):  # noqa: C419
+                    if (command := test.command(joints.clock.now, joints.q, joints.dq)) is None:
+                        break
+                    port.send(joints.clock.now - joints.clock.offset, command, False)
+                time.sleep(0.0002)
+                feed.update(time.monotonic())
+                cut_short = "it was interrupted" if stop.received else ""
+                if feed.has_ticked:
+                    cut_short = cut_short or feed.problem(robot.config.safety.timeout, False)
+        finally:
+            driver.stop(after_last_command=True)
+            while driver.waiting and not driver.failure:
+                self.spin_once(0.01)
+                driver.poll()
+        found = [error("step", f"the test stopped: {cut_short}", "run it again")] * bool(cut_short)
+        if driver.failure:
+            found.append(error("safety", driver.failure, "stop the robot yourself, now"))
+        return found + test.findings()
+
+
+def _latest(values: Array) -> Array:
+    """The last that was heard of each value, or NaN."""
+    age = np.isnan(values[::-1]).argmin(axis=0)
+    return np.take_along_axis(values[::-1], age[None], axis=0)[0]
+
+
+def examine(robot: Robot, earlier: list[Finding], insists: bool, steps: bool) -> list[Finding]:
+    """With no robot in sight, only someone who `insists` gets errors."""
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = Examination(robot)
+        try:
+            return _examine(node, earlier, insists, steps)
+        finally:
+            node.close()
+    finally:
+        rclpy.shutdown()
+
+
+def _examine(
+    node: Examination, earlier: list[Finding], insists: bool, steps: bool
+) -> list[Finding]:
+    if not (node.finds_robot() or insists):
+        mend = "start its driver on this ROS_DOMAIN_ID, and run this again"
+        return [
+            warning("topics", "no robot is on the live graph, so only the file was checked", mend)
+        ]
+    failed = {finding.check for finding in earlier if finding.level == "error"}
+    found, driver = node.look(allows_suite=not steps, policy_runs="policy" not in failed), None
+    if "safety" not in failed:
+        driver, problems = node.check_stop_service()
+        found += problems
+    if not steps:
+        return found
+    if driver is None or has_errors(earlier + found):
+        return [*found, warning("step", "the step test was not run", "mend the errors first")]
+    if node.robot.floating and node.robot.effort_mode:
+        return [*found, error("step", "legs cannot be held by torque alone", "use position mode")]
+    return found + node.step(driver)

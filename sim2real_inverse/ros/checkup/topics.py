@@ -1,0 +1,116 @@
+"""Who is on the robot's topics, with which types and QoS."""
+
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters
+from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
+
+from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.goals import GoalFormat
+from sim2real_inverse.doctor.finding import Finding, error, fine, warning
+from sim2real_inverse.robot.calibration import Calibration
+from sim2real_inverse.ros.command_port import full_name, rival_publishers
+from sim2real_inverse.ros.node import SuiteNode
+
+_SUITE = ("inverse_dynamics", "guard")
+
+
+def explain_silence(node: SuiteNode, key: str, topic: str, kind: str) -> Finding:
+    """For a sensor that sent nothing. `key` names its topic in the robot file."""
+    check = "base velocity" if key == "ros.odometry" else "topics"
+    publishers = node.get_publishers_info_by_topic(topic)
+    if publishers and all(info.topic_type != kind for info in publishers):
+        message = f"{topic} is a {publishers[0].topic_type}, and {key} needs a {kind}"
+        return error(check, message, f"set {key} to a topic of that type")
+    if publishers:
+        message = f"{full_name(publishers[0])} advertises {topic}, and nothing usable comes"
+        return error(check, message, "see that the driver is active, and the simulation not paused")
+    listed = node.get_topic_names_and_types()
+    others = [n for n, kinds in listed if kind in kinds and node.count_publishers(n)]
+    mend = f"set {key} to one of: {', '.join(others)}" if others else "start its driver"
+    if key == "ros.odometry":
+        return error(
+            check,
+            f"the base velocity is missing: nothing publishes {topic}",
+            f"{mend}, or remove {key} to estimate it from the legs",
+        )
+    return error(check, f"nothing publishes {topic}", mend)
+
+
+def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
+    form, found = CommandFormat(node.robot.config), []
+    topic, publishers = form.topic, node.get_publishers_info_by_topic(form.topic)
+    # One running suite is no rival to itself.
+    suite = {info.node_name: full_name(info) for info in publishers if info.node_name in _SUITE}
+    if rivals := rival_publishers(node, node.robot, [*suite.values()] if allows_suite else []):
+        mend = "stop it; or if it never sends, list it in ros.command.idle_publishers"
+        found.append(error("rivals", f"{', '.join(rivals)} also publishes {topic}", mend))
+    listeners = node.get_subscriptions_info_by_topic(topic)
+    listeners = [info for info in listeners if not info.node_name.startswith("_inverse_dynamics")]
+    if not listeners:
+        mend = "load the driver's controller, or set ros.command.topic"
+        found.append(error("topics", f"nothing subscribes to {topic}", mend))
+    for info in listeners:
+        if info.topic_type != form.type:
+            message = f"{full_name(info)} takes a {info.topic_type} on {topic}, not a {form.type}"
+            found.append(error("topics", message, "set ros.command.type"))
+        elif reason := _mismatch(QoSProfile(depth=1), info.qos_profile):
+            message = f"QoS mismatch: {full_name(info)} would get no commands on {topic} ({reason})"
+            found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
+        elif form.type == messages.FLOAT_ARRAY:
+            found += _check_controller(node, full_name(info))
+    return found or [fine("topics", f"{full_name(listeners[0])} takes commands on {topic}")]
+
+
+def check_goals(node: SuiteNode) -> list[Finding]:
+    form, found = GoalFormat(node.robot.config), []
+    for info in node.get_publishers_info_by_topic(form.topic):
+        if info.topic_type != form.type:
+            message = (
+                f"{full_name(info)} sends a {info.topic_type} on {form.topic}, not a {form.type}"
+            )
+            mend = "set ros.velocity_type" if form.kind == "velocity" else "send that type"
+            found.append(error("topics", message, mend))
+        elif form.kind in ("trajectory", "pose"):
+            if reason := _mismatch(info.qos_profile, QoSProfile(depth=1)):
+                message = f"QoS mismatch: goals from {full_name(info)} would be lost ({reason})"
+                found.append(error("qos", message, f"publish {form.topic} reliable"))
+    return found
+
+
+def _mismatch(offered: QoSProfile, asked: QoSProfile) -> str:
+    verdict, reason = qos_check_compatible(offered, asked)
+    problems = [part.strip() for part in reason.split(";") if "ERROR" in part]
+    return ", ".join(problems).replace("ERROR: ", "") if verdict == QoSCompatibility.ERROR else ""
+
+
+def _check_controller(node: SuiteNode, controller: str) -> list[Finding]:
+    """An array has no names, but a ros2_control controller tells its order in a parameter."""
+    config = node.robot.config
+    names = dict(zip(config.joints, Calibration(config).names, strict=True))
+    ours = [names[joint] for joint in config.command_joints]
+    theirs = list(getattr(_parameter(node, controller, "joints"), "string_array_value", []))
+    if not theirs:
+        message = f"{controller} does not tell its order of joints"
+        return [warning("order", message, "compare it with ros.command.joints, or use --step")]
+    if theirs != ours:
+        moved = [name for name, own in zip(theirs, ours, strict=False) if name != own]
+        how = f"{' and '.join(moved)} are swapped" if len(moved) == 2 else "the order differs"
+        message = f"{how}: {controller} takes {', '.join(theirs)}"
+        return [error("order", message, "list them so in ros.command.joints")]
+    interface = getattr(_parameter(node, controller, "interface_name"), "string_value", "")
+    if interface not in ("", config.actuation.mode):
+        message = f"{controller} takes {interface} commands, not {config.actuation.mode}"
+        return [error("topics", message, "use another controller, or set actuation.mode")]
+    return []
+
+
+def _parameter(node: SuiteNode, owner: str, name: str) -> Any:
+    client = node.create_client(GetParameters, f"{owner}/get_parameters")
+    for _ in range(3 if client.wait_for_service(1.0) else 0):
+        call = client.call_async(GetParameters.Request(names=[name]))
+        node.work_until(call.done, 1.0)
+        if call.done():
+            return next(iter(call.result().values), None)
+    return None
