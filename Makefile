@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 GAZEBO := .gazebo
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 PIP := $(VENV)/bin/python -m pip install --quiet --prefer-binary --constraint requirements/constraints.txt
 
 # The ROS wheels set this once they have found their libraries, and it misleads any other venv.

@@ -39,7 +39,7 @@ class JointInput:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._dt = robot, robot.dt
-        self.period = robot.dt
+        self._period = robot.dt
         self.estimates_velocity = False
         self.restart()
 
@@ -61,15 +61,17 @@ class JointInput:
         self._whole_stamp: float | None = None
         self._credit = 0.0
         self._fillers = 0
+        self.last_steps = (0.0, 0.0)
+        """Seconds between the last three messages."""
 
     @property
     def ticks_apart(self) -> int:
         """Control periods from one command to the next: more than one for a slow robot."""
-        return max(1, int(self.period / self._dt + 0.1))
+        return max(1, int(self._period / self._dt + 0.1))
 
     @property
     def stale_time(self) -> float:
-        return max(STALE_TIME, 3 * self.period)
+        return max(STALE_TIME, 3 * self._period)
 
     @property
     def missing(self) -> list[str]:
@@ -96,9 +98,10 @@ class JointInput:
         elif not self._merge(stamp, arrival, values):
             return False
         elapsed = self.clock.now - before
+        self.last_steps = (self.last_steps[1], elapsed)
         if elapsed < _SLOWEST_PERIOD:
             # One late message says little about the rate, so it counts for little.
-            self.period += 0.05 * (min(elapsed, 1.5 * self.period) - self.period)
+            self._period += 0.05 * (min(elapsed, 1.5 * self._period) - self._period)
         self._credit = min(_MOST_CREDIT, self._credit + elapsed / self._dt)
         if self._credit < _LEAST_CREDIT:
             return False
@@ -117,7 +120,7 @@ class JointInput:
         elapsed = (stamp or arrival) - self._stamps
         seen = given & np.isfinite(self._stamps)
         # Messages stamped on arrival come in bursts, but were measured at an even pace.
-        elapsed = np.where(seen & (elapsed > self.period / 2), elapsed, self.period)
+        elapsed = np.where(seen & (elapsed > self._period / 2), elapsed, self._period)
         moved = self._unwrap(state[0])
 
         estimable = seen & ~has_velocity

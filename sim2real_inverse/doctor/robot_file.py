@@ -1,6 +1,7 @@
 """Checks that need only the robot file."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
-from sim2real_inverse.simulation.trial import excesses, try_policy
+from sim2real_inverse.simulation.trial import clumsiness, excesses, try_policy
 
-_SHORT_TRIAL = 2.0
-_CURED = 0.6
+# Trying every pair of more joints takes minutes, which only a policy that fails is worth.
+_FEW_JOINTS = 16
+_CURED = 0.75
 _OTHER = {
     "newest_first": "oldest_first",
     "oldest_first": "newest_first",
@@ -41,11 +43,16 @@ def check_robot_file(robot: Robot) -> list[Finding]:
         trial = try_policy(robot)
     except InputError as problem:
         return [*findings, from_refusal("policy", problem)]
-    if trial.shortfall <= 1:
-        findings.append(fine("policy", f"in simulation it {trial.summary}"))
-        return findings + [warning("limits", *excess) for excess in excesses(robot, trial.motion)]
-    mend = "compare the terms, their scales, home, the gains and the rate with those of training"
-    return [*findings, error("policy", f"in simulation it {trial.summary}", mend), *_cures(robot)]
+    if trial.shortfall > 1:
+        mend = (
+            "compare the terms, their scales, home, the gains and the rate with those of training"
+        )
+        findings.append(error("policy", f"in simulation it {trial.summary}", mend))
+        return findings + _cures(robot)
+    findings.append(fine("policy", f"in simulation it {trial.summary}"))
+    findings += [warning("limits", *excess) for excess in excesses(robot, trial.motion)]
+    doubts = _cures(robot) if robot.size <= _FEW_JOINTS else []
+    return findings + [replace(doubt, level="warning") for doubt in doubts]
 
 
 def from_refusal(check: str, problem: InputError) -> Finding:
@@ -66,15 +73,13 @@ def _cures(robot: Robot) -> list[Finding]:
     if policy is None or policy.type != "network":
         return []
 
-    def shortfall(changed: NetworkConfig, seconds: float) -> float:
-        return try_policy(robot.with_config(policy=changed), seconds).shortfall
-
-    best, least = None, _CURED
-    for finding, changed in (*_other_layouts(policy), *_other_joints(robot.config, policy)):
-        if shortfall(changed, _SHORT_TRIAL) < 1:
-            if (own := shortfall(changed, 2 * _SHORT_TRIAL)) < least:
-                best, least = finding, own
-    return [best] if best else []
+    variants = (*_other_layouts(policy), *_other_joints(robot.config, policy))
+    others = [(finding, robot.with_config(policy=changed)) for finding, changed in variants]
+    scores = [clumsiness(other) for _, other in others]
+    if not others or min(scores) > _CURED * clumsiness(robot):
+        return []
+    finding, cured = others[int(np.argmin(scores))]
+    return [finding] if try_policy(cured).shortfall <= 1 else []
 
 
 def _other_layouts(policy: NetworkConfig) -> Iterator[Variant]:
@@ -83,14 +88,14 @@ def _other_layouts(policy: NetworkConfig) -> Iterator[Variant]:
         for keys in [("order",)] if has_own else [("order",), ("layout",), ("order", "layout")]:
             other = {key: _OTHER[getattr(policy.history, key)] for key in keys}
             mend = "set " + " and ".join(f"policy.history.{k}: {v}" for k, v in other.items())
-            finding = error("history", "it works with its history laid out differently", mend)
+            finding = error("history", "it does better with its history laid out differently", mend)
             history = policy.history.model_copy(update=other)
             yield finding, policy.model_copy(update={"history": history})
     for index, term in enumerate(policy.observations):
         if term.name == "pose_goal":
             order, terms = "wxyz" if term.quaternion == "xyzw" else "xyzw", [*policy.observations]
             terms[index] = term.model_copy(update={"quaternion": order})
-            message = "it works with the goal's quaternion in the other order"
+            message = "it does better with the goal's quaternion in the other order"
             finding = error("quaternion", message, f"give pose_goal the option quaternion: {order}")
             yield finding, policy.model_copy(update={"observations": terms})
 
@@ -101,7 +106,7 @@ def _other_joints(config: RobotConfig, policy: NetworkConfig) -> Iterator[Varian
     joints = policy.joints or config.joints
     scale = np.broadcast_to(policy.action.scale, len(joints))
     for mix_up in all_mix_ups(len(joints)):
-        message = f"it works once this is undone: for the policy, {mix_up.describe(joints)}"
+        message = f"it does better once this is undone: for the policy, {mix_up.describe(joints)}"
         if mix_up.check == "sign":
             action = policy.action.model_copy(update={"scale": mix_up.applied(scale).tolist()})
             mend = "turn that joint's sign in policy.action.scale"

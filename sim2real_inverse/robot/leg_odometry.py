@@ -9,10 +9,10 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.seating import Seat
 
 # A foot this far above the lowest, m, counts 1/e as much.
-_CLEARANCE = 0.004
+_CLEARANCE = 0.008
 # A foot that disagrees with the estimate by this much, m/s, is lifting, landing or slipping.
 _DISAGREEMENT = 0.15
-_SMOOTHING = 0.01
+_SMOOTHING = 0.02
 _LONGEST_GAP = 0.1
 
 

@@ -35,7 +35,6 @@ class Robot:
         self.effort_mode = config.actuation.mode == "effort"
         self.floating = bool(model.jnt_type[0] == int(mujoco.mjtJoint.mjJNT_FREE))
         self.base_moves = model.nv > self.size
-        self.estimates_velocity = self.floating and config.ros.odometry is None
         self.has_contacts = not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         self.base_body = int(model.jnt_bodyid[0])
 
@@ -53,6 +52,10 @@ class Robot:
     def uses_observer(self) -> bool:
         wanted = self.config.inverse_model.observer
         return not self.floating if wanted is None else wanted
+
+    @property
+    def estimates_velocity(self) -> bool:
+        return self.floating and self.config.ros.odometry is None
 
     def with_parts(self, **changes: object) -> "Robot":
         """The same robot, with other settings under `inverse_model`."""

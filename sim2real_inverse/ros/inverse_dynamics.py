@@ -164,7 +164,7 @@ class InverseDynamics(Commander):
         robot, q = self.robot, self._joints.q
         if problem := self._foreign_robot() or self.feed.problem(_FRESH, excuse_pause=False):
             return problem
-        if problem := slow_states(robot, self._joints.period):
+        if problem := slow_states(robot, min(self._joints.last_steps)):
             return problem
         beyond = np.abs(q - np.clip(q, robot.lower, robot.upper))
         if beyond.max() > _BEYOND_LIMITS:

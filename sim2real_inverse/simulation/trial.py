@@ -17,6 +17,10 @@ from sim2real_inverse.simulation.rollout import Goal, Rollout
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pose_within, task_for
 
 WALKING = np.array([0.5, 0.0, 0.0])
+_CURVING = np.array([0.4, 0.25, 0.6])
+_GLANCE = 1.5
+# Of the squared errors in linear velocity, angular velocity and the direction of gravity.
+_SWAY_WEIGHTS = np.array([[1, 1, 1], [0.1, 0.1, 0.25], [0, 0, 1]])
 _BEYOND_RANGE = 0.05
 _OFTEN = 0.03
 _FAR = 0.05
@@ -43,6 +47,19 @@ def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
     is_finite = np.isfinite(motion.command).all()
     summary = f"runs for {seconds:g} s" if is_finite else "gives commands that are not finite"
     return Trial(summary, 0.0 if is_finite else np.inf, motion)
+
+
+def clumsiness(robot: Robot) -> float:
+    """A quick score, to compare variants of one policy. A robust gait survives some mistakes, but
+    then follows a curve less well, and sways."""
+    config = robot.config.required_policy
+    if not (config.goal == "velocity" and robot.floating):
+        return 1 + try_policy(robot, _GLANCE).shortfall
+    motion = Rollout(robot, load_policy(robot)).run([(0.0, _CURVING)], _GLANCE)
+    later = motion[len(motion) // 3 :: 5]
+    errors = np.array([*map(BaseFrame(robot, None).measure, later.qpos, later.qvel)])
+    errors -= [[*_CURVING[:2], 0], [0, 0, _CURVING[2]], [0, 0, -1]]
+    return float(np.sqrt((errors**2 * _SWAY_WEIGHTS).sum(axis=(1, 2)).mean()))
 
 
 def task_goals(robot: Robot, seed: int) -> list[tuple[float, Goal]]:

@@ -83,3 +83,32 @@ def test_the_example_files_load_with_their_own_servos(examples):
     assert go1.floating and np.all(go1.drives.kp == 35) and go1.drives.effort[2] == 35.55
     assert np.all(load_robot(examples / "go2_suspended.yaml").drives.kd == 1.5)
     assert not load_robot(examples / "ur5e.yaml").has_contacts
+
+
+def test_a_namespace_governs_relative_names_and_a_stored_file_stays_the_same(tmp_path):
+    ros = {"namespace": "/left", "trajectory": "/goals"}
+    config = changed_arm(tmp_path, driver="franka", ros=ros).config
+    assert (config.ros.joint_states, config.ros.trajectory) == (
+        "/left/franka/joint_states",
+        "/goals",
+    )
+    assert config.safety.stop_service == "/left/controller_manager/switch_controller"
+    assert config.ros.velocity_command == "/left/cmd_vel" and config.actuation.gravity_compensated
+    (tmp_path / "stored.yaml").write_text(config.to_yaml())
+    assert load_robot(tmp_path / "stored.yaml").config == config
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"driver": "kuka"}, "unknown driver 'kuka'; valid choices: forward_effort"),
+        ({"driver": "forward_position"}, "takes position commands, and actuation.mode is effort"),
+        ({"ros": {"joints": {"knee": {"sign": -1}}}}, "ros.joints: unknown joint 'knee'"),
+        ({"ros": {"joints": {"elbow_joint": {"sign": 2}}}}, "should be 1 or -1"),
+        ({"ros": {"joints": {"elbow_joint": {"name": "wrist_yaw_joint"}}}}, "the same name"),
+        ({"model": "/robot_description"}, "is a topic"),
+    ],
+)
+def test_driver_keys_that_do_not_fit_are_refused(tmp_path, changes, reason):
+    with pytest.raises(InputError, match=reason):
+        changed_arm(tmp_path, **changes)

@@ -3,6 +3,8 @@ import yaml
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.seating import Seat
+from support.robots import ARM, changed_arm
 
 URDF = """<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">
 <joint name="a" type="continuous"><parent link="world"/><child link="arm"/></joint>
@@ -36,3 +38,20 @@ def test_a_urdf_loads_as_published_with_the_meshes_that_are_there(tmp_path):
 def test_unexpanded_macros_are_named(tmp_path):
     with pytest.raises(InputError, match="expand them with `xacro`"):
         load(tmp_path, '<xacro:include filename="x"/>')
+
+
+def test_a_legged_urdf_is_set_free_on_a_floor_and_an_mjcf_may_include_others(tmp_path):
+    solid = '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/>'
+    solid += '</inertial><collision><geometry><sphere radius="0.1"/></geometry></collision>'
+    (tmp_path / "hopper.urdf").write_text(
+        f"""<robot name="hopper"><link name="trunk">{solid}</link><link name="foot">{solid}</link>
+        <joint name="leg" type="continuous"><parent link="trunk"/><child link="foot"/>
+        <origin xyz="0 0 -0.4"/></joint></robot>"""
+    )
+    keys = {"joints": ["leg"], "home": [0], "policy": None, "limits": {"effort": 9}}
+    robot = changed_arm(tmp_path, model="hopper.urdf", floating_base=True, **keys)
+    assert robot.floating and Seat(robot)(robot.home_qpos)[2] == pytest.approx(0.5, abs=0.01)
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/arm.xml").write_text(ARM.with_suffix(".xml").read_text())
+    (tmp_path / "scene.xml").write_text('<mujoco><include file="parts/arm.xml"/></mujoco>')
+    assert changed_arm(tmp_path, model="scene.xml").model.nv == 6

@@ -52,6 +52,8 @@ def test_a_flipped_sign_and_swapped_commands_are_named_with_no_motion(lab, arm, 
 def test_start_refuses_a_slow_state_topic(lab, arm, file):
     lab.run(file, "--role", "robot")
     StandIn(lab, arm, rate=30)
+    lab.until(lambda: lab.state)
+    lab.pause(1.0)
     lab.refuses_start("Hz, too slowly for control")
 
 

@@ -108,12 +108,12 @@ def test_signs_offsets_units_and_namespaces_are_undone_and_bags_hold_the_models_
     assert np.allclose([last.qpos[-1], last.command[-1]], target, atol=0.05)
 
 
-def test_the_model_can_come_from_robot_description(lab, outside_data):
+def test_the_model_can_come_from_robot_description(lab, arm, outside_data):
     urdf = outside_data / "robots/ur10/ur10_robot.urdf"
     joints = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow")]
     changes = {"joints": joints, "home": [0, -1, 1], "limits": None, "safety": SAFETY}
     robot = load_robot(arm_file(lab.folder, model=str(urdf), **changes))
-    StandIn(lab, robot, home=[0] * 6, description=urdf.read_text())
+    StandIn(lab, arm, description=urdf.read_text())
     lab.run(arm_file(lab.folder, model="/robot_description", **changes), "--role", "robot")
     lab.until(lambda: lab.state == "idle")
     kept = load_robot(lab.folder / "run/robot.yaml")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
+from rclpy.duration import Infinite
 from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 
 from sim2real_inverse.bags import messages
@@ -14,6 +15,8 @@ from sim2real_inverse.ros.command_port import full_name, rival_publishers
 from sim2real_inverse.ros.node import SuiteNode
 
 _SUITE = ("inverse_dynamics", "guard")
+# As discovery reports it, where no deadline is an infinite one.
+_OURS = QoSProfile(depth=1, deadline=Infinite, liveliness_lease_duration=Infinite)
 
 
 def explain_silence(node: SuiteNode, key: str, topic: str, kind: str) -> Finding:
@@ -55,7 +58,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
         if info.topic_type != form.type:
             message = f"{full_name(info)} takes a {info.topic_type} on {topic}, not a {form.type}"
             found.append(error("topics", message, "set ros.command.type"))
-        elif reason := _mismatch(QoSProfile(depth=1), info.qos_profile):
+        elif reason := _mismatch(_OURS, info.qos_profile):
             message = f"QoS mismatch: {full_name(info)} would get no commands on {topic} ({reason})"
             found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
         elif form.type == messages.FLOAT_ARRAY:
@@ -73,7 +76,7 @@ def check_goals(node: SuiteNode) -> list[Finding]:
             mend = "set ros.velocity_type" if form.kind == "velocity" else "send that type"
             found.append(error("topics", message, mend))
         elif form.kind in ("trajectory", "pose"):
-            if reason := _mismatch(info.qos_profile, QoSProfile(depth=1)):
+            if reason := _mismatch(info.qos_profile, _OURS):
                 message = f"QoS mismatch: goals from {full_name(info)} would be lost ({reason})"
                 found.append(error("qos", message, f"publish {form.topic} reliable"))
     return found
