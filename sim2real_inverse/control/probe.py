@@ -46,22 +46,25 @@ class Probe:
         self.reset()
 
     def reset(self) -> None:
-        self._pending: list[tuple[float, int, Any]] = []
+        self._pending: list[tuple[float, int, list[Any]]] = []
         self._next_start = -np.inf
 
     def note(self, plan: Plan, memory: Any) -> None:
         """Offer a plan as a starting point, with the policy's memory from before it."""
         start = plan.stamp + plan.lead
         if start >= self._next_start:
-            self._pending.append((start, plan.version, memory))
+            self._pending.append((start, plan.version, []))
             self._next_start = start + (self._ticks - 0.5) * self._robot.dt
+        # The goal may change on the way, and the robot is right to follow that.
+        if self._pending:
+            self._pending[-1][2].append(memory)
 
     def read(self, history: History) -> Reading | None:
         """The oldest noted stretch, once the robot has been through it."""
         robot, recent, margin = self._robot, history.recent, self._margin
         if not self._pending:
             return None
-        start, version, memory = self._pending[0]
+        start, version, (memory, *later) = self._pending[0]
         first = int(recent.time.searchsorted(start - robot.dt / 2))
         if first + self._ticks >= len(recent):
             return None
@@ -72,7 +75,7 @@ class Probe:
         qvel = recent.qvel[first - margin : first + margin + 1].mean(axis=0)
         current, self._policy.memory = self._policy.memory, memory
         data = self._simulator.data
-        steps = self._simulator.run(start, real.qpos[0], qvel, self._ticks)
+        steps = self._simulator.run(start, real.qpos[0], qvel, self._ticks, later)
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = current
         deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]

@@ -16,5 +16,8 @@ class Policy(Protocol):
     def follow(self, goal: Any, now: float) -> None:
         """Replace the goal. One that raises `InputError` leaves the old goal running."""
 
+    def take_goal(self, memory: Any) -> None:
+        """Replace the goal with the one in another `memory`."""
+
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         """The command for this state, in the order of the robot's joints."""

@@ -31,6 +31,9 @@ class ComputedTorque:
     def follow(self, goal: Waypoints, now: float) -> None:
         self.memory = self.memory.replaced_by(goal, self._robot.joints, now, self._continuous)
 
+    def take_goal(self, memory: Trajectory) -> None:
+        self.memory = memory
+
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         robot = self._robot
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]

@@ -37,6 +37,9 @@ class SteppedPolicy:
         """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
         self.memory = self.memory._replace(goal=goal)
 
+    def take_goal(self, memory: Memory) -> None:
+        self.memory = self.memory._replace(goal=memory.goal)
+
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         memory = self.memory
         if memory.goal is None:

@@ -140,7 +140,12 @@ def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
                 f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
                 f" {clipped.max():.0%} of the time"
             )
-            found.append((problem, "targets are clipped to limits.lower and limits.upper"))
+            found.append(
+                (
+                    problem,
+                    "targets are clipped; if that hurts, widen limits.lower and limits.upper",
+                )
+            )
     return found
 
 

@@ -11,6 +11,7 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.simulation.gap import Gap, Sensors
+from sim2real_inverse.simulation.pilot import Pilot
 from sim2real_inverse.simulation.plant import Plant
 
 
@@ -71,3 +72,16 @@ def test_skipped_ticks_are_filled_under_the_last_command(arm):
     history.add_state(1.008, arm.home_qpos, np.zeros(6))
     assert history.recent.time == pytest.approx(1 + 0.002 * np.arange(5))
     assert history.recent.command[:-1].all()
+
+
+def test_following_a_new_goal_is_no_deviation(walker):
+    exact = Sensors(position_step=0, velocity_noise=0, gyro_noise=0, odometry_noise=0)
+    plant, pilot, readings = Plant(walker, Gap(sensors=exact)), Pilot(walker), []
+    pilot.begin(plant.measure())
+    for tick in range(400):
+        if tick == 320:
+            pilot.follow(np.array([4.0, 0, 0]), tick * walker.dt)
+        plant.step(pilot.command(tick * walker.dt, plant.measure()))
+        readings.append(pilot.supervisor.review(pilot.history))
+    (across,) = (r for r in readings if r and r.time < 0.64 < r.time + 0.1)
+    assert across.deviation < 0.01

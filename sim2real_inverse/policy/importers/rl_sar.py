@@ -1,4 +1,4 @@
-"""rl_sar: a policy's `config.yaml`, over the robot's `base.yaml` in the folder above."""
+"""rl_sar: a policy's `config.yaml`, over the robot's `base.yaml` in a folder above."""
 
 from itertools import pairwise
 
@@ -28,7 +28,7 @@ def convert(request: Request, content: Content) -> Found:
     (keys,), folder = content.values(), request.file.absolute().parent
     if "observations" not in keys:
         raise InputError(f"{request.file} describes no policy; give that policy's config.yaml")
-    bases = (place / "base.yaml" for place in (folder, folder.parent))
+    bases = (place / "base.yaml" for place in (folder, *folder.parents[:2]))
     if base := next((path for path in bases if path.is_file()), None):
         keys = next(iter(read_data(base).values())) | keys
     if keys.get("wheel_indices"):

@@ -70,6 +70,9 @@ class PaperTask:
     def follow(self, goal: Any, now: float) -> None:
         self.memory = goal
 
+    def take_goal(self, memory: Any) -> None:
+        self.memory = memory
+
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         return np.clip(self.action(qpos, qvel), -1, 1) * self.robot.drives.effort
 
