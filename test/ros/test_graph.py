@@ -52,7 +52,7 @@ def test_roles_split_control_from_learning(tmp_path):
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("launch_ros"), reason="needs ROS 2's launch_ros")
-@pytest.mark.parametrize("name", ["demo", "robot", "mujoco", "replay"])
+@pytest.mark.parametrize("name", ["demo", "robot", "mujoco", "gazebo", "replay"])
 def test_each_launch_file_declares_its_arguments(name):
     module = runpy.run_path(str(ROOT / f"launch/{name}.launch.py"))
     arguments = module["generate_launch_description"]().get_launch_arguments()
