@@ -9,7 +9,15 @@ from sim2real_inverse.cli import bench, bring_up, explain, live, offline
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("import")(bring_up.import_policy)
-for verb in (bring_up.doctor, live.demo, live.run, live.replay, offline.evaluate, offline.train):
+for verb in (
+    bring_up.doctor,
+    live.demo,
+    live.run,
+    live.call,
+    live.replay,
+    offline.evaluate,
+    offline.train,
+):
     app.command()(verb)
 for looking in (explain.inspect, explain.report, explain.export):
     app.command()(looking)

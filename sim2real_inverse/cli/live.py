@@ -15,6 +15,7 @@ from sim2real_inverse.cli.common import (
     SimOption,
     print_json,
 )
+from sim2real_inverse.errors import InputError, printable, unknown
 
 if TYPE_CHECKING:
     from sim2real_inverse.ros.graph import RunSettings
@@ -23,6 +24,9 @@ RunDir = Annotated[
     Path | None,
     typer.Option(help="Keeps bags and models; an earlier one resumes. Default: new, in runs/."),
 ]
+Namespace = Annotated[str, typer.Option(help="Goes before /sim2real, for a second robot.")]
+_TRIGGERS = ("start", "stop", "estop", "clear_fault", "rollback")
+_SWITCHES = ("explore", "learn", "record", "shadow")
 Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
 
 
@@ -63,7 +67,7 @@ def run(
     role: Annotated[
         str, typer.Option(help="all; robot, to control; or workstation, to record and train.")
     ] = "all",
-    namespace: Annotated[str, typer.Option(help="Goes before /sim2real, for a second robot.")] = "",
+    namespace: Namespace = "",
     task: Annotated[bool, typer.Option(help="With --sim: send the built-in task's goals.")] = True,
     duration: Annotated[float, typer.Option(help="With --sim: stop after these seconds.")] = 0.0,
     compare: Annotated[
@@ -137,6 +141,32 @@ def replay(
     raise typer.Exit(status)
 
 
+def call(
+    service: Annotated[str, typer.Argument(help=", ".join(_TRIGGERS + _SWITCHES))],
+    value: Annotated[str | None, typer.Argument(help="on or off, for the last four.")] = None,
+    namespace: Namespace = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Call one of the running suite's services. Exits with 1 if it refuses."""
+    from sim2real_inverse.ros.graph import suite_namespace
+    from sim2real_inverse.ros.processes import require_ros
+
+    if service not in _TRIGGERS + _SWITCHES:
+        raise unknown("service", service, _TRIGGERS + _SWITCHES)
+    if value not in (("on", "off") if service in _SWITCHES else (None,)):
+        raise InputError(f"{service} takes {'on or off' if service in _SWITCHES else 'no value'}")
+    require_ros()
+    from sim2real_inverse.ros.visits import call_service
+
+    name = f"{suite_namespace(namespace)}/{service}"
+    success, message = call_service(name, None if value is None else value == "on")
+    if as_json:
+        print_json({"success": success, "message": message})
+    else:
+        print(printable(message if success else f"refused: {message}"))
+    raise typer.Exit(int(not success))
+
+
 def _run(settings: "RunSettings", as_json: bool) -> None:
     from sim2real_inverse.report.run_summary import SUMMARY_FILE
     from sim2real_inverse.ros.graph import build_graph
@@ -146,8 +176,8 @@ def _run(settings: "RunSettings", as_json: bool) -> None:
     graph = build_graph(settings)
     print(graph.describe(), file=sys.stderr)
     if settings.sim is None and settings.role != "workstation":
-        start = graph.processes[0].remaps.get("__ns", "/sim2real") + "/start"
-        print(f"to begin: ros2 service call {start} std_srvs/srv/Trigger", file=sys.stderr)
+        where = f" --namespace {settings.namespace}" if settings.namespace else ""
+        print(f"to begin: sim2real-inverse call start{where}", file=sys.stderr)
     summary = graph.folder.report / SUMMARY_FILE
     earlier = summary.read_bytes() if summary.exists() else b"{}"
     status = run_graph(graph, quiet=as_json)

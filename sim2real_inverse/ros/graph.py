@@ -115,7 +115,7 @@ def build_graph(settings: RunSettings) -> Graph:
     simulated = settings.sim is not None
     if simulated:
         config = config.changed(ros=config.ros.with_standard_types())
-    remaps = {"__ns": _suite_namespace(settings.namespace)} if settings.namespace else {}
+    remaps = {"__ns": suite_namespace(settings.namespace)} if settings.namespace else {}
     folder = RunFolder.prepare(settings.run_dir, config, simulated, description)
     if ModelStore(folder.models, robot).accepted and settings.compare:
         raise InputError(f"{folder.path} holds a learned model; a comparison needs a new folder")
@@ -218,9 +218,9 @@ def _check(settings: RunSettings, robot: Robot) -> None:
         require_display()
 
 
-def _suite_namespace(given: str) -> str:
+def suite_namespace(given: str) -> str:
     try:
-        return ros_name(given) + "/sim2real"
+        return (given and ros_name(given)) + "/sim2real"
     except ValueError as error:
         raise InputError(f"--namespace: {error}") from None
 

@@ -42,6 +42,12 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
             "the robot cannot stand without its policy, so safety.ramp_time is short; support it"
             " at start, and at any stop or fault"
         )
+    if (
+        robot.floating
+        and (np.abs(trial.motion.qvel[:, robot.dof_index]) < robot.max_velocity).all()
+    ):
+        # A leg's target steps faster than its joint moves, and this limit would slow it.
+        content["limits"]["velocity"] = None
     if not (robot.effort_mode or robot.base_moves):
         # A servo that is a third softer needs targets that lead by half as much again.
         lead = np.abs(trial.motion.command - trial.motion.qpos[:, robot.qpos_index]).max()

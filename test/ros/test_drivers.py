@@ -11,7 +11,7 @@ from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.profiles import shipped_profiles
 from support.live import StandIn
-from support.robots import ARM, arm_file
+from support.robots import ARM, arm_file, cli
 
 SAFETY = {"stop_service": "/driver/stop", "timeout": 3}
 SERVO = {"mode": "position", "kp": 2000, "kd": 60}
@@ -99,7 +99,8 @@ def test_signs_offsets_units_and_namespaces_are_undone_and_bags_hold_the_models_
         scale=np.degrees([1, 1, -1, 1, 1, 1]).tolist(),
         offset=np.degrees([0, 0, 0.5, 0, 0, 0]).tolist(),
     )
-    lab.until(lambda: lab.call("/left/sim2real/start").success or lab.pause(0.3))
+    start = ("call", "start", "--namespace", "left")
+    lab.until(lambda: cli(*start, env=lab.environment).returncode == 0)
     target = driver.send_goal(np.full(6, 0.2), 2, "/left/joint_trajectory")
     driver.until(lambda report: np.allclose(report["position"], target, atol=0.01))
     assert not lab.node.create_client(Trigger, "/sim2real/start").service_is_ready()
