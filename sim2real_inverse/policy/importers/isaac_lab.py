@@ -58,7 +58,7 @@ def convert(request: Request, env: Content) -> Found:
         [value_for(joint, home, 0.0) for joint in joints],
         drives("stiffness"),
         drives("damping"),
-        1 / (float(env["sim"]["dt"]) * env["decimation"]),
+        1 / (float(env["sim"]["dt"]) * int(env["decimation"])),
         managers.exported_weights(request) | policy | {"action": action},
         actuation=actuation,
         others={"gravity": [0.0, 0.0, 0.0] if weightless else None},

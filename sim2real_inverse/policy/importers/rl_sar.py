@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.importers.data_yaml import read_data
 from sim2real_inverse.policy.importers.request import Content, Found, Request
 
@@ -16,6 +16,7 @@ _TERMS = {
     "dof_vel": ("joint_velocity", "dof_vel_scale"),
     "actions": ("last_action", None),
 }
+_LAYOUTS = {"time": "by_frame", "term": "by_term"}
 
 
 def matches(content: Content) -> bool:
@@ -35,7 +36,7 @@ def convert(request: Request, content: Content) -> Found:
         raise InputError(f"{request.file.name}: wheels take velocity commands, which are not sent")
     what = "the joints' names in the robot's order, and no base.yaml is above it"
     names = request.need("--joints", keys.get("joint_names"), what)
-    joints = request.known([names[index] for index in keys["joint_mapping"]], "joint_names")
+    joints = request.known([names[int(index)] for index in keys["joint_mapping"]], "joint_names")
     terms = []
     for label in keys["observations"]:
         name, scale = _TERMS.get(label, (None, None))
@@ -56,7 +57,7 @@ def convert(request: Request, content: Content) -> Found:
         keys["default_dof_pos"],
         keys["rl_kp"],
         keys["rl_kd"],
-        1 / (float(keys["dt"]) * keys["decimation"]) if has_rate else None,
+        1 / (float(keys["dt"]) * int(keys["decimation"])) if has_rate else None,
         policy,
         driver_order=[name for name in names if name in joints],
         actuation={"max_effort": keys.get("torque_limits")},
@@ -71,13 +72,13 @@ def _history(keys: Content) -> Content | None:
     steps = {later - earlier for earlier, later in pairwise(ages)}
     if len(steps) != 1 or min(ages) != 0:
         raise InputError(f"observations_history {ages} is uneven; use a Python policy for it")
-    (step,) = steps
+    (step,), priority = steps, keys.get("observations_history_priority", "time")
+    if priority not in _LAYOUTS:
+        raise unknown("observations_history_priority", priority, _LAYOUTS)
     return {
         "length": len(ages),
         "order": "newest_first" if step > 0 else "oldest_first",
-        "layout": {"time": "by_frame", "term": "by_term"}[
-            keys.get("observations_history_priority", "time")
-        ],
+        "layout": _LAYOUTS[priority],
         "stride": abs(step) if abs(step) > 1 else None,
         "start": "zeros",
     }

@@ -10,11 +10,12 @@ _SCRIPTS_PERIOD = 0.8
 
 
 def matches(content: Content) -> bool:
-    return {"kps", "default_angles", "num_obs"} <= content.keys()
+    return {"kps", "default_angles"} <= content.keys()
 
 
 def convert(request: Request, keys: Content) -> Found:
-    count, listed = keys["num_actions"], request.model_joints
+    keys = {key: value for key, value in keys.items() if value is not None}
+    count, listed = int(keys["num_actions"]), request.model_joints
     what = f"which {count} of the model's {len(listed)} joints the policy drives, in its order"
     joints = request.need("--joints", listed if len(listed) == count else None, what)
     terms = [
@@ -25,7 +26,7 @@ def convert(request: Request, keys: Content) -> Found:
         request.term("dof_vel", "joint_velocity", scale=keys["dof_vel_scale"]),
         request.term("action", "last_action"),
     ]
-    extra = keys["num_obs"] - 9 - 3 * count
+    extra = int(keys["num_obs"]) - 9 - 3 * count
     if extra == 2:
         terms.append(request.term("phase", "gait_phase", period=_SCRIPTS_PERIOD))
         if request.phase_period is None:
@@ -38,7 +39,9 @@ def convert(request: Request, keys: Content) -> Found:
             f"{request.file.name}: num_obs is {keys['num_obs']}, and unitree_rl_gym's scripts"
             f" build {11 + 3 * count} values; list the terms in a robot file instead"
         )
-    period = keys.get("control_dt") or float(keys["simulation_dt"]) * keys["control_decimation"]
+    period = keys.get("control_dt") or float(keys["simulation_dt"]) * int(
+        keys["control_decimation"]
+    )
     policy = {
         "file": request.weights(*_places(request.file, keys["policy_path"])),
         "observations": terms,
