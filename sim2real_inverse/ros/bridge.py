@@ -1,5 +1,6 @@
 """The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on its driver's topics."""
 
+import math
 import time
 from typing import Any
 
@@ -7,6 +8,7 @@ import mujoco
 import numpy as np
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags import messages
@@ -25,6 +27,7 @@ _SLOW_PERIOD = 0.02
 _CATCH_UP = 0.5
 _LONGEST_DEBT = 0.25
 _COMMAND_PATIENCE = 0.1
+_PLAN_PERIODS, _PLAN_PATIENCE = 1.5, 0.3
 _QUIET = 0.4
 _PARTING_TIME = 4.0
 
@@ -37,7 +40,7 @@ class Bridge(SuiteNode):
         robot, gap = self.robot, load_gap(self.setting("gap", "", "The gap file."))
         self._plant = make_plant(name.removesuffix("_bridge"), robot, gap)
         self._sensors = SensorOutput(self, 10)
-        self._own_clock = self.setting("sim_time", False, "Publish /clock, and wait for commands.")
+        self._own_clock = self.setting("sim_time", False, "Publish /clock, and wait for the nodes.")
         self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
         self._random = np.random.default_rng()
         self._format = CommandFormat(robot.config)
@@ -49,6 +52,8 @@ class Bridge(SuiteNode):
         self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
         if self._own_clock:
             self._clock_ticks = self.create_publisher(Clock, "/clock", 10)
+            self._plans = self.inbox(JointTrajectory, "desired_states", best_effort(1))
+            self._planned = math.inf
         self.serve_trigger("bridge/stop", self._brake)
         self.serve_trigger("bridge/reset", self._reset)
         self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
@@ -68,6 +73,8 @@ class Bridge(SuiteNode):
 
     def work(self) -> None:
         self._wait_for_tick()
+        if self._own_clock and self.robot.config.policy is not None:
+            self._wait_for_plan(1 / self.robot.config.policy.rate)
         self._take_command()
         if self._command is not None:
             self._plant.step(self._command)
@@ -93,6 +100,19 @@ class Bridge(SuiteNode):
             self.warn("this machine is too busy; the robot is falling behind wall time", every=30)
         time.sleep(max(0.0, max(self._due, self._stepped + _CATCH_UP * dt) - time.monotonic()))
         self._stepped = time.monotonic()
+
+    def _wait_for_plan(self, period: float) -> None:
+        """A planner that is short of CPU slows the robot down. One that is gone does not."""
+        oldest = self._epoch + self._tick * self.robot.dt - _PLAN_PERIODS * period
+        deadline = time.monotonic() + _PLAN_PATIENCE
+        while True:
+            for raw, _ in self._plans.take():
+                self._planned = messages.stamp_of(raw)
+            if self._planned >= oldest:
+                return
+            if time.monotonic() > deadline:
+                self._planned = math.inf
+            time.sleep(0.0005)
 
     def _take_command(self) -> None:
         deadline = time.monotonic() + _COMMAND_PATIENCE * (self._own_clock and self._answered)

@@ -193,7 +193,7 @@ def _examine(
         ]
     failed = {finding.check for finding in earlier if finding.level == "error"}
     found, driver = node.look(allows_suite=not steps, policy_runs="policy" not in failed), None
-    if "safety" not in failed:
+    if steps or node.robot.config.safety.stop_service:
         driver, problems = node.check_stop_service()
         found += problems
     if not steps:

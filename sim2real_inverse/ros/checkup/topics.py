@@ -61,7 +61,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
         elif reason := _mismatch(_OURS, info.qos_profile):
             message = f"QoS mismatch: {full_name(info)} would get no commands on {topic} ({reason})"
             found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
-        elif form.type == messages.FLOAT_ARRAY:
+        elif form.type == messages.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
             found += _check_controller(node, full_name(info))
     return found or [fine("topics", f"{full_name(listeners[0])} takes commands on {topic}")]
 
