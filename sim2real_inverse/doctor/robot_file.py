@@ -31,6 +31,7 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     # A file that is only for simulation needs no stop service.
     unsafe = _refusal("safety", robot.config.require_stop_service)
     findings = [replace(finding, level="warning") for finding in unsafe]
+    findings += _odd_command_order(robot)
     if robot.floating:
         findings += _refusal("base", lambda: check_base_sensors(robot))
     policy = robot.config.policy
@@ -67,6 +68,16 @@ def _refusal(check: str, attempt: Callable[[], None]) -> Iterator[Finding]:
         attempt()
     except InputError as problem:
         yield from_refusal(check, problem)
+
+
+def _odd_command_order(robot: Robot) -> Iterator[Finding]:
+    """A driver's order is the model's or quite another, and seldom the model's but for two."""
+    in_model = [robot.joints[index] for index in np.argsort(robot.dof_index)]
+    pairs = zip(in_model, robot.config.command_joints, strict=True)
+    moved = [own for own, sent in pairs if own != sent]
+    if len(moved) == 2 and robot.config.ros.command.type == "std_msgs/Float64MultiArray":
+        message = f"in commands, {' and '.join(moved)} are swapped against the model's order"
+        yield warning("order", message, "make sure that ros.command.joints is the driver's order")
 
 
 def _cures(robot: Robot) -> list[Finding]:

@@ -100,7 +100,7 @@ def test_two_joints_swapped_in_the_file_are_named(examples, tmp_path):
     joints = load_robot(examples / "go1.yaml").joints
     joints[1], joints[4] = joints[4], joints[1]
     robot = load_robot(edited(examples / "go1.yaml", tmp_path, joints=joints))
-    assert "FL_thigh_joint and FR_thigh_joint are swapped" in text(check_robot_file(robot))
+    assert "policy, FL_thigh_joint and FR_thigh_joint are swapped" in text(check_robot_file(robot))
 
 
 def test_a_history_in_the_wrong_layout_is_named(imported):
@@ -111,3 +111,10 @@ def test_a_history_in_the_wrong_layout_is_named(imported):
         robot.with_config(policy=policy.model_copy(update={"history": history}))
     )
     assert found[-1].mend == "set policy.history.layout: by_frame"
+
+
+def test_two_joints_swapped_in_the_commands_are_suspect(arm, tmp_path):
+    order = MixUp(1, 2).applied(np.arange(6))
+    robot = changed_arm(tmp_path, ros={"command": {"joints": [arm.joints[i] for i in order]}})
+    assert "shoulder_lift_joint and elbow_joint are swapped" in text(check_robot_file(robot))
+    assert "swapped" not in text(check_robot_file(arm))
