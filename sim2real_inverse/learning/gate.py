@@ -16,16 +16,11 @@ _TURN = 0.6
 _SETTLING = BLEND_TIME + 0.05
 _LEAST_PAIRS = 3
 _MOST_PAIRS = 8
-_MOST_TURNS = 8 * _MOST_PAIRS
 _CONFIDENCE = 0.95
 _LEAST_GAIN = 0.03
 _ROUGHER = 1.5
 _STRAYED = 4.0
 _HARMLESS = 0.01
-# A policy that darts and then rests gives turns that cannot be compared. Accelerations below
-# `_CALM`, rad/s^2, all count as rest.
-_BUSIER = 3.0
-_CALM = 5.0
 _TOPPLING = math.radians(40)
 _KEPT = 8
 
@@ -119,11 +114,9 @@ class Gate:
         theirs = self._readings(of_candidate=False)
         if reading.version != self.candidate.version or not theirs:
             return
-        allowed = max(_HARMLESS, _STRAYED * max(other.deviation for other in theirs))
-        allowed *= max(1.0, _activity([reading]) / _activity(theirs) / _BUSIER)
         if reading.tilt > max(_TOPPLING, *(other.tilt for other in theirs)):
             self._decide(False, "the robot began to topple", reading.time)
-        elif not reading.deviation < allowed:
+        elif not reading.deviation < max(_HARMLESS, _STRAYED * max(r.deviation for r in theirs)):
             self._decide(False, "the robot strayed from the plan", reading.time)
 
     def _readings(self, of_candidate: bool) -> list[Reading]:
@@ -137,13 +130,8 @@ class Gate:
         changes = [
             _log_deviation(own) - _log_deviation(theirs)
             for theirs, own in pairs
-            if theirs.readings
-            and own.readings
-            and 1 / _BUSIER < _activity(own.readings) / _activity(theirs.readings) < _BUSIER
+            if theirs.readings and own.readings
         ]
-        if len(self._turns) > _MOST_TURNS:
-            self._decide(False, "too few turns could be compared", time)
-            return
         if len(self._turns) % 2 or len(changes) < _LEAST_PAIRS:
             return
         mean = float(np.mean(changes))
@@ -175,7 +163,3 @@ class Gate:
 
 def _log_deviation(turn: _Turn) -> float:
     return float(np.mean([math.log(reading.deviation + 1e-9) for reading in turn.readings]))
-
-
-def _activity(readings: list[Reading]) -> float:
-    return _CALM + max(reading.simulated_roughness for reading in readings)
