@@ -45,7 +45,11 @@ setup(
         "zstandard>=0.18",
     ],
     # colcon runs pytest only if it is named here.
-    extras_require={"test": ["pytest", "hypothesis"], "bench": ["gymnasium>=1.0"]},
+    extras_require={
+        "test": ["pytest", "hypothesis"],
+        "bench": ["gymnasium>=1.0"],
+        "train": ["gymnasium>=1.0", "stable-baselines3>=2.4"],
+    },
     entry_points={
         "console_scripts": [
             f"sim2real-inverse = {NAME}.__main__:main",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse import __version__
-from sim2real_inverse.cli import bench, bring_up, explain, live, offline
+from sim2real_inverse.cli import bench, bring_up, explain, live, offline, simulate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("import")(bring_up.import_policy)
@@ -17,6 +17,7 @@ for verb in (
     live.replay,
     offline.evaluate,
     offline.train,
+    simulate.train_policy,
 ):
     app.command()(verb)
 for looking in (explain.inspect, explain.report, explain.export):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from sim2real_inverse.cli.common import JsonOption, console, print_json, progress_bar
+from sim2real_inverse.cli.common import JobsOption, JsonOption, console, print_json, progress_bar
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.files import write_atomically
 
@@ -16,7 +16,6 @@ app = typer.Typer(no_args_is_help=True, help="Measure the inverse model and its 
 
 Out = Annotated[Path, typer.Option(help="Gets JSON and a plot. Running again resumes from it.")]
 Seeds = Annotated[int, typer.Option(min=1, help="Learning seeds for the inverse model.")]
-Workers = Annotated[int | None, typer.Option("--jobs", min=1, help="Default: one for each core.")]
 Short = Annotated[bool, typer.Option("--short", help="A quick check, too small to quote.")]
 
 
@@ -35,7 +34,7 @@ def transfer(
         typer.Option(min=1, help="Seeds for the other learning methods. Default: --seeds."),
     ] = None,
     out: Out = Path("runs/bench-transfer"),
-    workers: Workers = None,
+    workers: JobsOption = None,
     short: Short = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -74,7 +73,7 @@ def paper(
     ] = 10,
     seeds: Seeds = 3,
     out: Out = Path("runs/bench-paper"),
-    workers: Workers = None,
+    workers: JobsOption = None,
     short: Short = False,
     as_json: JsonOption = False,
 ) -> None:

@@ -18,6 +18,9 @@ ModelOption = Annotated[Path | None, typer.Option(help="A model file, or a folde
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 SimOption = Annotated[str, typer.Option(help="The stand-in robot's physics: mujoco or gazebo.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seeds exploration and training.")]
+JobsOption = Annotated[
+    int | None, typer.Option("--jobs", min=1, help="Default: one for each core.")
+]
 
 console = Console(highlight=False, markup=False)
 

@@ -1,7 +1,7 @@
 """From a model file to a MuJoCo model with one actuator a joint, in the robot file's order."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +37,12 @@ class Compiled:
     substeps: int
 
 
-def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compiled:
+Scenery = Callable[[mujoco.MjSpec], None]
+
+
+def compile_model(
+    config: RobotConfig, passive_joints: Sequence[str], scenery: Scenery | None
+) -> Compiled:
     try:
         spec = _loose_joints(config) if config.model is None else load_spec(config.model)
         original = spec.compile()
@@ -47,6 +52,8 @@ def compile_model(config: RobotConfig, passive_joints: Sequence[str]) -> Compile
         _keep_joints(spec, [*config.joints, *passive_joints])
         _add_actuators(spec, config.joints, drives)
         _override(spec, config)
+        if scenery is not None:
+            scenery(spec)
         model = spec.compile()
     except ValueError as error:
         raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None

@@ -11,18 +11,24 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.config import RobotConfig, load_config
 from sim2real_inverse.robot.fields import per_joint
-from sim2real_inverse.robot.mjcf import compile_model
+from sim2real_inverse.robot.mjcf import Scenery, compile_model
 
 
 class Robot:
     """The source simulator, with indices and limits in the order of `joints`.
 
     A floating base takes `qpos[:7]` (position, wxyz) and `qvel[:6]` (linear in the world frame,
-    angular in its own). `passive_joints` are measured but not driven.
+    angular in its own). `passive_joints` are measured but not driven. `scenery` adds bodies after
+    the robot's own.
     """
 
-    def __init__(self, config: RobotConfig, passive_joints: Sequence[str] = ()) -> None:
-        compiled = compile_model(config, passive_joints)
+    def __init__(
+        self,
+        config: RobotConfig,
+        passive_joints: Sequence[str] = (),
+        scenery: Scenery | None = None,
+    ) -> None:
+        compiled = compile_model(config, passive_joints, scenery)
         self.config = config
         self.joints = config.joints
         self.size = len(config.joints)
@@ -81,9 +87,9 @@ class Robot:
         return self.model.body(body).name or f"body {body}"
 
     def body_id(self, name: str) -> int:
-        names = [self.model.body(index).name for index in range(1, self.model.nbody)]
+        names = [self.body_name(index) for index in range(1, self.model.nbody)]
         if name not in names:
-            raise unknown("body", name, filter(None, names))
+            raise unknown("body", name, names)
         return names.index(name) + 1
 
     def command_for(self, torque: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:

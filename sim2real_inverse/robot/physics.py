@@ -75,12 +75,17 @@ class Physics:
         model.body_mass[self.bodies] += self.added_mass
         model.body_ipos[self.bodies] += self.added_moment / model.body_mass[self.bodies, None]
         model.body_inertia[self.bodies] += self.added_inertia[:, None]
-        # These shortcuts assume that centres of mass are where the compiler saw them.
-        model.body_sameframe[self.bodies] = 0
-        model.geom_sameframe[np.isin(model.geom_bodyid, self.bodies)] = 0
-        model.site_sameframe[np.isin(model.site_bodyid, self.bodies)] = 0
-        mujoco.mj_setConst(model, mujoco.MjData(model))
+        masses_changed(model, self.bodies.tolist())
         return model
+
+
+def masses_changed(model: mujoco.MjModel, shifted: list[int]) -> None:
+    """Updates what MuJoCo derives from masses, and from the `shifted` bodies' centres of mass."""
+    # These shortcuts assume that centres of mass are where the compiler saw them.
+    model.body_sameframe[shifted] = 0
+    model.geom_sameframe[np.isin(model.geom_bodyid, shifted)] = 0
+    model.site_sameframe[np.isin(model.site_bodyid, shifted)] = 0
+    mujoco.mj_setConst(model, mujoco.MjData(model))
 
 
 def spare_inertia(robot: Robot, bodies: Array) -> Array:

@@ -1,5 +1,7 @@
 """Standing a floating base on the floor, since no sensor gives its height."""
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -78,4 +80,4 @@ def _floor_and_feet(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
 
 def tilt(qpos: Array) -> float:
     """The angle between a floating base's up axis and the vertical, rad."""
-    return float(np.arccos(np.clip(1 - 2 * (qpos[4] ** 2 + qpos[5] ** 2), -1, 1)))
+    return math.acos(max(1 - 2 * float(qpos[4] ** 2 + qpos[5] ** 2), -1.0))

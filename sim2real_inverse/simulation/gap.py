@@ -4,9 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+import mujoco
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.resources import config_folder
 from sim2real_inverse.robot.fields import (
@@ -19,7 +21,7 @@ from sim2real_inverse.robot.fields import (
     Vector,
 )
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.physics import Physics, masses_changed
 from sim2real_inverse.robot.yaml_file import Section, load_yaml
 
 
@@ -67,6 +69,40 @@ class MotorNoise(Section):
     """Seconds between draws, and at least a tick."""
 
 
+class Floor(Section):
+    """What a floating base stands on. Steps lie across the x axis, and a slope rises along it."""
+
+    friction: Positive | None = None
+    """Default: the model's."""
+    softness: Positive | None = None
+    """The contacts' time constant, s. Default: the model's, which is usually 0.02."""
+    step: Annotated[NonNegative, Field(le=0.2)] = 0.0
+    """Every other strip of the floor is raised by this, m."""
+    step_length: Annotated[Number, Field(ge=0.3, le=10)] = 1.0
+    """The length of a strip, m."""
+    step_friction: Positive | None = None
+    """The friction of the raised strips. Default: `friction`."""
+    slope: Annotated[Number, Field(ge=-45, le=45)] = 0.0
+    """Degrees."""
+
+    @model_validator(mode="after")
+    def _check_steps(self) -> "Floor":
+        if self.step_friction and not self.step:
+            raise ValueError("step_friction needs a step")
+        return self
+
+
+class Push(Section):
+    """Level shoves on a floating base, from random directions."""
+
+    force: NonNegative
+    """N."""
+    duration: Positive = 0.1
+    """Seconds."""
+    interval: Positive = 4.0
+    """Seconds from one to the next. The first comes after half of that."""
+
+
 class Sensors(Section):
     """What the measurements suffer."""
 
@@ -76,6 +112,8 @@ class Sensors(Section):
     """rad/s. Default: 0.01, or 0.1 with a floating base."""
     gyro_noise: NonNegative = 0.05
     """rad/s."""
+    gyro_drift: NonNegative = 0.0
+    """The standard deviation of a bias that wanders over 30 s, rad/s."""
     odometry_noise: NonNegative = 0.05
     """m/s."""
 
@@ -87,18 +125,28 @@ class Gap(Section):
     """The version of this file format."""
     payload: Payload = Payload()
     """A mass that the simulator lacks."""
+    mass_scale: dict[str, Positive] | Positive = 1.0
+    """Multiplies the mass and inertia of every moving body, or of those named."""
+    center_shift: dict[str, Vector] = {}
+    """Moves the centres of mass of the bodies named, m, each in its own frame."""
     strength: PositivePerJoint = [1.0]
     """Multiplies torque commands, or a position servo's `kp`."""
     delay: Annotated[NonNegative, Field(le=1)] = 0.0
     """From a command to the drive, s, rounded to ticks."""
+    jitter: Annotated[NonNegative, Field(le=1)] = 0.0
+    """The delay is redrawn every 20 ms, evenly within this of `delay`, s."""
     lag: NonNegative = 0.0
     """Time constant of a first-order lag on the command, s."""
     friction: NonNegativePerJoint = [0.0]
     """Dry friction added to the model's, Nm."""
     friction_scale: NonNegativePerJoint = [1.0]
     """Multiplies the model's dry friction."""
+    damping: NonNegativePerJoint = [0.0]
+    """Joint damping added to the model's, Nm s/rad."""
     damping_scale: NonNegativePerJoint = [1.0]
     """Multiplies the model's joint damping."""
+    armature: NonNegativePerJoint = [0.0]
+    """Armature added to the model's, kg m^2."""
     armature_scale: NonNegativePerJoint = [1.0]
     """Multiplies the model's armature."""
     gravity_scale: NonNegative = 1.0
@@ -113,11 +161,32 @@ class Gap(Section):
     """An elastic cord."""
     motor_noise: MotorNoise | None = None
     """Noise on the commands."""
+    floor: Floor = Floor()
+    """What a floating base stands on."""
+    push: Push | None = None
+    """Shoves on a floating base."""
     sensors: Sensors = Sensors()
     """What the measurements suffer."""
 
+    def build(self, robot: Robot, scene: Robot, loaded: bool = True) -> mujoco.MjModel:
+        """The model of `scene`, which is the robot or that with scenery, under this gap."""
+        model = self.physics(robot, loaded).build(scene)
+        if isinstance(self.mass_scale, dict):
+            scales = {robot.body_id(name): scale for name, scale in self.mass_scale.items()}
+        else:
+            scales = dict.fromkeys(np.flatnonzero(robot.model.body_weldid), self.mass_scale)
+        for body, scale in scales.items():
+            model.body_mass[body] += (scale - 1) * robot.model.body_mass[body]
+            model.body_inertia[body] *= scale
+        shifted = [robot.body_id(name) for name in self.center_shift]
+        model.body_ipos[shifted] += np.reshape(list(self.center_shift.values()), (-1, 3))
+        if model.body_mass.min() < 0:
+            raise InputError("payload.mass and mass_scale leave a body with no mass")
+        masses_changed(model, shifted)
+        return model
+
     def physics(self, robot: Robot, loaded: bool = True) -> Physics:
-        """The part of the gap that a MuJoCo model can hold."""
+        """The part of the gap that a twin can hold."""
         payload = self.payload if loaded else Payload(body=self.payload.body)
         bodies = robot.payload_bodies[-1:] or [robot.model.nbody - 1]
         if payload.body is not None:
@@ -128,15 +197,19 @@ class Gap(Section):
         source = Physics.of_source(robot, bodies if mass > 0 else [])
         cos, sin = np.cos(np.radians(self.gravity_tilt)), np.sin(np.radians(self.gravity_tilt))
         turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+
+        def changed(key: str) -> Array:
+            scale = robot.per_joint(getattr(self, f"{key}_scale"), f"{key}_scale")
+            return getattr(source, key) * scale + robot.per_joint(getattr(self, key), key)
+
         return replace(
             source,
             delay=self.delay,
             lag=self.lag,
             strength=robot.per_joint(self.strength, "strength"),
-            friction=source.friction * robot.per_joint(self.friction_scale, "friction_scale")
-            + robot.per_joint(self.friction, "friction"),
-            damping=source.damping * robot.per_joint(self.damping_scale, "damping_scale"),
-            armature=source.armature * robot.per_joint(self.armature_scale, "armature_scale"),
+            friction=changed("friction"),
+            damping=changed("damping"),
+            armature=changed("armature"),
             gravity=self.gravity_scale * turn @ source.gravity,
             added_mass=source.added_mass + payload.mass,
             added_moment=source.added_moment + mass * np.array(payload.center_shift),

@@ -16,8 +16,8 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.plant import Measurement
 from sim2real_inverse.simulation.rollout import Goal
+from sim2real_inverse.simulation.sensors import Measurement
 
 
 class Teachable(Protocol):

@@ -1,53 +1,20 @@
 """The stand-in robot: the simulator with a gap, behind noisy sensors."""
 
-from collections import deque
-from typing import NamedTuple
+import itertools
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import lag_step
 from sim2real_inverse.robot.seating import Seat
+from sim2real_inverse.simulation.disturbances import DelayLine, ExtraForces, Pushes
+from sim2real_inverse.simulation.floor import Ground, robot_on
 from sim2real_inverse.simulation.gap import Gap
-
-
-class Measurement(NamedTuple):
-    """In the model's layout. What a floating base does not measure is zero: its position, and
-    with no odometry its linear velocity."""
-
-    qpos: Array
-    qvel: Array
-
-
-class _ExtraForces:
-    """The joint torques that no MuJoCo parameter of the twin can express."""
-
-    def __init__(self, robot: Robot, gap: Gap) -> None:
-        self._home = robot.home
-        self._drag = robot.per_joint(gap.drag, "drag")
-        ripple, cord = gap.ripple, gap.cord
-        self._ripple = robot.per_joint(ripple.amplitude if ripple else None, "ripple.amplitude")
-        self._frequency = ripple.frequency if ripple else 0.0
-        self._stiffness = _by_name(robot, cord.stiffness if cord else {})
-        self._arms = _by_name(robot, cord.arms if cord else {})
-        self._preload = cord.preload if cord else 0.0
-        self.present = bool(ripple or cord or self._drag.any())
-
-    def __call__(self, q: Array, dq: Array) -> Array:
-        stretch = max(0.0, float(self._arms @ (q - self._home)) + self._preload)
-        ripple: Array = self._ripple * np.sin(self._frequency * q)
-        return ripple - self._drag * dq * np.abs(dq) - self._stiffness * stretch
-
-
-def _by_name(robot: Robot, values: dict[str, float]) -> Array:
-    for name in values:
-        if name not in robot.joints:
-            raise unknown("joint", name, robot.joints)
-    return np.array([values.get(name, 0.0) for name in robot.joints])
+from sim2real_inverse.simulation.sensors import Measurement, NoisySensors
 
 
 class Plant:
@@ -56,68 +23,73 @@ class Plant:
     def __init__(self, robot: Robot, gap: Gap) -> None:
         self._robot, self._gap = robot, gap
         try:
-            self.model = gap.physics(robot).build(robot)
-            self._extra = _ExtraForces(robot, gap)
+            self.model = gap.build(robot, robot_on(robot, gap.floor))
+            self.ground = Ground(robot, self.model, gap.floor)
+            self._extra = ExtraForces(robot, gap)
             noise = gap.motor_noise
             self._noise_std = robot.per_joint(noise.std if noise else None, "motor_noise.std")
+            if gap.push and not robot.floating:
+                raise InputError("push needs a floating base")
         except InputError as error:
             raise InputError(f"the gap does not fit {robot.config.name}: {error}") from None
         self.data = mujoco.MjData(self.model)
-        self._source = Dynamics(robot)
+        self._sensors, self._source = NoisySensors(robot, gap.sensors), Dynamics(robot)
         self._applies_forces = self._extra.present or robot.config.actuation.gravity_compensated
+        self._changes_each_tick = bool(
+            self._applies_forces or gap.lag or gap.motor_noise or gap.payload.dropped_at
+        )
         self._lag_step = lag_step(gap.lag, robot.dt)
-        self._delay = round(gap.delay / robot.dt)
         self._drop_tick = round((gap.payload.dropped_at or 0) / robot.dt)
         self._ticks = 0
-        sensors = gap.sensors
-        step, noise_level = (0.0015, 0.1) if robot.floating else (0.0001, 0.01)
-        self._step = step if sensors.position_step is None else sensors.position_step
-        self._velocity_noise = np.full(
-            self.model.nv, noise_level if sensors.velocity_noise is None else sensors.velocity_noise
-        )
-        if robot.floating:
-            self._velocity_noise[:6] = [sensors.odometry_noise] * 3 + [sensors.gyro_noise] * 3
+        self._standing = Seat(robot, self.model)(robot.home_qpos)
         self.reset(np.random.default_rng(0))
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:
         """By default at rest at home, standing if it has feet."""
         self._random = random
         mujoco.mj_resetData(self.model, self.data)
-        if state is None:
-            self.data.qpos[:] = Seat(self._robot, self.model)(self._robot.home_qpos)
-        else:
-            self.data.qpos[:], self.data.qvel[:] = state
-        self._in_flight: deque[Array] = deque()
+        self.data.qpos[:], self.data.qvel[:] = state or (self._standing, 0.0)
+        self._sensors.reset(random)
+        self._line = DelayLine(self._gap, self._robot.dt, random)
+        self._pushes = self._gap.push and Pushes(self._gap.push, random)
+        self._acting: Array | None = None
         self._noise = self._noise_std * random.standard_normal(self._robot.size)
 
     def measure(self) -> Measurement:
-        robot, qpos = self._robot, self.data.qpos.copy()
-        if self._step:
-            qpos[robot.qpos_index] = np.rint(qpos[robot.qpos_index] / self._step) * self._step
-        if robot.floating:
-            qpos[:3] = 0.0
-        noise = self._velocity_noise * self._random.standard_normal(len(self._velocity_noise))
-        qvel = self.data.qvel + noise
-        if robot.estimates_velocity:
-            qvel[:3] = 0.0
-        return Measurement(qpos, qvel)
+        measured = self._sensors(self.data)
+        self.ground.level(*measured)
+        return measured
 
     def step(self, command: Array) -> None:
-        robot, data = self._robot, self.data
-        if not self._in_flight:
-            self._in_flight.extend([command] * (self._delay + 1))
-            self._acting = command
-        self._in_flight.append(command)
-        self._in_flight.popleft()
-        self._acting = self._acting + self._lag_step * (self._in_flight[0] - self._acting)
-        data.ctrl[:] = self._acting if self._gap.motor_noise is None else self._noisy(self._acting)
+        robot, data, arrived = self._robot, self.data, self._line(command)
+        acting = arrived if self._acting is None else self._acting
+        self._acting = acting = acting + self._lag_step * (arrived - acting)
+        data.ctrl[:] = acting if self._gap.motor_noise is None else self._noisy(acting)
         if self._applies_forces:
             q, dq = data.qpos[robot.qpos_index], data.qvel[robot.dof_index]
             data.qfrc_applied[robot.dof_index] = self._extra(q, dq) + self._source.compensation(q)
+        self._update_surroundings()
         self._advance()
         self._ticks += 1
         if self._ticks == self._drop_tick:
             self._drop_payload()
+
+    def hold(self, command: Array, ticks: int) -> None:
+        """That many steps in MuJoCo, taken together where the gap allows."""
+        if self._changes_each_tick:
+            for _ in range(ticks):
+                self.step(command)
+            return
+        self._update_surroundings()
+        for _, run in itertools.groupby([self._line(command) for _ in range(ticks)], id):
+            self.data.ctrl[:], *repeats = run
+            mujoco.mj_step(self.model, self.data, (1 + len(repeats)) * self._robot.substeps)
+        self._ticks += ticks
+
+    def _update_surroundings(self) -> None:
+        self.ground.follow(self.data)
+        if self._pushes:
+            self.data.xfrc_applied[self._robot.base_body, :2] = self._pushes(self.data.time)
 
     def halt(self) -> None:
         self.data.qvel[:] = 0.0
@@ -136,6 +108,7 @@ class Plant:
         return noisy
 
     def _drop_payload(self) -> None:
-        unloaded = self._gap.physics(self._robot, loaded=False).build(self._robot)
+        robot = self._robot
+        unloaded = self._gap.build(robot, robot_on(robot, self._gap.floor), loaded=False)
         self.model.body_mass[:], self.model.body_ipos[:] = unloaded.body_mass, unloaded.body_ipos
         mujoco.mj_setConst(self.model, mujoco.MjData(self.model))

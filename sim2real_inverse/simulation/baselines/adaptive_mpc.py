@@ -16,7 +16,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plant import Measurement
+from sim2real_inverse.simulation.sensors import Measurement
 
 _HORIZON = 5
 # Rough sizes of what is weighed: a position, a velocity and an acceleration.

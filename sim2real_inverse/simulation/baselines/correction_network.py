@@ -17,7 +17,7 @@ from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plant import Measurement
+from sim2real_inverse.simulation.sensors import Measurement
 
 _PAST_PERIODS = 3
 _WIDTH = 256

@@ -17,7 +17,7 @@ from sim2real_inverse.policy.runners import open_network
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.robot.seating import Seat
-from sim2real_inverse.simulation.plant import Measurement
+from sim2real_inverse.simulation.sensors import Measurement
 from sim2real_inverse.simulation.tasks import VelocityTask
 from sim2real_inverse.simulation.trial import WALKING
 

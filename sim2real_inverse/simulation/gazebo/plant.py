@@ -14,10 +14,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.gap import Gap
+from sim2real_inverse.simulation.gap import Floor, Gap
 from sim2real_inverse.simulation.gazebo.install import WORKER, gazebo_python, worker_environment
 from sim2real_inverse.simulation.gazebo.sdf import link_name, write_world
-from sim2real_inverse.simulation.plant import Measurement, Plant
+from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.sensors import Measurement
 
 _LONGEST_STEP = 0.002
 
@@ -71,6 +72,8 @@ class GazeboPlant(Plant):
     def __init__(self, robot: Robot, gap: Gap) -> None:
         if gap.payload.dropped_at:
             raise InputError("Gazebo cannot drop a payload; leave out payload.dropped_at")
+        if gap.floor != Floor() or gap.push:
+            raise InputError("floor and push are for MuJoCo; leave them out of the gap")
         super().__init__(robot, gap)
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:

@@ -1,0 +1,44 @@
+"""From a network's output to a command."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.observations import joint_indices
+from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policy_config import NetworkConfig
+
+
+class ActionMap:
+    def __init__(self, robot: Robot, config: NetworkConfig) -> None:
+        action = config.action
+        joint_indices(robot, config.joints, "policy.joints")
+        driven = action.joints or config.joints or robot.joints
+        self._driven = joint_indices(robot, driven, "policy.action.joints")
+        self.size = len(driven)
+
+        def values(key: str, default: Array | float) -> Array:
+            given = getattr(action, key)
+            if given is None:
+                return np.zeros(len(driven)) + default
+            return per_joint(given, driven, f"policy.action.{key}")
+
+        self._idle = np.zeros(robot.size) if robot.effort_mode else robot.home
+        self.scale, self._offset = values("scale", 1.0), values("offset", self._idle[self._driven])
+        clip = action.clip or np.inf
+        self.bounds = values("lower", -clip), values("upper", clip)
+        self._command_range = values("command_lower", -np.inf), values("command_upper", np.inf)
+        if any((low > high).any() for low, high in (self.bounds, self._command_range)):
+            raise InputError("policy.action: a lower bound is above its upper bound")
+
+    def __call__(self, output: Array) -> tuple[Array, Array]:
+        """The command, and the action within its bounds."""
+        action = _within(output, *self.bounds)
+        command = self._idle.copy()
+        command[self._driven] = _within(self._offset + self.scale * action, *self._command_range)
+        return command, action
+
+
+def _within(values: Array, least: Array, most: Array) -> Array:
+    return np.minimum(np.maximum(values, least), most)

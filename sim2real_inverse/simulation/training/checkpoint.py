@@ -1,0 +1,91 @@
+"""The folder that training writes: a checkpoint, the policy, and a robot file that uses it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import yaml
+
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.files import write_atomically
+from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.simulation.training.actor_critic import ActorCritic
+
+_FORMAT = 1
+_KEY = "sim2real_inverse"
+
+
+@dataclass
+class Progress:
+    steps: int = 0
+    level: float = 0.0
+    """How much of the ranges the curriculum has opened."""
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+class TrainingFolder:
+    def __init__(self, path: Path, config: RobotConfig, identity: dict[str, Any]) -> None:
+        """`identity` is what must be the same for training to resume."""
+        self.policy_file, self.robot_file = path / "policy.onnx", path / "robot.yaml"
+        self._checkpoint = path / "checkpoint.safetensors"
+        self._config, self._identity = config, identity
+        self.progress = Progress()
+        self.resumes = self._checkpoint.exists()
+        if self.resumes:
+            self._read_progress()
+        for file in (self.policy_file, self.robot_file):
+            if file.exists() and not self.resumes:
+                raise InputError(
+                    f"{file} exists, and is not from this training; choose another --out"
+                )
+        path.mkdir(parents=True, exist_ok=True)
+
+    def save(self, policy: ActorCritic) -> None:
+        tensors = {f"policy.{name}": value for name, value in policy.state_dict().items()}
+        for index, state in policy.optimizer.state_dict()["state"].items():
+            tensors |= {f"adam.{index}.{name}": value for name, value in state.items()}
+        metadata = {"format": _FORMAT, "identity": self._identity, **asdict(self.progress)}
+        tensors = {name: value.contiguous() for name, value in tensors.items()}
+        write_atomically(
+            self._checkpoint, safetensors.torch.save(tensors, {_KEY: json.dumps(metadata)})
+        )
+        write_atomically(self.policy_file, policy.to_onnx())
+        # The user may have edited it since.
+        if not self.robot_file.exists():
+            content = yaml.safe_load(self._config.to_yaml())
+            content["policy"] |= {"file": self.policy_file.name, "known_pairs": []}
+            text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
+            write_atomically(self.robot_file, text.encode())
+
+    def restore(self, policy: ActorCritic) -> None:
+        weights, adam = {}, policy.optimizer.state_dict()
+        for key, value in safetensors.torch.load_file(self._checkpoint).items():
+            kind, _, name = key.partition(".")
+            if kind == "policy":
+                weights[name] = value
+            else:
+                index, _, name = name.partition(".")
+                adam["state"].setdefault(int(index), {})[name] = value
+        policy.load_state_dict(weights)
+        policy.optimizer.load_state_dict(adam)
+
+    def _read_progress(self) -> None:
+        path = self._checkpoint
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                metadata = json.loads(file.metadata()[_KEY])
+            if (found := metadata.pop("format")) != _FORMAT:
+                raise InputError(f"{path} has format {found}; this release reads {_FORMAT}")
+            stored = metadata.pop("identity")
+            self.progress = Progress(**metadata)
+        except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a whole checkpoint: {one_line(error)}") from None
+        for key, own in self._identity.items():
+            if stored.get(key) != own:
+                raise InputError(
+                    f"{path} is from training with another {key}; choose another --out"
+                )
