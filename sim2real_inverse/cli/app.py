@@ -17,6 +17,8 @@ for verb in (
     live.replay,
     offline.evaluate,
     offline.train,
+    simulate.sweep,
+    simulate.pretrain,
     simulate.train_policy,
 ):
     app.command()(verb)

@@ -1,17 +1,32 @@
 """The verbs that learn from simulation alone."""
 
 import importlib.util
+import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.table import Table
 
-from sim2real_inverse.cli.common import JobsOption, JsonOption, RobotFile, SeedOption, print_json
+from sim2real_inverse.cli.common import (
+    JobsOption,
+    JsonOption,
+    RobotFile,
+    SeedOption,
+    console,
+    print_json,
+    progress_bar,
+)
 from sim2real_inverse.errors import InputError, printable
+from sim2real_inverse.files import refuse_to_replace, write_atomically
 
 if TYPE_CHECKING:
     from sim2real_inverse.simulation.training.checkpoint import Progress
+
+RangesOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A ranges file. Default: wide, for this robot.")
+]
 
 
 def train_policy(
@@ -66,3 +81,82 @@ def _say_progress(progress: "Progress") -> None:
         f" noise {last['noise']:.2f}, ranges {last['level']:.0%} open",
         file=sys.stderr,
     )
+
+
+def sweep(
+    robot: RobotFile,
+    out: Annotated[Path, typer.Option(help="Gets sweep.json, sweep.png and ranges.yaml.")] = Path(
+        "runs/sweep"
+    ),
+    ranges: RangesOption = None,
+    episodes: Annotated[int, typer.Option(min=2, help="Of 5 s, for each value.")] = 20,
+    top: Annotated[int, typer.Option(min=1, help="The most parameters to write ranges for.")] = 5,
+    seed: SeedOption = 0,
+    jobs: JobsOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier sweep.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank physical parameters by what a change in each costs the policy."""
+    from sim2real_inverse.report.sweep import plot_sweep, sweep_table
+    from sim2real_inverse.robot.model import load_robot
+    from sim2real_inverse.simulation.ranges import load_ranges
+    from sim2real_inverse.simulation.sweep import Sweep, sweep_ranges
+
+    loaded = load_robot(robot)
+    swept = Sweep(loaded, load_ranges(ranges) if ranges else sweep_ranges(loaded), episodes, seed)
+    files = {"result": out / "sweep.json", "plot": out / "sweep.png", "ranges": out / "ranges.yaml"}
+    refuse_to_replace(files.values(), force)
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bar("sweep", len(swept.settings)) as advance:
+        result = swept.run(jobs or -1, top, advance)
+    write_atomically(files["result"], json.dumps(result, indent=1).encode())
+    write_atomically(files["ranges"], swept.ranges_yaml(result["matter"]).encode())
+    plot_sweep(result, files["plot"])
+    if as_json:
+        print_json(result | {key: str(path) for key, path in files.items()})
+        return
+    console.print(sweep_table(result))
+    for key, path in files.items():
+        console.print(printable(f"{key}: {path}"), soft_wrap=True)
+
+
+def pretrain(
+    robot: RobotFile,
+    out: Annotated[
+        Path, typer.Option(help="A .safetensors file, or a folder for prior.safetensors.")
+    ],
+    ranges: RangesOption = None,
+    robots: Annotated[int, typer.Option(min=2, help="Random robots to learn from.")] = 6000,
+    checks: Annotated[int, typer.Option(min=2, help="Further ones, to check it on.")] = 24,
+    seed: SeedOption = 0,
+    jobs: JobsOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier prior.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a prior: an inverse model that infers the gap as it runs, and needs no robot data."""
+    from sim2real_inverse.control.inverse_model import to_bytes
+    from sim2real_inverse.learning.store import PRIOR_FILE
+    from sim2real_inverse.robot.model import load_robot
+    from sim2real_inverse.simulation.ranges import load_ranges, wide_ranges
+
+    loaded = load_robot(robot)
+    spans = load_ranges(ranges) if ranges else wide_ranges(loaded)
+    file = out if out.suffix == ".safetensors" else out / PRIOR_FILE
+    refuse_to_replace([file], force)
+    from sim2real_inverse.simulation.pretraining import pretrain as prior
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bar("pretrain", 1.0) as advance:
+        model, result = prior.pretrain(loaded, spans, robots, checks, seed, jobs or -1, advance)
+    write_atomically(file, to_bytes(model, loaded))
+    if as_json:
+        print_json({"model": str(file), **result})
+        return
+    table = Table("Unseen robots", "Direct", "Falls", "With the prior", "Falls", "Episodes")
+    for label, part in (("With gaps", result["with_gaps"]), ("With none", result["without"])):
+        keys = ("direct_error", "direct_falls", "error", "falls", "episodes")
+        table.add_row(label, *(f"{part[key]:.3g}" for key in keys))
+    console.print(table)
+    if not model.trusted:
+        console.print("it did not pass this check, so on a robot it begins on probation")
+    console.print(printable(f"model: {file}"), soft_wrap=True)

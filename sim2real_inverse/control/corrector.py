@@ -26,7 +26,8 @@ class Corrector:
         self._strength = physics.strength
         self._gain = robot.drives.gain * physics.strength
         self._network = model.network if parts.network else None
-        observes = robot.uses_observer and not robot.base_moves
+        # A prior's twin is known to the planner alone, and the observer would count it again.
+        observes = robot.uses_observer and not robot.base_moves and model.prior is None
         self._observer = TorqueObserver(robot, physics) if observes else None
         self._lag_step = lag_step(physics.lag, robot.dt)
         self._lags = (remaining_lag(robot, physics), physics.lag)

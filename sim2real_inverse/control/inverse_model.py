@@ -11,9 +11,11 @@ import safetensors
 import safetensors.numpy
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.prior_network import check_prior
 from sim2real_inverse.control.residual_network import (
     HISTORY_SECONDS,
     ResidualNetwork,
+    Weights,
     motion_features,
 )
 from sim2real_inverse.errors import InputError, one_line
@@ -36,6 +38,8 @@ class InverseModel:
     """True for a model that needs no probation, having passed it before."""
     training: dict[str, float] = field(default_factory=dict)
     """Figures from training, for people and for the explorer."""
+    prior: Weights | None = None
+    """The network that infers a twin as the robot runs. `physics` is then the simulator's own."""
 
 
 def to_bytes(model: InverseModel, robot: Robot) -> bytes:
@@ -44,6 +48,7 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         tensors |= _physics_tensors("uncertainty", model.uncertainty)
     if model.network is not None:
         tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
+    tensors |= {f"prior.{name}": value for name, value in (model.prior or {}).items()}
     metadata = {
         "format": _FORMAT,
         "version": model.version,
@@ -76,6 +81,7 @@ def from_bytes(content: bytes, robot: Robot) -> InverseModel:
             network=ResidualNetwork(weights) if weights else None,
             trusted=bool(metadata["trusted"]),
             training={name: float(value) for name, value in metadata["training"].items()},
+            prior=_section("prior", tensors) or None,
         )
         if metadata["actuators_only"] and robot.has_model:
             model, metadata["bodies"] = _timing_alone(model, robot), []
@@ -162,6 +168,9 @@ def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
         force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
         if force.shape != still.shape or not np.isfinite(force).all():
             raise ValueError("the network does not fit the robot")
+    if model.prior is not None:
+        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(bodies)
+        check_prior(model.prior, robot, values)
 
 
 def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:

@@ -24,8 +24,9 @@ class _Twin:
 
     def __init__(self, robot: Robot, model: InverseModel, period: int) -> None:
         parts = robot.config.inverse_model
+        self.physics = model.physics
         self.inverse = TwinInverse(robot, model.physics)
-        self._predictor = Predictor(robot, model.physics)
+        self._predictor = Predictor(robot, model.physics, overdriven=model.prior is None)
         self.observer = replay_observer(robot, self._predictor, period)
         self._observes = robot.uses_observer and robot.base_moves
         self.lead = self._predictor.lead if parts.prediction else 0
@@ -54,7 +55,7 @@ class Planner:
         """Run the policy from where the robot will be, or with no model from where it is."""
         robot, recent = self._robot, history.recent
         stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
-        twin = None if model is None else self._twin_of(model)
+        twin = None if model is None else self.twin_of(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
         start = recent.qpos[-1], recent.qvel[-1]
         if twin is not None:
@@ -85,13 +86,22 @@ class Planner:
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
-        return Plan(
-            stamp, lead, q, dq, ddq, command, model.version, twin.observer.compensate(effort)
-        )
+        effort = twin.observer.compensate(effort)
+        if model.prior is not None:
+            # The controller takes the drives to be the simulator's.
+            effort = robot.torque_of(
+                robot.command_for(effort, q, dq, model.physics.strength), q, dq
+            )
+        return Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
 
-    def _twin_of(self, model: InverseModel) -> _Twin:
-        twin = self._twins.pop(model.version, None)
-        self._twins[model.version] = twin or _Twin(self._robot, model, self._simulator.period)
+    def twin_of(self, model: InverseModel) -> _Twin:
+        """A prior's twin changes under one version."""
+        old = twin = self._twins.pop(model.version, None)
+        if twin is None or twin.physics is not model.physics:
+            twin = _Twin(self._robot, model, self._simulator.period)
+            if old is not None:
+                twin.observer.estimate = old.observer.estimate
+        self._twins[model.version] = twin
         if len(self._twins) > _KEPT_TWINS:
             del self._twins[next(iter(self._twins))]
-        return self._twins[model.version]
+        return twin

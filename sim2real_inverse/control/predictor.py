@@ -17,11 +17,11 @@ _LOOK_BACK = 0.004
 
 
 class Predictor:
-    def __init__(self, robot: Robot, physics: Physics) -> None:
+    def __init__(self, robot: Robot, physics: Physics, overdriven: bool = True) -> None:
         self._robot = robot
         self.model = physics.build(robot)
         self.data = mujoco.MjData(self.model)
-        self.lead = lead_ticks(robot, physics)
+        self.lead = lead_ticks(robot, physics, overdriven)
         self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
         self._seat = Seat(robot, self.model)
         self._source = Dynamics(robot)

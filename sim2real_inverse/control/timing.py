@@ -13,9 +13,10 @@ def remaining_lag(robot: Robot, physics: Physics) -> float:
     return physics.lag if robot.effort_mode else physics.lag / _SERVO_OVERDRIVE
 
 
-def lead_ticks(robot: Robot, physics: Physics) -> int:
+def lead_ticks(robot: Robot, physics: Physics, overdriven: bool = True) -> int:
     """Ticks from sending a command to its effect."""
-    return round((physics.delay + remaining_lag(robot, physics)) / robot.dt)
+    lag = remaining_lag(robot, physics) if overdriven else physics.lag
+    return round((physics.delay + lag) / robot.dt)
 
 
 def observer_time(robot: Robot) -> float:

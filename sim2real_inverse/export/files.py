@@ -17,6 +17,8 @@ def export_model(
     robot: Robot, model: InverseModel, out: Path, force: bool
 ) -> dict[str, str | None]:
     """Each file's path, or None where the model has no such part."""
+    if model.prior is not None:
+        raise InputError("a prior holds no twin; export a model that was fitted to the robot")
     contents: dict[str, bytes] = {}
     if robot.has_model:
         contents["twin"] = twin_mjcf(robot, model.physics).encode()

@@ -42,4 +42,5 @@ def ranges_yaml(robot: Robot, twin: Physics, spread: Physics) -> str:
         "added_mass": dict(zip(bodies, masses, strict=True)),
         "center_shift": dict(zip(bodies, shifts, strict=True)),
     }
-    return _HEADING + yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
+    return f"{_HEADING}{text}link_mass: off\n"

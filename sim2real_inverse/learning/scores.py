@@ -12,10 +12,10 @@ from sim2real_inverse.robot.recording import Recording
 _SHORT_REPLAY = 0.1
 
 
-def replay(robot: Robot, physics: Physics, recording: Recording) -> Array:
-    """Joint positions from the second tick on, when the logged commands are played through these
-    physics. Unless servos hold a fixed base, it starts afresh from the log every 0.1 s."""
-    predictor, nothing = Predictor(robot, physics), np.zeros(robot.size)
+def replay(robot: Robot, predictor: Predictor, recording: Recording) -> Array:
+    """Joint positions from the second tick on, when the logged commands are played through a
+    twin. Unless servos hold a fixed base, it starts afresh from the log every 0.1 s."""
+    nothing = np.zeros(robot.size)
     ticks, replayed = len(recording) - 1, []
     if robot.effort_mode or robot.base_moves:
         ticks = min(ticks, max(1, round(_SHORT_REPLAY / robot.dt)))
@@ -29,9 +29,9 @@ def replay(robot: Robot, physics: Physics, recording: Recording) -> Array:
 
 def replay_errors(robot: Robot, physics: Physics, recordings: list[Recording]) -> Array:
     """A row a tick, a column a joint."""
-    errors = []
+    predictor, errors = Predictor(robot, physics), []
     for recording in recordings:
-        replayed = replay(robot, physics, recording)
+        replayed = replay(robot, predictor, recording)
         errors.append(replayed - recording.qpos[1:][: len(replayed), robot.qpos_index])
     return np.concatenate(errors)
 

@@ -10,6 +10,7 @@ from sim2real_inverse.files import write_atomically
 from sim2real_inverse.learning.gate import REPLACED, Verdict
 from sim2real_inverse.robot.model import Robot
 
+PRIOR_FILE = "prior.safetensors"
 _FORMAT = 1
 _PREFIX = "model_"
 
@@ -44,6 +45,12 @@ class ModelStore:
         write_atomically(self.path(numbered.version), to_bytes(numbered, self._robot))
         return numbered
 
+    def admit(self, model: InverseModel) -> InverseModel:
+        """Store a prior that has proved itself in simulation, as one that needs no probation."""
+        version = self.add(model).version
+        self.record(Verdict(version, True, "a prior that passed its check in simulation"))
+        return self.load(version)
+
     def load(self, version: int) -> InverseModel:
         model = load_model(self.path(version), self._robot)
         return replace(model, trusted=version in self.accepted)
@@ -70,12 +77,14 @@ class ModelStore:
 
 
 def open_model(path: Path, robot: Robot) -> InverseModel:
-    """A model file; a run's last accepted model; or else the newest, if it has not failed."""
+    """A model file; a run's last accepted model; the newest, if it has not failed; or a prior."""
     if not path.is_dir():
         return load_model(path, robot)
     store = ModelStore(path / "models" if (path / "models").is_dir() else path, robot)
     failed = {v.version for v in store.verdicts if not v.accepted and v.reason != REPLACED}
     version = max(store.accepted, default=0 if store.newest in failed else store.newest)
+    if not version and (path / PRIOR_FILE).is_file():
+        return load_model(path / PRIOR_FILE, robot)
     if not version:
         raise InputError(f"{path} holds no usable model; name a .safetensors file")
     return store.load(version)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sim2real_inverse.arrays import Array, rms
+from sim2real_inverse.control.predictor import Predictor
 from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.report.study import Study
 
@@ -39,7 +40,8 @@ def motion_plots(study: Study) -> list[str]:
     shown = max(pieces, key=lambda piece: np.abs(piece.qvel[:, robot.dof_index]).sum())
     models = {"simulator": study.source} if robot.has_model else {}
     replays = {
-        k: replay(robot, p, shown) for k, p in (models | {"twin": study.model.physics}).items()
+        k: replay(robot, Predictor(robot, p), shown)
+        for k, p in (models | {"twin": study.model.physics}).items()
     }
     time, measured = shown.time[1:] - shown.time[0], shown.qpos[1:, robot.qpos_index]
     plots = []

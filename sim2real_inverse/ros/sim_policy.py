@@ -84,6 +84,8 @@ class SimPolicy(SuiteNode):
         else:
             self._object(self._check_at_rest(ticks, qpos[-1]))
         self._publish_status()
+        if self._use == _DRIVING:
+            self._supervisor.infer(self._history)
 
     def _measure(self, ticks: Ticks) -> tuple[Array | None, Array, Array]:
         if self._base is not None:

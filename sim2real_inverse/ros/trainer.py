@@ -47,7 +47,7 @@ class Trainer(SuiteNode):
                 self._publish(model)
                 self.get_logger().info(f"resumed with model {version}")
         if first:
-            self._deliver(open_model(Path(first), self.robot))
+            self._begin_with(open_model(Path(first), self.robot))
         self.listen(String, "gate", self._on_gate, latched())
         self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
         self.create_timer(1.0, self._report)
@@ -55,6 +55,16 @@ class Trainer(SuiteNode):
         self.create_timer(0.1, self._deliver_waiting)
         self._worker = threading.Thread(target=self._train, daemon=True)
         self._worker.start()
+
+    def _begin_with(self, model: InverseModel) -> None:
+        if model.prior is not None and self._incumbent is not None:
+            self.get_logger().info("the prior is not needed: this run already has a model")
+        elif model.prior is not None and model.trusted and self._tries_models:
+            self._incumbent = self._store.admit(model)
+            self._publish(self._incumbent)
+            self.get_logger().info(f"model {self._incumbent.version}: the prior")
+        else:
+            self._deliver(model)
 
     def _train(self) -> None:
         # torch takes seconds to import, which the services should not wait for.

@@ -14,15 +14,11 @@ from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.simulation.gap import load_gap
 from sim2real_inverse.simulation.lockstep import Episode, Lockstep
 from sim2real_inverse.simulation.methods import find_method
+from sim2real_inverse.simulation.statistics import worst_share
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
 from sim2real_inverse.simulation.tuning import chatter, tune
 
 LEARN_TIME = 120.0
-
-
-def worst_share(values: list[float]) -> float:
-    """The mean of the largest 5%."""
-    return float(np.mean(sorted(values)[-math.ceil(0.05 * len(values)) :]))
 
 
 def summarise(robot: Robot, episodes: list[Episode]) -> dict[str, Any]:

@@ -42,9 +42,9 @@ class Lockstep:
         """Every method meets the same episodes and the same noise."""
         return self._play(episodes, True, seed)
 
-    def practise(self, episodes: int) -> list[Episode]:
+    def practise(self, episodes: int, seed: int = 0) -> list[Episode]:
         """Like `score`, on episodes that are never used for scoring."""
-        return self._play(episodes, False, 0)
+        return self._play(episodes, False, seed)
 
     def _play(self, episodes: int, scoring: bool, seed: int) -> list[Episode]:
         draws = (episode_random(scoring, seed, index) for index in range(episodes))

@@ -10,6 +10,7 @@ from sim2real_inverse.control.exploration import Exploration
 from sim2real_inverse.control.history import History
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Metronome, Plan
+from sim2real_inverse.learning.inference import Belief
 from sim2real_inverse.learning.supervisor import Supervisor
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
@@ -46,7 +47,8 @@ class Pilot:
         self.controller = Controller(robot)
         self.history = History(robot)
         self.learner = learner
-        self.learning = False
+        self.learning = self._was_learning = False
+        self._learned_belief = Belief()
         self._legs = LegOdometry(robot) if robot.estimates_velocity else None
         self._policy_rate = robot.config.required_policy.rate
         self._exploration = Exploration(robot, seed)
@@ -62,6 +64,12 @@ class Pilot:
         self.controller.correction.add_model(model)
 
     def begin(self, measured: Measurement) -> None:
+        # What a prior infers in one scoring episode is not to help it in the next.
+        if (inference := self.supervisor.inference) is not None:
+            if self._was_learning:
+                self._learned_belief = inference.belief
+            inference.believe(self._learned_belief)
+        self._was_learning = self.learning
         self.history.clear()
         self.supervisor.reset(measured.qpos)
         self.controller.go_idle()
@@ -78,6 +86,7 @@ class Pilot:
         self.history.add_state(time, *measured)
         if self._metronome.due(time):
             controller.set_plan(self.plan())
+            self.supervisor.infer(self.history)
             if self.learning and self.learns:
                 self._supervise(time)
         q, dq = measured.qpos[robot.qpos_index], measured.qvel[robot.dof_index]

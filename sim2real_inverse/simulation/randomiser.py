@@ -85,7 +85,9 @@ class Randomiser:
         base, plain = self._base, {k: v.tolist() for k, v in values.items()}
         scales = values["link_mass"] + values["added_mass"] / self._robot.model.body_mass[self._ids]
         floor = Floor(
-            friction=plain["floor_friction"] if "floor_friction" in self.spans else None,
+            friction=plain["floor_friction"]
+            if values["floor_friction"] != self.usual["floor_friction"]
+            else None,
             step=plain["step"],
             step_length=random.uniform(0.4, 1.0) if plain["step"] else 1.0,
             slope=plain["slope"],

@@ -4,20 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from sim2real_inverse.simulation.bench.transfer import NO_GAP
-from sim2real_inverse.simulation.evaluation import worst_share
+from sim2real_inverse.simulation.statistics import paired_interval, worst_share
 
 Result = dict[str, Any]
-
-
-def paired_interval(own: list[float], other: list[float]) -> list[float]:
-    """The 95% interval of the mean of `own - other`."""
-    differences = np.subtract(own, other)
-    spread = np.std(differences, ddof=1) / np.sqrt(len(differences))
-    margin = stdtrit(len(differences) - 1, 0.975) * spread
-    return [float(differences.mean() - margin), float(differences.mean() + margin)]
 
 
 def _grouped(results: list[Result], *keys: str) -> dict[tuple[Any, ...], list[Result]]:

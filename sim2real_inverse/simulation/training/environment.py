@@ -9,6 +9,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation, Seen
 from sim2real_inverse.policy.state import PolicyState, StateReader
+from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
@@ -38,7 +39,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._robot, self._rate = robot, layout.rate
         self._randomiser = Randomiser(robot, ranges, base)
         self._objective = objective_for(robot, layout)
-        self._command = ActionMap(robot, layout)
+        self._command, self._source = ActionMap(robot, layout), Dynamics(robot)
         self._read = StateReader(robot, layout.base_site, layout.rate)
         needs_legs = robot.estimates_velocity and layout.observes("base_linear_velocity")
         self._legs = LegOdometry(robot) if needs_legs else None
@@ -63,6 +64,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._steps += 1
         time = self._steps / self._rate
         ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
+        command -= self._source.compensation(plant.data.qpos[robot.qpos_index])
         plant.hold(robot.clip_command(command), ticks)
         outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))
         if time >= self._next_goal:

@@ -30,8 +30,7 @@ def layout_for(robot: Robot) -> NetworkConfig:
     keys = _walking(robot, rate) if robot.floating else _reaching(robot)
     action: dict[str, Any] = {"scale": 0.3, "clip": 6.0}
     if robot.effort_mode:
-        dynamics = Dynamics(robot)
-        holding = dynamics.gravity(robot.home) - dynamics.compensation(robot.home)
+        holding = Dynamics(robot).gravity(robot.home)
         scale = 0.2 * robot.drives.effort
         if not robot.floating:  # An arm's drives could fling its light joints about.
             scale = np.minimum(scale, _ACCELERATION * robot.free_inertia)
