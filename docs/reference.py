@@ -8,9 +8,10 @@ from typing import Any, Literal, get_args, get_origin
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.yaml_file import Section
 from sim2real_inverse.simulation.gap import Gap
+from sim2real_inverse.simulation.ranges import Ranges
 
 MARK = "<!-- keys -->\n"
-PAGES = {"robot-file.md": RobotConfig, "gap-file.md": Gap}
+PAGES = {"robot-file.md": RobotConfig, "gap-file.md": Gap, "ranges-file.md": Ranges}
 
 
 def sections_in(annotation: Any) -> Iterator[type[Section]]:
@@ -31,11 +32,15 @@ def tables(section: type[Section], path: str = "") -> Iterator[str]:
         nested += [(part, f"{path}.{key}".lstrip(".")) for part in inner]
         default = field.default
         default = default[0] if isinstance(default, list) and len(default) == 1 else default
-        if field.is_required():
+        if section is Ranges and default is False:
+            shown = "`off`"
+        elif field.is_required():
             shown = "required"
         else:
             shown = (
-                "" if inner or default in (None, []) else f"`{json.dumps(default).strip(chr(34))}`"
+                ""
+                if inner or default in (None, [], {})
+                else f"`{json.dumps(default).strip(chr(34))}`"
             )
         meaning = " ".join(str(field.description).split()).replace("|", "\\|")
         if get_origin(field.annotation) is Literal:

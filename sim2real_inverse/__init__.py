@@ -1,3 +1,20 @@
-"""Make a simulated policy work on a real robot, with a learned inverse dynamics model."""
+"""Make a simulated policy work on a real robot, with a learned inverse dynamics model.
 
+The names in `__all__` are the whole public Python interface. The subpackages are private.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sim2real_inverse._api import InputError, PolicyState, evaluate, make_env, train
+
+__all__ = ["InputError", "PolicyState", "evaluate", "make_env", "train"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    """Late, since the nodes have to limit numpy's threads before it is imported."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("sim2real_inverse._api"), name)

@@ -1,5 +1,6 @@
 """The error that users are meant to read."""
 
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -11,6 +12,11 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     """An error that names the bad value and lists the good ones."""
     listed = ", ".join(str(choice) for choice in choices) or "none"
     return InputError(f"unknown {kind} {name!r}; valid choices: {listed}")
+
+
+def require_extra(module: str, extra: str, user: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"{user} needs {module}: in a clone, run pip install '.[{extra}]'")
 
 
 def one_line(error: object) -> str:

@@ -13,3 +13,7 @@ def config_folder() -> Path:
         if (folder / "gaps").is_dir():
             return folder
     raise InputError(f"share/sim2real_inverse/config is not installed near {here}; reinstall")
+
+
+def built_in_robot(name: str) -> Path:
+    return config_folder() / "robots" / f"{name}.yaml"

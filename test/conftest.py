@@ -7,6 +7,7 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["GZ_IP"] = "127.0.0.1"
 
 import functools  # noqa: E402
+import itertools  # noqa: E402
 from pathlib import Path  # noqa: E402
 
 import pytest  # noqa: E402
@@ -15,15 +16,43 @@ from hypothesis import settings  # noqa: E402
 from sim2real_inverse.errors import InputError  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
 from sim2real_inverse.simulation.gazebo.install import gazebo_python  # noqa: E402
-from support.robots import ARM, changed_arm, cli_json, record, write_walker  # noqa: E402
+from support.robots import ARM, QUADRUPED, changed_arm, cli_json, record, write_walker  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Each of two workers has its own half. The first depends on the process, so that two runs on one
+# machine rarely meet.
+_HALF = 50 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2)
+_domains = (1 + _HALF + number % 50 for number in itertools.count(37 * os.getpid()))
+
+
+@pytest.fixture
+def lab(tmp_path):
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    from support.live import Lab
+
+    lab = Lab(next(_domains), tmp_path)
+    yield lab
+    lab.close()
 
 
 @pytest.fixture(scope="session")
 def arm():
     return load_robot(ARM)
+
+
+@pytest.fixture(scope="session")
+def quadruped():
+    return load_robot(QUADRUPED)
+
+
+@pytest.fixture(scope="session")
+def arm_prior(tmp_path_factory):
+    """The folder of a small prior."""
+    folder = tmp_path_factory.mktemp("prior")
+    cli_json("pretrain", ARM, "--out", folder, "--robots", 120, "--checks", 5, "--jobs", 1)
+    return folder
 
 
 @pytest.fixture(scope="session", params=["effort", "position"])

@@ -11,6 +11,20 @@ actuation:
   mode: position
   kp: 35
   kd: 0.7
+policy:
+  type: network
+  file: quadruped.onnx
+  rate: 50
+  observations:
+    - base_linear_velocity
+    - base_angular_velocity
+    - projected_gravity
+    - joint_position
+    - joint_velocity
+    - last_action
+    - velocity_command
+    - gait_phase: {period: 0.4}
+  action: {scale: 0.3, clip: 6}
 ros:
   joint_states: /joint_states
   imu: /imu

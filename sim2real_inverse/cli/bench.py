@@ -1,6 +1,7 @@
 """The `bench` verbs."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,9 +9,18 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from sim2real_inverse.cli.common import JobsOption, JsonOption, console, print_json, progress_bar
-from sim2real_inverse.errors import unknown
+from sim2real_inverse.cli.common import (
+    GapOption,
+    JobsOption,
+    JsonOption,
+    ModelOption,
+    console,
+    print_json,
+    progress_bar,
+)
+from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.files import write_atomically
+from sim2real_inverse.resources import built_in_robot
 
 app = typer.Typer(no_args_is_help=True, help="Measure the inverse model and its control loop.")
 
@@ -40,7 +50,6 @@ def transfer(
 ) -> None:
     """Score each method on each gap, after 120 s of robot time."""
     from sim2real_inverse.report.benchmarks import plot_transfer, transfer_table
-    from sim2real_inverse.resources import config_folder
     from sim2real_inverse.simulation.bench.summary import transfer_rows
     from sim2real_inverse.simulation.bench.transfer import transfer_jobs
     from sim2real_inverse.simulation.methods import find_method
@@ -50,7 +59,7 @@ def transfer(
     repeats = (1, 1) if short else (seeds, other_seeds or seeds)
     jobs = [
         job
-        for robot in robots or [config_folder() / "robots/arm.yaml"]
+        for robot in robots or [built_in_robot("arm")]
         for job in transfer_jobs(robot, gap or [], method or [], *repeats, short)
     ]
     _run("transfer", jobs, out, workers, as_json, transfer_rows, transfer_table, plot_transfer)
@@ -95,9 +104,45 @@ def paper(
 
 
 @app.command()
+def walk(
+    robot: Annotated[
+        Path | None, typer.Argument(help="A robot file. Default: the built-in quadruped.")
+    ] = None,
+    gap: GapOption = "floor/thresholds",
+    speed: Annotated[float, typer.Option(min=-10, max=10, help="The command, m/s.")] = 0.8,
+    minutes: Annotated[float, typer.Option(min=0.01, max=1e4, help="Of robot time.")] = 10.0,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Walk straight ahead until the time is up or the robot falls."""
+    from sim2real_inverse.robot.model import load_robot
+    from sim2real_inverse.simulation.bench.walk import walk_figures
+    from sim2real_inverse.simulation.gap import load_gap
+    from sim2real_inverse.simulation.pilot import Pilot
+    from sim2real_inverse.simulation.plant import Plant
+
+    if math.isnan(speed + minutes):
+        raise InputError("--speed and --minutes are numbers")
+    loaded = load_robot(robot or built_in_robot("quadruped"))
+    plant, pilot = Plant(loaded, load_gap(gap)), Pilot(loaded)
+    if model is not None:
+        pilot.use_stored(model)
+    with progress_bar("walk", 60 * minutes) as advance:
+        result = walk_figures(loaded, plant, pilot, speed, 60 * minutes, advance)
+    if as_json:
+        print_json({"format": 1, **result})
+        return
+    ending = "and then it fell" if result["falls"] else "with no fall"
+    console.print(
+        f"{result['distance']:.1f} m in {result['seconds']:.1f} s,"
+        f" at {result['mean_speed']:.3f} m/s, {ending}"
+    )
+
+
+@app.command()
 def loop(
     robot: Annotated[
-        Path | None, typer.Argument(help="A robot file. Default: the built-in arm.")
+        Path | None, typer.Argument(help="A robot file. Default: the built-in quadruped.")
     ] = None,
     rounds: Annotated[int, typer.Option(min=0, help="Turns for each contestant.")] = 6,
     trials: Annotated[int, typer.Option(min=0, help="Of each way to lose the controller.")] = 20,
@@ -107,14 +152,13 @@ def loop(
 ) -> None:
     """Measure the controller's cost against a bare echo, and how soon the safe action begins."""
     from sim2real_inverse.report.benchmarks import loop_tables
-    from sim2real_inverse.resources import config_folder
     from sim2real_inverse.ros.loop_bench.run import loop_cost, reactions
 
     rounds, trials = (min(rounds, 1), min(trials, 1)) if short else (rounds, trials)
     out.mkdir(parents=True, exist_ok=True)
     content: dict[str, Any] = {"format": 1}
     if rounds:
-        content["cost"] = loop_cost(robot or config_folder() / "robots/arm.yaml", rounds)
+        content["cost"] = loop_cost(robot or built_in_robot("quadruped"), rounds)
     if trials:
         content["reactions"] = reactions(trials)
     write_atomically(out / "loop.json", json.dumps(content, indent=1).encode())

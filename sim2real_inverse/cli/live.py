@@ -18,7 +18,7 @@ from sim2real_inverse.cli.common import (
 from sim2real_inverse.errors import InputError, printable, unknown
 
 if TYPE_CHECKING:
-    from sim2real_inverse.ros.graph import RunSettings
+    from sim2real_inverse.ros.run_settings import RunSettings
 
 RunDir = Annotated[
     Path | None,
@@ -31,7 +31,7 @@ Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot
 
 
 def demo(
-    robot: Annotated[str, typer.Argument(help="The built-in robot: arm.")] = "arm",
+    robot: Annotated[str, typer.Argument(help="The built-in robot: arm or quadruped.")] = "arm",
     run_dir: RunDir = None,
     duration: Annotated[
         float | None, typer.Option(help="Seconds to learn for. Default: 45.")
@@ -41,7 +41,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole loop on a built-in robot, and compare before and after learning."""
-    from sim2real_inverse.ros.graph import DEMO_SECONDS, demo_settings
+    from sim2real_inverse.ros.run_settings import DEMO_SECONDS, demo_settings
 
     seconds = DEMO_SECONDS if duration is None else duration
     _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json)
@@ -81,7 +81,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Start the nodes, against a stand-in or against whatever robot is on the topics."""
-    from sim2real_inverse.ros.graph import RunSettings
+    from sim2real_inverse.ros.run_settings import RunSettings
 
     settings = RunSettings(
         robot=robot,

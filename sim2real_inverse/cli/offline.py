@@ -1,4 +1,4 @@
-"""The verbs that need no ROS."""
+"""The verbs that learn a model with no ROS."""
 
 import sys
 from pathlib import Path

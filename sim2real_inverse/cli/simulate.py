@@ -1,6 +1,5 @@
 """The verbs that learn from simulation alone."""
 
-import importlib.util
 import json
 import sys
 from pathlib import Path
@@ -18,7 +17,7 @@ from sim2real_inverse.cli.common import (
     print_json,
     progress_bar,
 )
-from sim2real_inverse.errors import InputError, printable
+from sim2real_inverse.errors import printable, require_extra
 from sim2real_inverse.files import refuse_to_replace, write_atomically
 
 if TYPE_CHECKING:
@@ -56,13 +55,14 @@ def train_policy(
     from sim2real_inverse.robot.model import load_robot
 
     loaded = load_robot(robot)
-    if importlib.util.find_spec("stable_baselines3") is None:
-        raise InputError("train-policy needs the extra `train`: pip install '.[train]' in a clone")
+    require_extra("stable_baselines3", "train", "train-policy")
     from sim2real_inverse.simulation.training import ppo
+    from sim2real_inverse.simulation.training.setting import Setting
 
+    setting = Setting.of(loaded, ranges, twin)
     total = steps or (2_000_000 if fine_tune else 6_000_000)
     jobs = jobs or joblib.cpu_count()
-    how = ppo.Training(loaded, out, total, ranges, twin, fine_tune, seed, jobs, device)
+    how = ppo.Training(setting, out, total, fine_tune, seed, jobs, device)
     result = ppo.train_policy(how, _say_progress)
     if as_json:
         print_json(result)
@@ -100,7 +100,8 @@ def sweep(
     from sim2real_inverse.report.sweep import plot_sweep, sweep_table
     from sim2real_inverse.robot.model import load_robot
     from sim2real_inverse.simulation.ranges import load_ranges
-    from sim2real_inverse.simulation.sweep import Sweep, sweep_ranges
+    from sim2real_inverse.simulation.sweep import Sweep
+    from sim2real_inverse.simulation.wide_ranges import sweep_ranges
 
     loaded = load_robot(robot)
     swept = Sweep(loaded, load_ranges(ranges) if ranges else sweep_ranges(loaded), episodes, seed)
@@ -134,10 +135,11 @@ def pretrain(
     as_json: JsonOption = False,
 ) -> None:
     """Train a prior: an inverse model that infers the gap as it runs, and needs no robot data."""
-    from sim2real_inverse.control.inverse_model import to_bytes
+    from sim2real_inverse.control.model_file import to_bytes
     from sim2real_inverse.learning.store import PRIOR_FILE
     from sim2real_inverse.robot.model import load_robot
-    from sim2real_inverse.simulation.ranges import load_ranges, wide_ranges
+    from sim2real_inverse.simulation.ranges import load_ranges
+    from sim2real_inverse.simulation.wide_ranges import wide_ranges
 
     loaded = load_robot(robot)
     spans = load_ranges(ranges) if ranges else wide_ranges(loaded)

@@ -13,7 +13,8 @@ from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
-from sim2real_inverse.simulation.trial import clumsiness, excesses, try_policy
+from sim2real_inverse.simulation.excesses import excesses
+from sim2real_inverse.simulation.trial import clumsiness, try_policy
 
 # Trying every pair of more joints takes minutes, which only a policy that fails is worth.
 _FEW_JOINTS = 16

@@ -7,7 +7,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.export.network_onnx import network_onnx
 from sim2real_inverse.export.ranges import ranges_yaml
 from sim2real_inverse.export.twin_mjcf import twin_mjcf
-from sim2real_inverse.files import write_atomically
+from sim2real_inverse.files import refuse_to_replace, write_atomically
 from sim2real_inverse.robot.model import Robot
 
 FILES = {"twin": "twin.xml", "ranges": "ranges.yaml", "network": "network.onnx"}
@@ -28,8 +28,8 @@ def export_model(
         contents["network"] = network_onnx(model.network, robot.joints)
     paths = {key: out / name for key, name in FILES.items()}
     for key, path in paths.items():
-        if path.exists() and path.read_bytes() != contents.get(key) and not force:
-            raise InputError(f"{path} exists; choose another --out, or replace it with --force")
+        if path.exists() and path.read_bytes() != contents.get(key):
+            refuse_to_replace([path], force)
         if path.resolve() == robot.config.model:
             raise InputError(f"{path} is the robot's own model; choose another --out")
     out.mkdir(parents=True, exist_ok=True)

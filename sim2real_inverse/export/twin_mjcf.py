@@ -7,7 +7,8 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.robot.mjcf import load_spec, set_drive, set_on_floor
+from sim2real_inverse.robot.drives import set_drive
+from sim2real_inverse.robot.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
 

@@ -10,7 +10,8 @@ from typing import Any
 from sim2real_inverse import __version__
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.storage.files import refuse_output_in
-from sim2real_inverse.control.inverse_model import InverseModel, load_model, to_bytes
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.model_file import load_model, to_bytes
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.learning.command_scores import command_error, command_errors

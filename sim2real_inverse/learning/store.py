@@ -4,7 +4,8 @@ import json
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from sim2real_inverse.control.inverse_model import InverseModel, load_model, to_bytes
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.model_file import load_model, to_bytes
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.learning.gate import REPLACED, Verdict

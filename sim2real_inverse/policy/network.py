@@ -1,4 +1,4 @@
-"""A network policy trained elsewhere."""
+"""A policy that is a network file."""
 
 from typing import Any
 

@@ -11,22 +11,13 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.drives import Drives, add_actuators, read_drives, steady_light_joints
 from sim2real_inverse.robot.fields import is_description_topic, per_joint
 from sim2real_inverse.robot.urdf import is_urdf, load_urdf
 
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _NOMINAL_INERTIA = 0.02
 _NOMINAL_STIFFNESS = 20.0
-
-
-@dataclass(frozen=True)
-class Drives:
-    """Each joint's torque is `gain * command - kp * q - kd * dq`, within `effort`."""
-
-    gain: Array
-    kp: Array
-    kd: Array
-    effort: Array
 
 
 @dataclass(frozen=True)
@@ -48,9 +39,9 @@ def compile_model(
         original = spec.compile()
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
-        drives = _read_drives(original, config)
+        drives = read_drives(original, config)
         _keep_joints(spec, [*config.joints, *passive_joints])
-        _add_actuators(spec, config.joints, drives)
+        add_actuators(spec, config.joints, drives)
         _override(spec, config)
         if scenery is not None:
             scenery(spec)
@@ -59,7 +50,7 @@ def compile_model(
         raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
     substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
     model.opt.timestep = 1 / config.rate / substeps
-    _steady_light_joints(model, drives)
+    steady_light_joints(model, drives)
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     return Compiled(model, drives, _read_home(original, config), substeps)
@@ -123,17 +114,6 @@ def _override(spec: mujoco.MjSpec, config: RobotConfig) -> None:
         spec.option.gravity[:] = config.gravity
 
 
-def _steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
-    """A saturated servo loses its implicit damping, and would fling a wrist that has no rotor
-    inertia to and fro. Such a joint gets the inertia that implicit damping stands for."""
-    dofs = model.jnt_dofadr[model.actuator_trnid[:, 0]]
-    lacking = drives.kd * model.opt.timestep - 1 / model.dof_invweight0[dofs]
-    added = np.where(np.isfinite(drives.effort), np.maximum(lacking, 0.0), 0.0)
-    if added.any():
-        model.dof_armature[dofs] += added
-        mujoco.mj_setConst(model, mujoco.MjData(model))
-
-
 def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
     names = [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
     for joint in joints:
@@ -147,49 +127,6 @@ def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
     key = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
     pose = model.key_qpos[key] if key >= 0 else model.qpos0
     return np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
-
-
-def _read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
-    joints, actuation = config.joints, config.actuation
-    kp, kd, effort = np.array([own_drive(model, joint) for joint in joints]).T
-    if actuation.max_effort is not None:
-        effort = per_joint(actuation.max_effort, joints, "actuation.max_effort")
-    if config.limits.effort is not None:
-        effort = per_joint(config.limits.effort, joints, "limits.effort")
-    if actuation.mode == "effort":
-        if config.model is not None and not np.isfinite(effort).all():
-            unbounded = joints[int(np.argmax(effort))]
-            raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, effort)
-    if actuation.kp is not None and actuation.kd is not None:
-        kp = per_joint(actuation.kp, joints, "actuation.kp")
-        kd = per_joint(actuation.kd, joints, "actuation.kd")
-    if (kp <= 0).any():
-        raise InputError(
-            "actuation.kp and actuation.kd are needed: the model has no position actuator on "
-            + joints[int(np.argmin(kp))]
-        )
-    return Drives(kp, kp, kd, effort)
-
-
-def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
-    """The stiffness, damping and torque limit that the model itself gives a joint."""
-    joint = model.joint(name).id
-    kp, kd, effort = 0.0, 0.0, math.inf
-    if model.jnt_actfrclimited[joint]:
-        effort = abs(model.jnt_actfrcrange[joint]).max()
-    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
-    for index in np.flatnonzero(on_joint & (model.actuator_trnid[:, 0] == joint)):
-        actuator = model.actuator(int(index))
-        gear = abs(actuator.gear[0])
-        if actuator.biastype[0] == int(mujoco.mjtBias.mjBIAS_AFFINE):
-            kp -= actuator.biasprm[1] * gear**2
-            kd -= actuator.biasprm[2] * gear**2
-        elif actuator.ctrllimited[0]:
-            effort = min(effort, abs(actuator.ctrlrange * actuator.gainprm[0]).max() * gear)
-        if actuator.forcelimited[0]:
-            effort = min(effort, abs(actuator.forcerange).max() * gear)
-    return kp, kd, effort if effort > 0 else math.inf
 
 
 def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
@@ -209,26 +146,3 @@ def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
             spec.delete(equality)
     for joint in welded:
         spec.delete(joint)
-
-
-def _add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
-    for index, joint in enumerate(joints):
-        actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-        set_drive(actuator, drives, index)
-    # Explicit integration of a stiff servo's damping is unstable at control rates.
-    if drives.kd.any() and spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:
-        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-
-
-def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
-    # Every field is set, since a new actuator inherits the model's defaults.
-    actuator.set_to_motor()
-    actuator.gear[0] = 1.0
-    actuator.inheritrange = 0
-    actuator.ctrllimited = False
-    actuator.gainprm[0] = drives.gain[index]
-    actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-    actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
-    actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
-    if actuator.forcelimited:
-        actuator.forcerange = [-drives.effort[index], drives.effort[index]]

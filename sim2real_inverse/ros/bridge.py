@@ -16,8 +16,8 @@ from sim2real_inverse.bags.cdr import Builder
 from sim2real_inverse.bags.commands import CommandFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.graph import require_display
 from sim2real_inverse.ros.node import SuiteNode, best_effort
+from sim2real_inverse.ros.run_settings import require_display
 from sim2real_inverse.ros.sensor_output import SensorOutput
 from sim2real_inverse.simulation.gap import load_gap
 from sim2real_inverse.simulation.plants import make_plant

@@ -1,60 +1,22 @@
 """Which processes make up a run. The launch files and the command line both start these."""
 
 import json
-import math
 import os
 import random
-import sys
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from sim2real_inverse.control.plan import METHODS
-from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
-from sim2real_inverse.learning.store import ModelStore, open_model
-from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.resources import config_folder
+from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.fields import ros_name
-from sim2real_inverse.robot.leg_odometry import check_base_sensors
-from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.ros.description import load_live_robot
-from sim2real_inverse.simulation.gap import find_gap, load_gap
-from sim2real_inverse.simulation.plant import Plant
-from sim2real_inverse.simulation.plants import SIMULATORS, check_simulator
-from sim2real_inverse.simulation.tasks import task_for
+from sim2real_inverse.ros.run_settings import RunSettings, check_settings
+from sim2real_inverse.simulation.gap import find_gap
 
-ROLES = ("all", "robot", "workstation")
-DEMOS = ("arm",)
-DEMO_SECONDS = 45.0
 _DEMO_NAMESPACE = "/sim2real_demo"
 _DEMO_TIMEOUT = 5.0
 _PRIVATE_DOMAINS = range(60, 100)
-
-
-@dataclass(frozen=True)
-class RunSettings:
-    robot: Path
-    sim: str | None = None
-    gap: str | None = None
-    method: str = "inverse"
-    run_dir: Path | None = None
-    model: Path | None = None
-    learn: bool = True
-    explore: bool | None = None
-    """Default: only with a simulator."""
-    task: bool = True
-    compare: bool = False
-    episodes: int = 2
-    duration: float = 0.0
-    sim_time: bool = False
-    viewer: bool = False
-    shadow: bool = False
-    role: str = "all"
-    namespace: str = ""
-    """Goes before `/sim2real`."""
-    demo: bool = False
-    """Keep away from any real robot's topics and domain."""
 
 
 @dataclass(frozen=True)
@@ -86,31 +48,10 @@ class Graph:
         return f"run folder: {self.folder.path}; ROS domain: {domain}"
 
 
-def demo_settings(
-    robot: str,
-    run_dir: Path | None = None,
-    duration: float = DEMO_SECONDS,
-    viewer: bool = False,
-    sim: str = "mujoco",
-) -> RunSettings:
-    if robot not in DEMOS:
-        raise unknown("demo", robot, DEMOS)
-    return RunSettings(
-        robot=config_folder() / "robots" / f"{robot}.yaml",
-        sim=sim,
-        gap=f"{robot}/moderate",
-        run_dir=run_dir,
-        compare=True,
-        duration=duration,
-        viewer=viewer,
-        demo=True,
-    )
-
-
 def build_graph(settings: RunSettings) -> Graph:
     """Check all that can be checked before a process starts, then prepare the run folder."""
     robot, description = load_live_robot(settings.robot)
-    _check(settings, robot)
+    check_settings(settings, robot)
     config = _for_demo(robot.config) if settings.demo else robot.config
     simulated = settings.sim is not None
     if simulated:
@@ -186,59 +127,11 @@ def private_environment(own_domain: bool) -> dict[str, str]:
     return environment
 
 
-def _check(settings: RunSettings, robot: Robot) -> None:
-    if settings.method not in METHODS:
-        raise unknown("method", settings.method, METHODS)
-    if not 0 <= settings.duration < math.inf:
-        raise InputError(f"the duration is a number of seconds, not {settings.duration}")
-    if settings.episodes < 1:
-        raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
-    _check_role(settings)
-    load_policy(robot)
-    if robot.floating:
-        check_base_sensors(robot)
-    if settings.model is not None:
-        open_model(settings.model, robot)
-    if settings.sim is None:
-        for option in ("gap", "compare", "duration", "sim_time", "viewer"):
-            if getattr(settings, option):
-                raise InputError(f"--{option.replace('_', '-')} needs --sim {SIMULATORS[0]}")
-        if settings.role != "workstation" and not settings.shadow:
-            robot.config.require_stop_service()
-        return
-    check_simulator(settings.sim, robot)
-    Plant(robot, load_gap(settings.gap))
-    if settings.task:
-        task_for(robot)
-    if settings.compare and not (settings.duration and settings.task and settings.learn):
-        raise InputError("a comparison needs learning, the built-in task and a --duration")
-    if settings.compare and settings.model:
-        raise InputError("a comparison starts from no model; leave out --model")
-    if settings.viewer:
-        require_display()
-
-
 def suite_namespace(given: str) -> str:
     try:
         return (given and ros_name(given)) + "/sim2real"
     except ValueError as error:
         raise InputError(f"--namespace: {error}") from None
-
-
-def _check_role(settings: RunSettings) -> None:
-    if settings.role not in ROLES:
-        raise unknown("role", settings.role, ROLES)
-    if settings.compare and (settings.shadow or settings.role != "all"):
-        raise InputError("a comparison needs every node, commanding; leave out --shadow and --role")
-    if settings.role == "workstation" and (settings.shadow or settings.duration):
-        raise InputError("--shadow and --duration belong to the role robot")
-    if settings.role == "robot" and (settings.model or settings.explore or not settings.learn):
-        raise InputError("--model, --explore and --no-learn belong to the role workstation")
-
-
-def require_display() -> None:
-    if sys.platform == "linux" and not (os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
-        raise InputError("the viewer needs a display, and DISPLAY is not set")
 
 
 def kept_apart(config: RobotConfig) -> RobotConfig:

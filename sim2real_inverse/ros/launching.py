@@ -10,8 +10,9 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.ros.graph import DEMO_SECONDS, Graph, RunSettings, build_graph, demo_settings
+from sim2real_inverse.ros.graph import Graph, build_graph
 from sim2real_inverse.ros.replay_graph import replay_graph
+from sim2real_inverse.ros.run_settings import DEMO_SECONDS, RunSettings, demo_settings
 
 
 def _flag(text: str) -> bool:
@@ -66,7 +67,9 @@ def replay_launch() -> LaunchDescription:
 
 def demo_launch() -> LaunchDescription:
     robot = DeclareLaunchArgument(
-        "robot", default_value="arm", description=f"It learns for {DEMO_SECONDS:g} s by default."
+        "robot",
+        default_value="arm",
+        description=f"arm or quadruped. It learns for {DEMO_SECONDS:g} s.",
     )
     return _describe(
         ("run_dir", "duration", "viewer"),

@@ -12,7 +12,8 @@ from sim2real_inverse.bags import messages
 from sim2real_inverse.bags.cdr import Cursor
 from sim2real_inverse.bags.messages import JointPath
 from sim2real_inverse.control.exploration import Schedule
-from sim2real_inverse.control.inverse_model import InverseModel, from_bytes, to_bytes
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.model_file import from_bytes, to_bytes
 from sim2real_inverse.control.plan import DIRECT, Plan
 from sim2real_inverse.control.tick_log import Ticks, log_shape
 from sim2real_inverse.errors import InputError

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.simulation.gap import load_gap
 from sim2real_inverse.simulation.lockstep import Episode, Lockstep
@@ -55,7 +54,7 @@ class Evaluation:
         self.pilot = find_method(method).make(robot, seed, **self._settings)
         self.lockstep = Lockstep(robot, loaded_gap, self.pilot, sim)
         if model is not None:
-            self.pilot.use(replace(open_model(model, robot), trusted=True))
+            self.pilot.use_stored(model)
         default = 0.0 if model is not None else LEARN_TIME
         self._learn_time = (default if learn_time is None else learn_time) * self.pilot.learns
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS

@@ -15,7 +15,8 @@ from sim2real_inverse.policy.runners import is_torchscript
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.yaml_file import validate
-from sim2real_inverse.simulation.trial import can_stand, excesses, try_policy
+from sim2real_inverse.simulation.excesses import excesses
+from sim2real_inverse.simulation.trial import can_stand, try_policy
 
 _STANDING_TIME = 3.0
 _QUICK_RAMP = 0.05

@@ -1,5 +1,7 @@
 """What drives the plant in lockstep: the same planner, controller and learner as in the nodes."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +13,7 @@ from sim2real_inverse.control.history import History
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Metronome, Plan
 from sim2real_inverse.learning.inference import Belief
+from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.learning.supervisor import Supervisor
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
@@ -62,6 +65,10 @@ class Pilot:
     def use(self, model: InverseModel) -> None:
         self.supervisor.gate.offer(model)
         self.controller.correction.add_model(model)
+
+    def use_stored(self, path: Path) -> None:
+        """With no probation, so that it is the model that gets scored."""
+        self.use(replace(open_model(path, self.robot), trusted=True))
 
     def begin(self, measured: Measurement) -> None:
         # What a prior infers in one scoring episode is not to help it in the next.

@@ -14,7 +14,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.plant import Plant
 from sim2real_inverse.simulation.randomiser import Randomiser, Values
-from sim2real_inverse.simulation.ranges import PARAMETERS, Ranges, wide_ranges
+from sim2real_inverse.simulation.ranges import PARAMETERS, Ranges
 from sim2real_inverse.simulation.statistics import paired_interval, worst_share
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, episode_random, task_for
 
@@ -43,16 +43,6 @@ class Setting(NamedTuple):
     value: float
     """The mean over the joints or bodies that it changes."""
     gap: Gap
-
-
-def sweep_ranges(robot: Robot) -> Ranges:
-    """A prior's ranges for the robot itself, and training's for its surroundings."""
-    usual = Ranges()
-    kept = ("link_mass", "position_step", "floor_friction", "step", "push")
-    changes = {name: getattr(usual, name) for name in kept} | {"slope": [-10.0, 10.0]}
-    return wide_ranges(robot).model_copy(
-        update=changes | {"jitter": [0.0, 0.01], "gyro_noise": [0.0, 0.2]}
-    )
 
 
 class Sweep:

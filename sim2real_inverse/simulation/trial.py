@@ -1,4 +1,4 @@
-"""Trying a policy in its own simulator: does it do its job, and within the robot's limits?"""
+"""Trying a policy in its own simulator: does it do its job?"""
 
 from dataclasses import dataclass, field
 
@@ -21,8 +21,6 @@ _CURVING = np.array([0.4, 0.25, 0.6])
 _GLANCE = 1.5
 # Of the squared errors in linear velocity, angular velocity and the direction of gravity.
 _SWAY_WEIGHTS = np.array([[1, 1, 1], [0.1, 0.1, 0.25], [0, 0, 1]])
-_BEYOND_RANGE = 0.05
-_OFTEN = 0.03
 _FAR = 0.05
 _OFF_COURSE = 0.6
 
@@ -100,53 +98,6 @@ def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> 
     figures = {"goal_distance": distance, "goal_angle": angle}
     # A tool's frame is often turned from one model of a robot to another, so only distance counts.
     return Trial(summary, distance / _FAR, motion, figures)
-
-
-def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
-    """Where the motion goes past the robot's limits, each with what to do about it."""
-    q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
-    command = robot.clip_command(np.nan_to_num(motion.command))
-    found = []
-
-    def check(peaks: Array, limits: Array, what: str, unit: str, key: str, mend: str) -> None:
-        if (peaks > 1.02 * limits).any():
-            over, worst = int((peaks > 1.02 * limits).sum()), int((peaks / limits).argmax())
-            others = f" ({over} joints exceed theirs)" if over > 1 else ""
-            problem = (
-                f"{robot.joints[worst]} {what} {peaks[worst]:.3g} {unit}, and its"
-                f" limit in {key} is {limits[worst]:.3g}{others}"
-            )
-            found.append((problem, mend))
-
-    mend = (
-        "commands are held to that limit, so the policy will not move as it did in training;"
-        " retrain it within the limit, or lift the limit for a simulated robot only"
-    )
-    check(
-        np.abs(dq).max(axis=0),
-        robot.max_velocity,
-        "reaches a speed of",
-        "rad/s",
-        "limits.velocity",
-        mend,
-    )
-    torque = np.quantile(np.abs(robot.torque_of(motion.command, q, dq)), 1 - _OFTEN, axis=0)
-    mend = "the drive saturates, and no correction can add torque there"
-    check(torque, robot.drives.effort, "often asks for", "Nm", "the model", mend)
-    if not robot.effort_mode:
-        clipped = (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
-        if clipped.max() > _OFTEN:
-            problem = (
-                f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
-                f" {clipped.max():.0%} of the time"
-            )
-            found.append(
-                (
-                    problem,
-                    "targets are clipped; if that hurts, widen limits.lower and limits.upper",
-                )
-            )
-    return found
 
 
 def can_stand(robot: Robot, seconds: float) -> bool:

@@ -46,7 +46,10 @@ def test_a_trained_folder_is_all_that_inspect_report_and_export_need(
         (["export", "config", "--out", "unused"], "a robot file and then one model"),
         (["run", ARM, "--sim", "bullet"], "mujoco"),
         (["run", ARM, "--gap", "arm/severe"], "--sim"),
-        (["demo", "hexapod"], "arm"),
+        (["demo", "hexapod"], "arm, quadruped"),
+        (["sweep", ARM, "--ranges", ARM], "unknown key 'name'"),
+        (["pretrain", ARM, "--out", "unused", "--ranges", "gone.yaml"], "gone.yaml"),
+        (["bench", "walk", ARM, "--gap", "arm/severe"], "does not walk"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_traceback(arguments, expected):

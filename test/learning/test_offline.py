@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 import yaml
 
+import sim2real_inverse
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.learner import Learner
 from sim2real_inverse.learning.offline import STEPS, train_from_bags
 from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.gap import Gap
-from support.robots import arm_file, changed_arm, record, write_bag
+from support.robots import ARM, arm_file, changed_arm, record, write_bag
 
 
 def robot_from(folder, **content):
@@ -82,7 +83,7 @@ def test_interrupted_training_resumes_to_the_same_model(arm, severe_recordings, 
         unchanged.append(not first.exists() or first.stat().st_mtime_ns == written)
 
     train_from_bags(arm, [bag], [], tmp_path / "a", on_step=watch)
-    train_from_bags(arm, [bag], [], tmp_path / "b")
+    sim2real_inverse.train(ARM, str(bag), tmp_path / "b")
     (resumed,), (whole,) = ((tmp_path / name / "models").iterdir() for name in "ab")
     assert all(unchanged) and resumed.read_bytes() == whole.read_bytes()
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.inverse_model import InverseModel, from_bytes, to_bytes
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.model_file import from_bytes, to_bytes
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.gate import Verdict
 from sim2real_inverse.learning.run_folder import RunFolder

@@ -4,7 +4,8 @@ import runpy
 import pytest
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.ros.graph import RunSettings, build_graph, demo_settings
+from sim2real_inverse.ros.graph import build_graph
+from sim2real_inverse.ros.run_settings import RunSettings, demo_settings
 from support.robots import ARM, ROOT, arm_file
 
 

@@ -104,9 +104,8 @@ def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
     assert "Traceback" not in lab.output
 
 
-def test_the_outside_quadruped_walks_through_the_nodes(lab, examples):
-    options = ("--sim", "mujoco", "--sim-time", "--duration", 15, "--run-dir", lab.folder / "run")
-    result = cli_json("run", examples / "go1.yaml", *options, env=lab.environment)
-    assert len(result["episodes"]) >= 3
-    assert not any(episode["fell"] for episode in result["episodes"])
-    assert np.mean([episode["error"] for episode in result["episodes"]]) < 0.35
+def test_the_quadruped_demo_cuts_the_error_by_a_fifth_with_no_fall(lab):
+    options = ("--duration", 15, "--run-dir", lab.folder / "run")
+    result = cli_json("demo", "quadruped", *options, env=lab.environment)
+    assert result["adapted_error"] < 0.8 * result["direct_error"]
+    assert result["falls"] == 0

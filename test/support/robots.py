@@ -23,6 +23,7 @@ from sim2real_inverse.simulation.gap import Gap, load_gap
 
 ROOT = Path(__file__).resolve().parents[2]
 ARM = ROOT / "config/robots/arm.yaml"
+QUADRUPED = ROOT / "config/robots/quadruped.yaml"
 COMMAND = [sys.executable, "-m", "sim2real_inverse"]
 
 

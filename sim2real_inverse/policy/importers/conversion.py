@@ -22,7 +22,7 @@ from sim2real_inverse.policy.importers.request import Content, Found, Request
 from sim2real_inverse.policy.observations import BASE_TERMS
 from sim2real_inverse.policy.onnx_runner import open_onnx
 from sim2real_inverse.policy.runners import is_torchscript
-from sim2real_inverse.robot.mjcf import own_drive
+from sim2real_inverse.robot.drives import own_drive
 from sim2real_inverse.robot.profiles import with_profile
 from sim2real_inverse.robot.urdf import speed_limits
 

@@ -11,10 +11,10 @@ import numpy as np
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.resources import config_folder
-from sim2real_inverse.robot.config import SafetyConfig
+from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.ros_config import CommandConfig
+from sim2real_inverse.robot.safety_config import SafetyConfig
 from sim2real_inverse.ros.graph import Graph, Process, kept_apart, private_environment
 from sim2real_inverse.ros.processes import require_ros, run_graph
 from sim2real_inverse.simulation.tasks import task_for
@@ -56,8 +56,7 @@ def loop_cost(robot_file: Path, rounds: int) -> dict[str, Any]:
 
 
 def reactions(trials: int) -> dict[str, Any]:
-    arm = config_folder() / "robots/arm.yaml"
-    measured = _run("reactions", arm, SafetyConfig(stop_service="none"), trials)
+    measured = _run("reactions", built_in_robot("arm"), SafetyConfig(stop_service="none"), trials)
     events = {}
     for event, rows in measured["trials"].items():
         column = {key: [row[key] for row in rows] for key in rows[0]}

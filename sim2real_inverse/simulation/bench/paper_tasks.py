@@ -1,6 +1,6 @@
 """Reacher, Hopper, HalfCheetah and a humanoid, as robots with experts and rewards."""
 
-import importlib.util
+import importlib.resources
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import InputError, require_extra
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.runners import open_network
@@ -25,12 +25,12 @@ _PLANAR_ROOT = ("rootx", "rootz", "rooty")
 
 
 def _robot(name: str, joints: list[str], rate: float, passive: tuple[str, ...] = ()) -> Robot:
-    found = importlib.util.find_spec("gymnasium")
-    if found is None or found.origin is None:
-        raise InputError("the paper's tasks need Gymnasium's models: pip install gymnasium")
+    require_extra("gymnasium", "bench", "bench paper")
     config = {
         "name": name,
-        "model": Path(found.origin).parent / "envs/mujoco/assets" / f"{name}.xml",
+        "model": Path(
+            str(importlib.resources.files("gymnasium")), f"envs/mujoco/assets/{name}.xml"
+        ),
         "joints": joints,
         "rate": rate,
         "actuation": {"mode": "effort"},

@@ -1,6 +1,5 @@
 """`train-policy`: PPO under a curriculum, with checkpoints."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable
@@ -18,16 +17,11 @@ from stable_baselines3.common.logger import Logger
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.network_fit import require_device
 from sim2real_inverse.process import StopSignal
-from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.ranges import load_ranges
 from sim2real_inverse.simulation.training.actor_critic import ActorCritic
 from sim2real_inverse.simulation.training.checkpoint import Progress, TrainingFolder
-from sim2real_inverse.simulation.training.environment import RobotEnv
 from sim2real_inverse.simulation.training.first_weights import start_afresh, start_from
-from sim2real_inverse.simulation.training.layout import layout_for
-from sim2real_inverse.simulation.training.twin import load_twin
+from sim2real_inverse.simulation.training.setting import Setting
 from sim2real_inverse.simulation.training.workers import Workers
 
 _ENVIRONMENTS, _HORIZON = 64, 64
@@ -44,11 +38,9 @@ _MOST_FALLS = 0.5
 
 @dataclass(frozen=True)
 class Training:
-    robot: Robot
+    setting: Setting
     out: Path
     steps: int
-    ranges: str | None = None
-    twin: Path | None = None
     fine_tune: bool = False
     seed: int = 0
     jobs: int = 1
@@ -58,16 +50,16 @@ class Training:
 def train_policy(how: Training, report: Callable[[Progress], None]) -> dict[str, Any]:
     """Ctrl-C ends it at a checkpoint, from which the same command carries on."""
     require_device(how.device)
-    if how.fine_tune and not isinstance(how.robot.config.policy, NetworkConfig):
+    setting, layout = how.setting, how.setting.layout
+    if how.fine_tune and not isinstance(setting.config.policy, NetworkConfig):
         raise InputError("--fine-tune needs a robot file whose policy has the type network")
-    layout = layout_for(how.robot)
-    make, identity = _environments(how, layout)
-    make()
-    folder = TrainingFolder(how.out, how.robot.config.changed(policy=layout), identity)
+    setting.make_env()
+    identity = setting.identity() | {"--fine-tune": how.fine_tune}
+    folder = TrainingFolder(how.out, setting.config.changed(policy=layout), identity)
     progress = folder.progress
     random = np.random.default_rng([how.seed, progress.steps])
     seeds = random.integers(2**31, size=_ENVIRONMENTS).tolist()
-    with closing(Workers(make, seeds, how.jobs)) as workers:
+    with closing(Workers(setting.make_env, seeds, how.jobs)) as workers:
         ppo, policy = _ppo(how, workers, seeds[0])
         if folder.resumes:
             folder.restore(policy)
@@ -87,26 +79,6 @@ def train_policy(how: Training, report: Callable[[Progress], None]) -> dict[str,
         "finished": progress.steps >= how.steps,
         **vars(progress),
     }
-
-
-def _environments(
-    how: Training, layout: NetworkConfig
-) -> tuple[Callable[[], RobotEnv], dict[str, Any]]:
-    robot, base, ranges = how.robot, Gap(), how.ranges
-    if how.twin is not None:
-        file = how.twin / "twin.xml" if how.twin.is_dir() else how.twin
-        robot, base = load_twin(robot, file)
-        if ranges is None and file.with_name("ranges.yaml").is_file():
-            ranges = str(file.with_name("ranges.yaml"))
-    loaded = load_ranges(ranges)
-    identity = {
-        "robot": [robot.config.name, robot.joints, robot.config.rate, robot.effort_mode],
-        "layout": layout.model_dump(mode="json", exclude={"file", "known_pairs"}),
-        "--ranges": loaded.model_dump(mode="json"),
-        "--twin": how.twin and hashlib.sha256(file.read_bytes()).hexdigest(),
-        "--fine-tune": how.fine_tune,
-    }
-    return partial(RobotEnv, robot, layout, loaded, base), identity
 
 
 class _Ppo(PPO):

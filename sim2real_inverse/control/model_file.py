@@ -1,0 +1,172 @@
+"""A model's file format: safetensors with JSON metadata."""
+
+import hashlib
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.prior_network import check_prior
+from sim2real_inverse.control.residual_network import (
+    HISTORY_SECONDS,
+    ResidualNetwork,
+    motion_features,
+)
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics, spare_inertia
+
+_FORMAT = 1
+_KEY = "sim2real_inverse"
+
+
+def to_bytes(model: InverseModel, robot: Robot) -> bytes:
+    tensors = _physics_tensors("twin", model.physics)
+    if model.uncertainty is not None:
+        tensors |= _physics_tensors("uncertainty", model.uncertainty)
+    if model.network is not None:
+        tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
+    tensors |= {f"prior.{name}": value for name, value in (model.prior or {}).items()}
+    metadata = {
+        "format": _FORMAT,
+        "version": model.version,
+        "trusted": model.trusted,
+        "robot": _identity(robot),
+        "actuators_only": not robot.has_model,
+        "policy": _describe_policy(robot),
+        "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
+        "training": model.training,
+    }
+    contiguous = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
+    return safetensors.numpy.save(contiguous, {_KEY: json.dumps(metadata)})
+
+
+def from_bytes(content: bytes, robot: Robot) -> InverseModel:
+    """Refuses a model that is corrupt, not finite, or made for another robot."""
+    try:
+        tensors = safetensors.numpy.load(content)
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        metadata = json.loads(header["__metadata__"][_KEY])
+        _check_identity(metadata, robot)
+        if not all(np.isfinite(value).all() for value in tensors.values()):
+            raise InputError("the model holds values that are not finite")
+        weights = _section("network", tensors)
+        has_uncertainty = bool(_section("uncertainty", tensors))
+        model = InverseModel(
+            version=int(metadata["version"]),
+            physics=_read_physics("twin", tensors),
+            uncertainty=_read_physics("uncertainty", tensors) if has_uncertainty else None,
+            network=ResidualNetwork(weights) if weights else None,
+            trusted=bool(metadata["trusted"]),
+            training={name: float(value) for name, value in metadata["training"].items()},
+            prior=_section("prior", tensors) or None,
+        )
+        if metadata["actuators_only"] and robot.has_model:
+            model, metadata["bodies"] = _timing_alone(model, robot), []
+        _check_usable(model, metadata["bodies"], robot)
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as e:
+        raise InputError(f"not a whole sim2real_inverse model: {one_line(e)}") from None
+    return model
+
+
+def load_model(path: Path, robot: Robot) -> InverseModel:
+    try:
+        return from_bytes(path.read_bytes(), robot)
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
+    """What was learned with no robot model stands in for gravity and inertia too, which this robot
+    would then count twice."""
+    twin = replace(Physics.of_source(robot, []), delay=model.physics.delay, lag=model.physics.lag)
+    return InverseModel(model.version, twin, training={"seconds": model.training["seconds"]})
+
+
+def _identity(robot: Robot) -> dict[str, Any]:
+    """What a model is only valid for."""
+    return {
+        "name": robot.config.name,
+        "joints": robot.joints,
+        "rate": robot.config.rate,
+        "mode": robot.config.actuation.mode,
+        "gravity_compensated": robot.config.actuation.gravity_compensated,
+        "kp": robot.drives.kp.tolist(),
+        "kd": robot.drives.kd.tolist(),
+    }
+
+
+def _describe_policy(robot: Robot) -> dict[str, Any] | None:
+    """Recorded but not enforced: the model describes the robot, whatever drives it."""
+    policy = robot.config.policy
+    if policy is None:
+        return None
+    described = policy.model_dump(mode="json", exclude={"known_pairs", "normalizer"})
+    if policy.type == "network":
+        described["file"] = policy.file.name
+        described["sha256"] = hashlib.sha256(policy.file.read_bytes()).hexdigest()
+    return described
+
+
+def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
+    if metadata["format"] != _FORMAT:
+        raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
+    for key, own in _identity(robot).items():
+        has_no_gains = key in ("kp", "kd") and metadata["actuators_only"]
+        if metadata["robot"][key] != own and not has_no_gains:
+            raise InputError(
+                f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
+                f" and this robot's is {own}"
+            )
+
+
+def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
+    physics = model.physics
+    if [robot.model.body(int(body)).name for body in physics.bodies] != bodies:
+        raise InputError(f"the model was made for another robot, with the bodies {bodies}")
+    source = Physics.of_source(robot, physics.bodies.tolist())
+    for item in fields(Physics):
+        if np.shape(getattr(physics, item.name)) != np.shape(getattr(source, item.name)):
+            raise ValueError(f"{item.name} has the wrong shape")
+    masses = robot.model.body_mass[physics.bodies] + physics.added_mass
+    times = np.array([physics.delay, physics.lag])
+    inertias = spare_inertia(robot, physics.bodies) + physics.added_inertia
+    amounts = np.r_[physics.friction, physics.damping, physics.armature, inertias]
+    if (
+        model.version < 1
+        or np.r_[physics.strength, masses].min() <= 0
+        or min(*amounts, *times) < 0
+        or times.sum() > COMMAND_MEMORY
+    ):
+        raise InputError("the model's twin is not physical")
+    if model.network is not None:
+        still = np.zeros((2, robot.size))
+        force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
+        if force.shape != still.shape or not np.isfinite(force).all():
+            raise ValueError("the network does not fit the robot")
+    if model.prior is not None:
+        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(bodies)
+        check_prior(model.prior, robot, values)
+
+
+def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:
+    return {f"{prefix}.{f.name}": np.atleast_1d(getattr(physics, f.name)) for f in fields(Physics)}
+
+
+def _read_physics(prefix: str, tensors: dict[str, Array]) -> Physics:
+    values: dict[str, Any] = _section(prefix, tensors)
+    values.update(delay=values["delay"].item(), lag=values["lag"].item())
+    return Physics(**values)
+
+
+def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:
+    start = f"{prefix}."
+    return {name[len(start) :]: value for name, value in tensors.items() if name.startswith(start)}

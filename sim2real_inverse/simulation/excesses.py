@@ -1,0 +1,57 @@
+"""Where a policy's simulated motion goes past the robot's limits."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+
+_BEYOND_RANGE = 0.05
+_OFTEN = 0.03
+
+
+def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
+    """Where the motion goes past the robot's limits, each with what to do about it."""
+    q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
+    command = robot.clip_command(np.nan_to_num(motion.command))
+    found = []
+
+    def check(peaks: Array, limits: Array, what: str, unit: str, key: str, mend: str) -> None:
+        if (peaks > 1.02 * limits).any():
+            over, worst = int((peaks > 1.02 * limits).sum()), int((peaks / limits).argmax())
+            others = f" ({over} joints exceed theirs)" if over > 1 else ""
+            problem = (
+                f"{robot.joints[worst]} {what} {peaks[worst]:.3g} {unit}, and its"
+                f" limit in {key} is {limits[worst]:.3g}{others}"
+            )
+            found.append((problem, mend))
+
+    mend = (
+        "commands are held to that limit, so the policy will not move as it did in training;"
+        " retrain it within the limit, or lift the limit for a simulated robot only"
+    )
+    check(
+        np.abs(dq).max(axis=0),
+        robot.max_velocity,
+        "reaches a speed of",
+        "rad/s",
+        "limits.velocity",
+        mend,
+    )
+    torque = np.quantile(np.abs(robot.torque_of(motion.command, q, dq)), 1 - _OFTEN, axis=0)
+    mend = "the drive saturates, and no correction can add torque there"
+    check(torque, robot.drives.effort, "often asks for", "Nm", "the model", mend)
+    if not robot.effort_mode:
+        clipped = (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
+        if clipped.max() > _OFTEN:
+            problem = (
+                f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
+                f" {clipped.max():.0%} of the time"
+            )
+            found.append(
+                (
+                    problem,
+                    "targets are clipped; if that hurts, widen limits.lower and limits.upper",
+                )
+            )
+    return found
