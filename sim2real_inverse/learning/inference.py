@@ -24,6 +24,8 @@ _REPLAYED_SECONDS = 0.3
 _KEPT_EVIDENCE = 0.6
 # Its replays' squared error must be below this share of the simulator's.
 _CLOSER = 0.7
+# Errors this small, rad, come from sensor noise, which a stiffer twin would seem to explain.
+_NEGLIGIBLE = 0.001
 
 
 class Belief(NamedTuple):
@@ -92,6 +94,5 @@ class Inference:
 
     def _replay_error(self, predictor: Predictor, motion: Recording) -> float:
         replayed = replay(self._robot, predictor, motion)
-        return float(
-            ((replayed - motion.qpos[1:][: len(replayed), self._robot.qpos_index]) ** 2).sum()
-        )
+        errors = replayed - motion.qpos[1:][: len(replayed), self._robot.qpos_index]
+        return float((errors**2 + _NEGLIGIBLE**2).sum())

@@ -65,6 +65,8 @@ def plot_sweep(result: dict[str, Any], path: Path) -> None:
                     color="tab:red",
                 )
         axes.set_xlabel(", ".join(filter(None, (row["parameter"], row["unit"]))))
+        axes.margins(0.12)
+        axes.locator_params(nbins=5)
         axes.set_ylim(bottom=0)
         if index == 0:
             axes.set_ylabel(f"error, {result['unit']}")

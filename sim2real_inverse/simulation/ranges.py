@@ -12,7 +12,8 @@ _Value = TypeVar("_Value")
 
 
 def _as_pair(given: Any) -> Any:
-    if type(given) in (int, float):
+    # YAML takes 1e-3 for text.
+    if type(given) in (int, float, str):
         return [given, given]
     if not (isinstance(given, (list, tuple)) and len(given) == 2):
         raise ValueError("should be [least, greatest], one number, or `off`")

@@ -36,7 +36,7 @@ def test_default_draws_fill_their_ranges_evenly(quadruped):
 
 
 def test_what_is_drawn_is_what_the_plant_gets(quadruped, tmp_path):
-    ranges = read(tmp_path, "damping: [0, 0.05]\nadded_mass: 3\nstrength: {rear_left_knee: 0.5}")
+    ranges = read(tmp_path, "damping: [0, 0.05]\nadded_mass: 3e0\nstrength: {rear_left_knee: 0.5}")
     randomiser, random = Randomiser(quadruped, ranges), np.random.default_rng(0)
     values = randomiser.draw(random)
     plant = Plant(quadruped, randomiser.gap(values, random))

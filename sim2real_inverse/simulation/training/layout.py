@@ -33,7 +33,7 @@ def layout_for(robot: Robot) -> NetworkConfig:
         holding = Dynamics(robot).gravity(robot.home)
         scale = 0.2 * robot.drives.effort
         if not robot.floating:  # An arm's drives could fling its light joints about.
-            scale = np.minimum(scale, _ACCELERATION * robot.free_inertia)
+            scale = np.minimum(scale, _ACCELERATION * robot.free_inertia + 0.3 * np.abs(holding))
         action |= {"scale": scale.round(4).tolist(), "offset": holding.round(4).tolist()}
     # There are no weights yet, so any file will do.
     keys |= {"type": "network", "file": __file__, "rate": rate, "action": action}

@@ -19,6 +19,7 @@ from sim2real_inverse.simulation.tasks import VelocityTask, pose_within
 _SLOWEST, _FASTEST = [-0.9, -0.45, -0.9], [1.1, 0.45, 0.9]
 _STANDING_SHARE, _ONE_AXIS_SHARE = 0.12, 0.2
 _STANDING = 0.05
+_ASTRAY = 0.25
 _SWING = 0.22
 """A foot's clearance, as a share of the robot's height."""
 
@@ -151,6 +152,12 @@ class Reaching:
 
     def __init__(self, robot: Robot, layout: NetworkConfig, reach: ReachConfig) -> None:
         self._robot, self._reach, self._body = robot, reach, robot.body_id(reach.body)
+        data = mujoco.MjData(robot.model)
+        data.qpos[:] = robot.home_qpos
+        mujoco.mj_kinematics(robot.model, data)
+        corners = np.array([reach.lower, reach.upper, data.xpos[self._body]])
+        # An arm that has collapsed would spend the rest of its episode learning nothing.
+        self._bounds = corners.min(axis=0) - _ASTRAY, corners.max(axis=0) + _ASTRAY
 
     def begin(self, plant: Plant, random: np.random.Generator) -> None:
         robot = self._robot
@@ -168,4 +175,7 @@ class Reaching:
         distance, angle = math.hypot(*offset), math.hypot(*turn)
         gains = 0.5 / (1 + distance / 0.2) + 0.3 / (1 + distance / 0.02) + 0.2 / (1 + angle / 0.5)
         costs = 0.1 * jerk + 0.05 * float(dq @ dq) / len(dq)
-        return Outcome(gains / (1 + costs), distance**2, False, np.concatenate([offset, turn, dq]))
+        is_lost = (np.clip(data.xpos[self._body], *self._bounds) != data.xpos[self._body]).any()
+        return Outcome(
+            gains / (1 + costs), distance**2, bool(is_lost), np.concatenate([offset, turn, dq])
+        )
