@@ -158,7 +158,7 @@ def loop(
     out.mkdir(parents=True, exist_ok=True)
     content: dict[str, Any] = {"format": 1}
     if rounds:
-        content["cost"] = loop_cost(robot or built_in_robot("quadruped"), rounds)
+        content["cost"] = loop_cost(robot or built_in_robot("quadruped"), rounds, short)
     if trials:
         content["reactions"] = reactions(trials)
     write_atomically(out / "loop.json", json.dumps(content, indent=1).encode())

@@ -23,6 +23,7 @@ from sim2real_inverse.simulation.rollout import Goal
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
 
 _PATIENCE = 60.0
+_OVERTIME = 90.0
 _SETTLING = 0.5
 _VELOCITY_PERIOD = 0.1
 _TRIGGERS = ("start", "estop", "clear_fault", "bridge/reset")
@@ -104,7 +105,7 @@ class TaskRunner(SuiteNode):
             yield from self._score(BEFORE)
             yield from self._switch(True)
         end, count, seed = self._now + (self._duration or math.inf), 0, int(self._now)
-        while self._now < end:
+        while self._now < end + _OVERTIME * self._awaits_model():
             yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
             count += 1
         if self._compares:
@@ -113,6 +114,11 @@ class TaskRunner(SuiteNode):
                 yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
                 count += 1
             yield from self._score(AFTER)
+
+    def _awaits_model(self) -> bool:
+        """A robot that keeps falling gives little data, and its falls are blamed on candidates."""
+        has_fallen = any(episode.fell for episode in self._summary.episodes)
+        return self._compares and has_fallen and not self._gate.accepted
 
     def _start(self) -> Script:
         yield from self._call("start")
@@ -129,6 +135,9 @@ class TaskRunner(SuiteNode):
             yield from self._episode(phase, episode_random(True, 0, index)[0])
 
     def _episode(self, phase: str, random: np.random.Generator) -> Script:
+        if self._compares and self._has_tripped():
+            # It fell between two episodes.
+            yield from self._pick_up()
         if self._compares and self._state != "running":
             raise InputError(f"the controller is in {self._state}, so the comparison is off")
         if not self._has_the_floor():
@@ -137,7 +146,7 @@ class TaskRunner(SuiteNode):
         self._progress.update(self._bar, description=phase, completed=self._now - self._began)
         score = yield from play_episode(self.robot, self._task, random, self._send)
         # A robot that lies down because someone stopped it has not fallen, and stays stopped.
-        tripped = self.robot.floating and self._reason.startswith(wire.TRIP)
+        tripped = self._has_tripped()
         if not (tripped or self._has_the_floor()):
             return
         fell, elapsed = score.fell or tripped, self._now - self._began
@@ -146,6 +155,9 @@ class TaskRunner(SuiteNode):
         self._console.print(result.describe(self._task.unit))
         if fell:
             yield from self._pick_up()
+
+    def _has_tripped(self) -> bool:
+        return self.robot.floating and self._reason.startswith(wire.TRIP)
 
     def _pick_up(self) -> Script:
         self._velocity = None

@@ -23,7 +23,7 @@ NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujo
 
 def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
     folder = lab.folder / "a run: 1"
-    result = cli_json("demo", "--duration", 30, "--run-dir", folder, env=lab.environment)
+    result = cli_json("demo", "--duration", 24, "--run-dir", folder, env=lab.environment)
     assert result["adapted_error"] < result["direct_error"] / 5
     assert result["falls"] == 0
     assert (folder / f"models/model_{result['model']:04}.safetensors").is_file()
@@ -105,7 +105,7 @@ def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
 
 
 def test_the_quadruped_demo_cuts_the_error_by_a_fifth_with_no_fall(lab):
-    options = ("--duration", 15, "--run-dir", lab.folder / "run")
+    options = ("--duration", 5, "--run-dir", lab.folder / "run")
     result = cli_json("demo", "quadruped", *options, env=lab.environment)
     assert result["adapted_error"] < 0.8 * result["direct_error"]
     assert result["falls"] == 0

@@ -26,7 +26,6 @@ from sim2real_inverse.ros.node import latched
 from sim2real_inverse.ros.tick_feed import TickFeed
 
 _CONTESTANTS = ("message_echo", "floor", "inverse_dynamics", "usual")
-_WINDOW = 4.0
 _LATE = 0.002
 
 
@@ -51,6 +50,7 @@ class Race(Rig):
         self._log = TickLog(robot)
         self._ticks = TickFeed(self, self._log, "ticks")
         self._stands_in = True
+        self._window_seconds = self.setting("window", 4.0, "Seconds in each measurement.")
         self._tick, self._epoch = 0, time.time()
         self._sent: dict[int, float] = {}
 
@@ -117,7 +117,7 @@ class Race(Rig):
         self._sent.clear()
         before = [_cpu_seconds(child.pid) for child in children]
         answered: dict[int, float] = {}
-        for _ in range(round(_WINDOW / 0.1)):
+        for _ in range(round(self._window_seconds / 0.1)):
             self.play(0.1)
             answered |= {nanoseconds(messages.stamp_of(m)): at for m, at in self.commands.take()}
         used = np.array([_cpu_seconds(child.pid) for child in children]) - before

@@ -22,11 +22,13 @@ from sim2real_inverse.simulation.tasks import task_for
 _NEVER = 1e6
 
 
-def loop_cost(robot_file: Path, rounds: int) -> dict[str, Any]:
+def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
     """Medians over the rounds. Ratios are taken within a round."""
     # A replay does not answer to commands, which would trip these.
     safety = SafetyConfig(stop_service="none", max_stray=_NEVER, max_oscillation=_NEVER)
-    measured = _run("race", robot_file, safety, rounds)["rounds"]
+    measured = _run("race", robot_file, safety, repeats=rounds, window=0.5 if short else 4.0)[
+        "rounds"
+    ]
     if any(turn["inverse_dynamics"]["faulted"] for turn in measured):
         raise InputError(
             "the controller faulted, so its figures mean nothing; is the machine idle?"
@@ -56,7 +58,9 @@ def loop_cost(robot_file: Path, rounds: int) -> dict[str, Any]:
 
 
 def reactions(trials: int) -> dict[str, Any]:
-    measured = _run("reactions", built_in_robot("arm"), SafetyConfig(stop_service="none"), trials)
+    measured = _run(
+        "reactions", built_in_robot("arm"), SafetyConfig(stop_service="none"), repeats=trials
+    )
     events = {}
     for event, rows in measured["trials"].items():
         column = {key: [row[key] for row in rows] for key in rows[0]}
@@ -71,7 +75,7 @@ def reactions(trials: int) -> dict[str, Any]:
     return {"cover_time": measured["cover_time"], "events": events}
 
 
-def _run(rig: str, robot_file: Path, safety: SafetyConfig, repeats: int) -> Any:
+def _run(rig: str, robot_file: Path, safety: SafetyConfig, **settings: float) -> Any:
     require_ros()
     robot = load_robot(robot_file)
     load_policy(robot), task_for(robot)
@@ -83,7 +87,7 @@ def _run(rig: str, robot_file: Path, safety: SafetyConfig, repeats: int) -> Any:
     with tempfile.TemporaryDirectory(prefix="sim2real_bench_") as scratch:
         folder = RunFolder.prepare(Path(scratch), config, simulated=True)
         parameters = {"robot": str(folder.robot_file), "run_dir": scratch}
-        process = Process(rig, {**parameters, "repeats": repeats}, ends_run=True)
+        process = Process(rig, {**parameters, **settings}, ends_run=True)
         if run_graph(Graph(folder, [process], private_environment(own_domain=True)), quiet=True):
             raise InputError("the benchmark did not finish")
         return json.loads(Path(scratch, f"{rig}.json").read_text())
