@@ -33,7 +33,9 @@ def film(robot: Robot, label: str, model: Path | None) -> list[Image.Image]:
                 frames.append(Image.fromarray(renderer.render()))
                 text = f"{label}: {plant.data.qpos[0]:.1f} m of {SPEED * time:.1f} m"
                 ImageDraw.Draw(frames[-1]).text((10, 6), text, "white", font_size=16)
-    return frames + frames[-1:] * (round(SECONDS / robot.dt) // TICKS_A_FRAME - len(frames))
+    if missing := round(SECONDS / robot.dt) // TICKS_A_FRAME - len(frames):
+        ImageDraw.Draw(frames[-1]).text((10, 26), "It fell.", "white", font_size=16)
+    return frames + frames[-1:] * missing
 
 
 if __name__ == "__main__":
