@@ -70,7 +70,12 @@ class TrainingFolder:
             else:
                 index, _, name = name.partition(".")
                 adam["state"].setdefault(int(index), {})[name] = value
-        policy.load_state_dict(weights)
+        try:
+            policy.load_state_dict(weights)
+        except RuntimeError:
+            raise InputError(
+                f"{self._checkpoint} is from training with another model; choose another --out"
+            ) from None
         policy.optimizer.load_state_dict(adam)
 
     def _read_progress(self) -> None:
