@@ -91,7 +91,9 @@ def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, tr
     assert train(arm, 2048)["history"] == first["history"]
     assert robot.config.policy.file.read_bytes() == before
     longer = train(arm, 4096)
-    assert longer["history"][:2] == first["history"] and longer["level"] == 1
+    assert longer["history"][:2] == first["history"]
+    # The arm still collapses, so the ranges wait.
+    assert longer["history"][-1]["falls"] > 0.5 and longer["level"] == 0
     assert robot.config.policy.file.read_bytes() != before
     with pytest.raises(InputError, match="another --ranges"):
         train(arm, 8192, "none")
@@ -104,7 +106,7 @@ def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, tr
 
 
 def test_fine_tuning_starts_from_another_tools_network_by_imitating_it(walker, train, tmp_path):
-    train(walker, 1, "none", fine_tune=True)
+    assert train(walker, 1, "none", fine_tune=True)["level"] == 1
     env, inputs = make_env(tmp_path / "out/robot.yaml", ranges="none"), []
     for seed in range(20):
         inputs.append(env.reset(seed=seed)[0])
