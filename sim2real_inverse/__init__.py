@@ -6,11 +6,12 @@ The names in `__all__` are the whole public Python interface. The subpackages ar
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from sim2real_inverse._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from sim2real_inverse._api import InputError, PolicyState, evaluate, make_env, train
 
 __all__ = ["InputError", "PolicyState", "evaluate", "make_env", "train"]
-__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

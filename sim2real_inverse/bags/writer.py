@@ -9,7 +9,7 @@ import yaml
 from mcap.writer import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from sim2real_inverse import __version__
+from sim2real_inverse._version import __version__
 from sim2real_inverse.bags.storage.files import METADATA
 from sim2real_inverse.files import write_atomically
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sim2real_inverse import __version__
+from sim2real_inverse._version import __version__
 from sim2real_inverse.cli import bench, bring_up, explain, live, offline, simulate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sim2real_inverse import __version__
+from sim2real_inverse._version import __version__
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.storage.files import refuse_output_in
 from sim2real_inverse.control.inverse_model import InverseModel

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from sim2real_inverse import __version__
+from sim2real_inverse._version import __version__
 from sim2real_inverse.bags.survey import Survey, survey
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
