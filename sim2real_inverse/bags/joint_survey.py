@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.definitions import Definitions
 from sim2real_inverse.bags.extract import extract
 from sim2real_inverse.bags.lag import apparent_lag, joints_driven

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from rosbags.highlevel import AnyReader
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import nanoseconds
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.config import RobotConfig

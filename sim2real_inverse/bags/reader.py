@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages, unitree
+from sim2real_inverse.bags.codecs import messages, unitree
 from sim2real_inverse.bags.definitions import Definitions, definitions_for, load_msg_files
 from sim2real_inverse.bags.extract import extract, stamps_of
 from sim2real_inverse.bags.storage.files import scan_bag

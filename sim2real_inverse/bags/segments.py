@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.codecs.cdr import nanoseconds
 from sim2real_inverse.bags.storage.files import METADATA, scan_bag
 from sim2real_inverse.bags.storage.scan import Scan, Topic
 from sim2real_inverse.bags.writer import BagWriter, Entry

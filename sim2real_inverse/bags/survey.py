@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import joint_survey, messages
+from sim2real_inverse.bags import joint_survey
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.definitions import definitions_for
 from sim2real_inverse.bags.extract import stamps_of
 from sim2real_inverse.bags.joint_survey import JointTopic, find_lags

@@ -12,8 +12,8 @@ from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags.cdr import stamped_start
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs.cdr import stamped_start
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.errors import InputError

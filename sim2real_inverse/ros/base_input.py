@@ -6,8 +6,8 @@ import numpy as np
 from nav_msgs.msg import Odometry
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.leg_odometry import LegOdometry

@@ -11,9 +11,9 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import Builder
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import Builder
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort

@@ -6,7 +6,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.ros import wire
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.goals import GoalFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.trajectory import Waypoints

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from std_msgs.msg import String, UInt8MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.controller import Controller
 from sim2real_inverse.control.corrector import Corrector
 from sim2real_inverse.control.loop_meter import LoopMeter

@@ -11,10 +11,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import nanoseconds
-from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.bags.goals import GoalFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import nanoseconds
+from sim2real_inverse.bags.codecs.commands import CommandFormat
+from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import Entry, message_definition

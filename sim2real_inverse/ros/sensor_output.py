@@ -4,8 +4,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.ros.node import SuiteNode

@@ -8,7 +8,7 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.tick_log import Activity
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros import wire

@@ -2,8 +2,8 @@
 
 from rosgraph_msgs.msg import Clock
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.control.joint_input import JointInput
 from sim2real_inverse.control.silence import Silence
 from sim2real_inverse.ros import wire

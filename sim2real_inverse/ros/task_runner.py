@@ -11,8 +11,8 @@ from rich.progress import Progress
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.goals import GoalFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary

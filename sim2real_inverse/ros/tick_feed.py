@@ -3,7 +3,7 @@
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.control.tick_log import TickLog
 from sim2real_inverse.ros import wire

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import Cursor
-from sim2real_inverse.bags.messages import JointPath
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import Cursor
+from sim2real_inverse.bags.codecs.messages import JointPath
 from sim2real_inverse.control.exploration import Schedule
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.model_file import from_bytes, to_bytes

@@ -5,8 +5,8 @@ import pytest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.bags.codecs.commands import CommandFormat
+from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import load_robot
 from support.robots import changed_arm, edited, read_recordings

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.errors import InputError
 from support.robots import changed_arm
 

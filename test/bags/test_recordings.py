@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.survey import survey
 from sim2real_inverse.errors import InputError

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.segments import (
     DiskBudget,
     SegmentRecorder,

@@ -9,8 +9,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import stamped_start
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import stamped_start
 from sim2real_inverse.bags.segments import whole_messages
 from sim2real_inverse.learning.store import open_model
 from support.robots import ARM, COMMAND, cli_json, write_bag

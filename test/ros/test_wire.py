@@ -8,7 +8,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Imu
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags import messages
+from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.ros import wire
 

@@ -6,8 +6,8 @@ from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import nanoseconds
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import nanoseconds
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.model import load_robot
 

@@ -10,9 +10,9 @@ import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import nanoseconds
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import nanoseconds
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.bags.loading import load_bag
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.robot.base_frame import BaseFrame

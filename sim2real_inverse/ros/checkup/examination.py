@@ -9,8 +9,8 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.states import StateFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.doctor import sensors
 from sim2real_inverse.doctor.finding import Finding, error, has_errors, warning
 from sim2real_inverse.doctor.pose import check_pose

@@ -6,9 +6,9 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Infinite
 from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.commands import CommandFormat
-from sim2real_inverse.bags.goals import GoalFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.commands import CommandFormat
+from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.ros.command_port import full_name, rival_publishers

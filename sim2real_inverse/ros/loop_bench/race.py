@@ -15,8 +15,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from std_msgs.msg import UInt8MultiArray
 
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.cdr import nanoseconds, stamped_start
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.cdr import nanoseconds, stamped_start
 from sim2real_inverse.control.tick_log import Activity, TickLog
 from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.ros import wire

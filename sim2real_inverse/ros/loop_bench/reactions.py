@@ -12,8 +12,8 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages
-from sim2real_inverse.bags.commands import CommandFormat
+from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.control.tick_log import Activity
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros import wire

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages, unitree
-from sim2real_inverse.bags.cdr import stamped_start
+from sim2real_inverse.bags.codecs import messages, unitree
+from sim2real_inverse.bags.codecs.cdr import stamped_start
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.calibration import EFFORT, POSITION, Calibration
 from sim2real_inverse.robot.config import RobotConfig

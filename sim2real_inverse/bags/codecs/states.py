@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags import messages, unitree
+from sim2real_inverse.bags.codecs import messages, unitree
 from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.robot.config import RobotConfig
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.cdr import Builder, Cursor
-from sim2real_inverse.bags.layouts import Layouts
+from sim2real_inverse.bags.codecs.cdr import Builder, Cursor
+from sim2real_inverse.bags.codecs.layouts import Layouts
 from sim2real_inverse.errors import InputError
 
 JOINT_STATE = "sensor_msgs/msg/JointState"

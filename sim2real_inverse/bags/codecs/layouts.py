@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.cdr import Cursor
+from sim2real_inverse.bags.codecs.cdr import Cursor
 
 Shape = TypeVar("Shape")
 

@@ -1,0 +1,1 @@
+"""ROS messages as bytes, for bags and live topics alike."""
