@@ -1,27 +1,14 @@
 """A run's recording, as numbered bags that the trainer can read while more are written."""
 
 import os
-import shutil
-import sys
-import tempfile
-import time
 from pathlib import Path
 
-from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.storage.files import METADATA, scan_bag
-from sim2real_inverse.bags.storage.scan import Scan, Topic
-from sim2real_inverse.bags.writer import BagWriter, Entry
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.bags.storage.files import METADATA
 
 _PREFIX = "segment_"
-_FLUSH_SECONDS = 0.5
-_RECOUNT_SECONDS = 5.0
-# Left for models, fault records and the rest of the machine.
-_SPARE_BYTES = 100e6
 
 
-def _numbered(folder: Path, after: int = 0) -> dict[int, Path]:
+def numbered_segments(folder: Path, after: int = 0) -> dict[int, Path]:
     # A long run has thousands, and the trainer asks ten times a second.
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     numbers = ((name.removeprefix(_PREFIX), name) for name in names if name.startswith(_PREFIX))
@@ -29,129 +16,19 @@ def _numbered(folder: Path, after: int = 0) -> dict[int, Path]:
     return {number: folder / name for number, name in wanted}
 
 
+def segment_path(folder: Path, number: int) -> Path:
+    return folder / f"{_PREFIX}{number:06}"
+
+
 def is_segment(bag: Path) -> bool:
     folder = bag if bag.is_dir() else bag.parent
     return folder.name.startswith(_PREFIX) and folder.name.removeprefix(_PREFIX).isdecimal()
 
 
-def whole_messages(storage: Path) -> list[Entry]:
-    entries: list[Entry] = []
-
-    def take(topic: Topic, times: Array, contents: list[bytes]) -> None:
-        for seconds, content in zip(times.tolist(), contents, strict=True):
-            entries.append((nanoseconds(seconds), topic.name, topic.type, content))
-
-    try:
-        scan_bag(storage, Scan(lambda _: sys.maxsize, take))
-    except InputError:
-        return []
-    return sorted(entries, key=lambda entry: entry[0])
-
-
 def finished_segments(folder: Path, after: int = 0) -> dict[int, Path]:
     """By number, oldest first."""
-    return {n: path for n, path in _numbered(folder, after).items() if (path / METADATA).is_file()}
-
-
-def finish_interrupted(folder: Path) -> list[Path]:
-    """Make whole bags of the segments that a killed recorder left. Returns those that it made."""
-    mended = []
-    for path in _numbered(folder).values():
-        storage = path / f"{path.name}_0.mcap"
-        if (path / METADATA).exists() or not storage.is_file():
-            continue
-        entries = whole_messages(storage)
-        if not entries:
-            continue
-        with tempfile.TemporaryDirectory(prefix=".mending_", dir=folder) as scratch:
-            bag = BagWriter(Path(scratch, path.name))
-            for entry in entries:
-                bag.write(*entry)
-            bag.close()
-            for name in (storage.name, METADATA):
-                Path(scratch, path.name, name).replace(path / name)
-        mended.append(path)
-    return mended
-
-
-class DiskBudget:
-    def __init__(self, folder: Path, megabytes: float, deletes_oldest: bool) -> None:
-        self._folder, self._budget, self._deletes = folder, 1e6 * megabytes, deletes_oldest
-        self._measure()
-
-    @property
-    def megabytes(self) -> float:
-        return 1e-6 * sum(self._sizes.values())
-
-    def add(self, segment: Path) -> None:
-        self._sizes[segment] = sum(file.stat().st_size for file in segment.iterdir())
-
-    def make_room(self) -> None:
-        """Raises if another segment must not be begun."""
-        if self._shortage() and time.monotonic() - self._measured > _RECOUNT_SECONDS:
-            self._measure()
-        # A disk that something else has filled is no reason to give up the recording so far.
-        while self._deletes and 1e6 * self.megabytes >= self._budget:
-            oldest = next(iter(self._sizes))
-            del self._sizes[oldest]
-            shutil.rmtree(oldest, ignore_errors=True)
-        if shortage := self._shortage():
-            raise InputError(shortage)
-
-    def _shortage(self) -> str:
-        if 1e6 * self.megabytes >= self._budget:
-            return f"the bags have reached learning.disk_budget, {1e-6 * self._budget:g} MB"
-        if shutil.disk_usage(self._folder).free < _SPARE_BYTES:
-            return f"the disk has less than {1e-6 * _SPARE_BYTES:g} MB free"
-        return ""
-
-    def _measure(self) -> None:
-        """Again from time to time, since the user may have made room."""
-        self._sizes: dict[Path, int] = {}
-        self._measured = time.monotonic()
-        for segment in filter(Path.is_dir, _numbered(self._folder).values()):
-            self.add(segment)
-
-
-class SegmentRecorder:
-    def __init__(self, folder: Path, seconds: float, budget: DiskBudget | None = None) -> None:
-        self._folder, self._seconds, self._budget = folder, seconds, budget
-        self._number = max(_numbered(folder), default=0)
-        self._bag: BagWriter | None = None
-        self._flushed = 0.0
-
-    @property
-    def is_open(self) -> bool:
-        return self._bag is not None
-
-    def write(self, entries: list[Entry]) -> bool:
-        """True if all that has been written so far would now survive a crash."""
-        if not entries:
-            return False
-        if self._bag is None:
-            if self._budget is not None:
-                self._budget.make_room()
-            self._number += 1
-            self._bag, self._flushed = BagWriter(self._path()), time.monotonic()
-        bag, self._bag = self._bag, None
-        # A bag that fails is left as it is, and the next write begins another.
-        for entry in sorted(entries, key=lambda entry: entry[0]):
-            bag.write(*entry)
-        flushes = time.monotonic() - self._flushed >= _FLUSH_SECONDS
-        if flushes:
-            bag.flush()
-            self._flushed = time.monotonic()
-        self._bag = bag
-        if bag.seconds >= self._seconds:
-            self.finish()
-        return flushes or self._bag is None
-
-    def finish(self) -> None:
-        bag, self._bag = self._bag, None
-        if bag is not None:
-            bag.close()
-            if self._budget is not None:
-                self._budget.add(self._path())
-
-    def _path(self) -> Path:
-        return self._folder / f"{_PREFIX}{self._number:06}"
+    return {
+        n: path
+        for n, path in numbered_segments(folder, after).items()
+        if (path / METADATA).is_file()
+    }

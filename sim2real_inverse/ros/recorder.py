@@ -15,7 +15,8 @@ from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.codecs.cdr import nanoseconds
 from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.bags.codecs.goals import GoalFormat
-from sim2real_inverse.bags.segments import DiskBudget, SegmentRecorder, finish_interrupted
+from sim2real_inverse.bags.interrupted import finish_interrupted
+from sim2real_inverse.bags.segment_recorder import DiskBudget, SegmentRecorder
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import Entry, message_definition
 from sim2real_inverse.control.joint_input import STALE_TIME

@@ -2,13 +2,9 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.segments import (
-    DiskBudget,
-    SegmentRecorder,
-    finish_interrupted,
-    finished_segments,
-    whole_messages,
-)
+from sim2real_inverse.bags.interrupted import finish_interrupted, whole_messages
+from sim2real_inverse.bags.segment_recorder import DiskBudget, SegmentRecorder
+from sim2real_inverse.bags.segments import finished_segments
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.errors import InputError

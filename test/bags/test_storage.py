@@ -9,8 +9,8 @@ import zstandard
 from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
+from sim2real_inverse.bags.interrupted import whole_messages
 from sim2real_inverse.bags.loading import load_logs
-from sim2real_inverse.bags.segments import whole_messages
 from sim2real_inverse.bags.storage.files import storage_files
 from sim2real_inverse.bags.survey import survey
 from sim2real_inverse.errors import InputError

@@ -13,7 +13,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags.segments import whole_messages
+from sim2real_inverse.bags.interrupted import whole_messages
 
 BLOWS = pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "freeze"])
 

@@ -11,7 +11,7 @@ from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.codecs.cdr import stamped_start
-from sim2real_inverse.bags.segments import whole_messages
+from sim2real_inverse.bags.interrupted import whole_messages
 from sim2real_inverse.learning.store import open_model
 from support.robots import ARM, COMMAND, cli_json, write_bag
 
