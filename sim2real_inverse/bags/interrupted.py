@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.segments import numbered_segments
+from sim2real_inverse.bags.segments import begin_segment, numbered_segments
 from sim2real_inverse.bags.storage.files import METADATA, scan_bag
 from sim2real_inverse.bags.storage.scan import Scan, Topic
-from sim2real_inverse.bags.writer import BagWriter, Entry
+from sim2real_inverse.bags.writer import Entry
 from sim2real_inverse.errors import InputError
 
 
@@ -38,7 +38,7 @@ def finish_interrupted(folder: Path) -> list[Path]:
         if not entries:
             continue
         with tempfile.TemporaryDirectory(prefix=".mending_", dir=folder) as scratch:
-            bag = BagWriter(Path(scratch, path.name))
+            bag = begin_segment(Path(scratch, path.name))
             for entry in entries:
                 bag.write(*entry)
             bag.close()

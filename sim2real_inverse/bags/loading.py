@@ -38,7 +38,7 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
 
 
 def load_bag(bag: Path, robot: Robot) -> Aligned:
-    if is_segment(bag):
+    if is_own := is_segment(bag):
         robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
     config = robot.config.log
     log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
@@ -47,11 +47,7 @@ def load_bag(bag: Path, robot: Robot) -> Aligned:
         return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
 
     # In shadow there may be no other controller, and then nothing to learn from.
-    if (
-        is_segment(bag)
-        and len(log.streams[POSITION].logged)
-        and not len(log.streams[COMMAND].logged)
-    ):
+    if is_own and len(log.streams[POSITION].logged) and not len(log.streams[COMMAND].logged):
         states = len(log.streams[POSITION].logged)
         counts = {POSITION: Counter({"while nothing was commanded": states})}
         return Aligned(samples=counts, why_empty=explained("it holds no commands"))

@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from sim2real_inverse.bags.segments import numbered_segments, segment_path
+from sim2real_inverse.bags.segments import begin_segment, numbered_segments, segment_path
 from sim2real_inverse.bags.writer import BagWriter, Entry
 from sim2real_inverse.errors import InputError
 
@@ -72,7 +72,7 @@ class SegmentRecorder:
             if self._budget is not None:
                 self._budget.make_room()
             self._number += 1
-            self._bag, self._flushed = BagWriter(self._path()), time.monotonic()
+            self._bag, self._flushed = begin_segment(self._path()), time.monotonic()
         bag, self._bag = self._bag, None
         # A bag that fails is left as it is, and the next write begins another.
         for entry in sorted(entries, key=lambda entry: entry[0]):

@@ -28,12 +28,13 @@ def message_definition(message_type: str) -> bytes:
 class BagWriter:
     """One bag in a new folder. `metadata.yaml` is written last, and marks it as finished."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, mark: str = "") -> None:
+        """`mark` goes into the file's header."""
         folder.mkdir(parents=True)
         self._path = folder / f"{folder.name}_0.mcap"
         self._stream = self._path.open("wb")
         self._writer = Writer(self._stream)
-        self._writer.start(profile="ros2", library=f"sim2real_inverse {__version__}")
+        self._writer.start(profile="ros2", library=f"sim2real_inverse {__version__}{mark}")
         self._channels: dict[tuple[str, str], int] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
         self._first = self._last = 0

@@ -131,5 +131,9 @@ def _robot_and_rest(
         if not sources:
             raise InputError(f"{robot} is a robot file, and nothing follows it")
     folder = RunFolder.around(sources[0]) if len(sources) == 1 else None
-    robot = robot or (folder.robot_file if folder else None)
-    return load_robot(robot, needs_model=False) if robot else None, sources, folder
+    if robot is not None or folder is None:
+        return load_robot(robot, needs_model=False) if robot else None, sources, folder
+    try:
+        return load_robot(folder.robot_file, needs_model=False), sources, folder
+    except InputError as error:
+        raise InputError(f"{error}; if its files have moved, give your robot file too") from None

@@ -92,7 +92,7 @@ class RunFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             if self.robot_file.exists():
                 # That one is the user's, and is left alone.
-                write_atomically(self.path / _BESIDE_OWN, config.to_yaml().encode())
+                write_atomically(self.path / _BESIDE_OWN, self._as_stored(config))
             write_atomically(marker, json.dumps(identity, indent=1).encode())
         try:
             stored = dict(json.loads(marker.read_bytes()))
@@ -108,11 +108,17 @@ class RunFolder:
         self.models.mkdir(exist_ok=True)
 
     def _store_robot_file(self, config: RobotConfig) -> None:
-        content = config.to_yaml().encode()
+        content = self._as_stored(config)
         if self.robot_file.exists() and self.robot_file.read_bytes() != content:
             earlier = (self.path / f"robot.{number}.yaml" for number in itertools.count(1))
             self.robot_file.rename(next(path for path in earlier if not path.exists()))
         write_atomically(self.robot_file, content)
+
+    def _as_stored(self, config: RobotConfig) -> bytes:
+        """A model that lies in the folder goes with it when the folder is moved."""
+        if config.model is not None and config.model.parent.resolve() == self.path.resolve():
+            config = config.changed(model=Path(config.model.name))
+        return config.to_yaml().encode()
 
 
 def _new_folder(name: str) -> Path:

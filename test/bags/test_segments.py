@@ -4,10 +4,12 @@ import pytest
 from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.interrupted import finish_interrupted, whole_messages
 from sim2real_inverse.bags.segment_recorder import DiskBudget, SegmentRecorder
-from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse.bags.segments import finished_segments, is_segment
 from sim2real_inverse.bags.tally import CommandTally
 from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.errors import InputError
+from support.logs import motion, plain_entries, two_joints, write_mcap
+from support.robots import read_recordings
 
 
 def entry(seconds):
@@ -30,7 +32,7 @@ def test_an_interrupted_segment_is_finished_with_all_that_was_flushed(tmp_path):
     bag.flush()
     bag.write(*entry(2))
     (mended,) = finish_interrupted(tmp_path)
-    assert finished_segments(tmp_path) == {1: mended}
+    assert finished_segments(tmp_path) == {1: mended} and is_segment(mended)
     assert list(whole_messages(next(mended.glob("*.mcap")))) == [entry(1)]
 
 
@@ -58,3 +60,20 @@ def test_commands_that_never_arrived_count_as_lost_and_repeats_do_not_count(tmp_
     tally.save()
     figures = CommandTally(tmp_path / "commands.json").figures
     assert figures == {"sent": 7, "recorded": 4, "skipped": 0, "lost": 3}
+
+
+def test_a_segment_is_known_by_its_header_and_not_by_its_name(tmp_path):
+    robot = two_joints(tmp_path, ros={"joints": {"a": {"sign": -1}}})
+    recorder = SegmentRecorder(tmp_path / "run", 60.0)
+    recorder.write([(int(1e9 * time), *message) for time, message in plain_entries()])
+    recorder.finish()
+    own = finished_segments(tmp_path / "run")[1].rename(tmp_path / "monday")
+    drivers = write_mcap(tmp_path / "segment_000001", plain_entries())
+    positions = motion()[1]
+    assert np.allclose(read_recordings(own, robot)[0].qpos, positions)
+    assert np.allclose(read_recordings(drivers, robot)[0].qpos, positions * [-1, 1])
+
+    (file,) = own.glob("*.mcap")
+    file.write_bytes(file.read_bytes().replace(b"segment format 1", b"segment format 2"))
+    with pytest.raises(InputError, match="has format 2"):
+        read_recordings(own, robot)
