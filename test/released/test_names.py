@@ -1,0 +1,46 @@
+"""Programs rely on every line of names.txt, so lines are added and never removed."""
+
+import inspect
+import runpy
+from pathlib import Path
+
+import typer
+
+import sim2real_inverse
+from sim2real_inverse.cli.app import app
+from support.robots import ROOT
+
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
+
+
+def flags(command, path):
+    yield path
+    for parameter in command.params:
+        names = (*parameter.opts, *parameter.secondary_opts)
+        yield from (f"{path} {name}" for name in names if name.startswith("-"))
+    for name, verb in getattr(command, "commands", {}).items():
+        yield from flags(verb, f"{path} {name}")
+
+
+def keys(section, path):
+    for key, field in section.model_fields.items():
+        yield path + key
+        for inner in REFERENCE["sections_in"](field.annotation):
+            yield from keys(inner, f"{path}{key}.")
+
+
+def public_names():
+    yield from flags(typer.main.get_command(app), "sim2real-inverse")
+    for page, section in REFERENCE["PAGES"].items():
+        yield from keys(section, f"{page.removesuffix('.md')}: ")
+    for name in sim2real_inverse.__all__:
+        yield f"python: {name}"
+        if name != "InputError":
+            parameters = inspect.signature(getattr(sim2real_inverse, name)).parameters
+            yield from (f"python: {name}({parameter})" for parameter in parameters)
+
+
+def test_no_verb_flag_key_or_python_name_has_gone_or_is_unlisted():
+    assert set(public_names()) == set(
+        Path(__file__).with_name("names.txt").read_text().splitlines()
+    )
