@@ -5,15 +5,14 @@ import csv
 import itertools
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from dateutil.parser import isoparse
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.bags.cells import CellReader, find_decimal, is_number
 from sim2real_inverse.errors import InputError, one_line
 
 _DELIMITERS = ",;\t| "
@@ -21,9 +20,6 @@ _SAMPLE_LINES = 300
 _LONGEST_LINE = 1 << 20
 _BATCH_ROWS = 10_000
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
-_GROUPING = str.maketrans("\u2212", "-", " '\u2019")
-_MARKS = {"point": (".", ","), "comma": (",", ".")}
-_TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
 
 
 def heading(text: str) -> str:
@@ -45,7 +41,7 @@ class Table:
             rows = [next(self._split([line], delimiter), (0, []))[1] for line in sample]
             width = Counter(len(row) for row in rows[-20:] if any(row)).most_common(1)
             for line, row in enumerate(rows):
-                words = sum(bool(re.search(r"[^\W\d]", c) and not _is_number(c)) for c in row)
+                words = sum(bool(re.search(r"[^\W\d]", c) and not is_number(c)) for c in row)
                 score = (
                     len(keys & set(map(heading, row))),
                     min(words, width[0][0] if row and width else 0),
@@ -62,11 +58,7 @@ class Table:
             del self.columns[0]
         chosen = [i for i, name in enumerate(self.columns) if heading(name) in keys or not keys]
         cells = [row[i].strip() for row in body for i in chosen if i < len(row)]
-        self._decimal = self._find_decimal(cells) if decimal == "auto" else decimal
-        mark, group = map(re.escape, _MARKS[self._decimal])
-        self._number = re.compile(
-            rf"[+-]?(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)({mark}\d*)?(e[+-]?\d+)?", re.IGNORECASE
-        )
+        self._cells = CellReader(find_decimal(cells, path) if decimal == "auto" else decimal)
 
     def index(self, name: str, key: str) -> int:
         found = [i for i, column in enumerate(self.columns) if heading(column) == heading(name)]
@@ -93,7 +85,7 @@ class Table:
             line += self._header_line
             if not "".join(row).strip():
                 continue
-            if (seconds := self._time(row[time] if time < len(row) else "", unit)) is None:
+            if (seconds := self._cells.time(row[time] if time < len(row) else "", unit)) is None:
                 self.skipped["rows with no time"] += 1
                 continue
             if any(row[width:]):
@@ -108,57 +100,14 @@ class Table:
             yield [seconds, *(self._value(row[column], line, column) for column in columns)]
 
     def _value(self, cell: str, line: int, column: int) -> float:
-        if (value := self._parse(cell)) is not None:
+        if (value := self._cells.number(cell)) is not None:
             return value
         if cell.strip().casefold() in _BLANKS:
             return math.nan
         raise InputError(
             f"{self._path}: line {line}: {cell[:40]!r} in the column {self.columns[column]!r} is"
-            f" not a number with a decimal {self._decimal}; mend it, or set log.decimal"
+            f" not a number with a decimal {self._cells.decimal}; mend it, or set log.decimal"
         )
-
-    def _parse(self, cell: str) -> float | None:
-        if self._decimal == "point" or "." not in cell:
-            try:
-                return float(cell)
-            except ValueError:
-                pass
-        cell = _tidy(cell)
-        if not (self._number.fullmatch(cell) and _is_number(cell)):
-            return None
-        mark, group = _MARKS[self._decimal]
-        try:
-            return float(cell.replace(group, "").replace(mark, "."))
-        except ValueError:
-            return None
-
-    def _time(self, cell: str, unit: float) -> float | None:
-        if (value := self._parse(cell)) is not None:
-            return value * unit if math.isfinite(value) else None
-        if found := _TIME_OF_DAY.fullmatch(cell.strip()):
-            return (
-                3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3].replace(",", "."))
-            )
-        try:
-            return isoparse(cell.strip()).timestamp()
-        except (ValueError, OverflowError):
-            return None
-
-    def _find_decimal(self, cells: list[str]) -> str:
-        votes: Counter[str] = Counter()
-        doubtful = ""
-        for cell in filter(_is_number, cells):
-            if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
-                doubtful = cell
-            elif marks := re.findall("[.,]", cell):
-                grouped = len(marks) > 1 and len(set(marks)) == 1
-                votes["point" if (marks[-1] == ".") != grouped else "comma"] += 1
-        if doubtful and not votes:
-            raise InputError(
-                f"{self._path}: the comma in {doubtful!r} may or may not be a decimal mark;"
-                " set log.decimal to comma or point"
-            )
-        return "comma" if votes["comma"] > votes["point"] else "point"
 
     def _lines(self) -> Iterator[str]:
         if not self._path.is_file():
@@ -182,11 +131,3 @@ class Table:
                 yield reader.line_num, row
         except csv.Error as error:
             raise InputError(f"{self._path} is not CSV text: {one_line(error)}") from None
-
-
-def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).strip().translate(_GROUPING)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", _tidy(cell)))

@@ -10,7 +10,7 @@ from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.ros import wire
 
-_OWN_NODES = ("inverse_dynamics", "guard")
+COMMANDERS = ("inverse_dynamics", "guard")
 _GAINS_EVERY = 25
 
 
@@ -59,10 +59,10 @@ class CommandPort:
 
     def rivals(self) -> str:
         """Says who else publishes commands, if anyone does."""
-        own = [f"{self._node.get_namespace()}/{name}" for name in _OWN_NODES]
+        own = [f"{self._node.get_namespace()}/{name}" for name in COMMANDERS]
         names = rival_publishers(self._node, self._robot, own)
         return f"{', '.join(names)} also publishes {self.format.topic}" if names else ""
 
     def has_gained_rivals(self) -> bool:
         """Cheap enough to ask while commanding."""
-        return self._node.count_publishers(self.format.topic) > len(_OWN_NODES)
+        return self._node.count_publishers(self.format.topic) > len(COMMANDERS)

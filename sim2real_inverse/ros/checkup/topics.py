@@ -11,10 +11,9 @@ from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.robot.calibration import Calibration
-from sim2real_inverse.ros.command_port import full_name, rival_publishers
+from sim2real_inverse.ros.command_port import COMMANDERS, full_name, rival_publishers
 from sim2real_inverse.ros.node import SuiteNode
 
-_SUITE = ("inverse_dynamics", "guard")
 # As discovery reports it, where no deadline is an infinite one.
 _OURS = QoSProfile(depth=1, deadline=Infinite, liveliness_lease_duration=Infinite)
 
@@ -45,7 +44,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
     form, found = CommandFormat(node.robot.config), []
     topic, publishers = form.topic, node.get_publishers_info_by_topic(form.topic)
     # One running suite is no rival to itself.
-    suite = {info.node_name: full_name(info) for info in publishers if info.node_name in _SUITE}
+    suite = {info.node_name: full_name(info) for info in publishers if info.node_name in COMMANDERS}
     if rivals := rival_publishers(node, node.robot, [*suite.values()] if allows_suite else []):
         mend = "stop it; or if it never sends, list it in ros.command.idle_publishers"
         found.append(error("rivals", f"{', '.join(rivals)} also publishes {topic}", mend))
