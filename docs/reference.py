@@ -22,9 +22,20 @@ def sections_in(annotation: Any) -> Iterator[type[Section]]:
         yield from sections_in(argument)
 
 
-def tables(section: type[Section], path: str = "") -> Iterator[str]:
-    summary = f"{section.__doc__}\n\n" if path else ""
-    yield f"\n## {f'`{path}`' if path else 'Top level'}\n\n{summary}"
+def heading(section: type[Section], path: str) -> str:
+    if not path:
+        return "\n## Top level\n\n"
+    selector = section.model_fields.get("type")
+    kinds = get_args(selector.annotation) if selector else ()
+    variant = f" of type `{kinds[0]}`" if len(kinds) == 1 else ""
+    return f"\n## `{path}`{variant}\n\n{section.__doc__}\n\n"
+
+
+def tables(section: type[Section], path: str, shown: set[tuple[type, str]]) -> Iterator[str]:
+    if (section, path) in shown:
+        return
+    shown.add((section, path))
+    yield heading(section, path)
     yield "| Key | Default | Meaning |\n| --- | --- | --- |\n"
     nested = []
     for key, field in section.model_fields.items():
@@ -33,11 +44,11 @@ def tables(section: type[Section], path: str = "") -> Iterator[str]:
         default = field.default
         default = default[0] if isinstance(default, list) and len(default) == 1 else default
         if section is Ranges and default is False:
-            shown = "`off`"
+            usual = "`off`"
         elif field.is_required():
-            shown = "required"
+            usual = "required"
         else:
-            shown = (
+            usual = (
                 ""
                 if inner or default in (None, [], {})
                 else f"`{json.dumps(default).strip(chr(34))}`"
@@ -45,17 +56,17 @@ def tables(section: type[Section], path: str = "") -> Iterator[str]:
         meaning = " ".join(str(field.description).split()).replace("|", "\\|")
         if get_origin(field.annotation) is Literal:
             meaning += f" Values: {', '.join(f'`{v}`' for v in get_args(field.annotation))}."
-        yield f"| `{key}` | {shown} | {meaning} |\n"
+        yield f"| `{key}` | {usual} | {meaning} |\n"
     for part in dict.fromkeys(part for part, _ in nested):
         first, *others = (where for other, where in nested if other is part)
-        yield from tables(part, first)
+        yield from tables(part, first, shown)
         if others:
             yield f"\nThese keys also serve {', '.join(f'`{where}`' for where in others)}.\n"
 
 
 def render(page: Path) -> str:
     introduction = page.read_text().partition(MARK)[0]
-    return introduction + MARK + "".join(tables(PAGES[page.name]))
+    return introduction + MARK + "".join(tables(PAGES[page.name], "", set()))
 
 
 if __name__ == "__main__":
