@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -202,8 +203,14 @@ def _run(
     table: Callable[[Any], Any],
     plot: Callable[[Any, Path], None],
 ) -> None:
-    from sim2real_inverse.simulation.bench.runner import run_jobs
+    from sim2real_inverse.simulation.bench.runner import count_stored, run_jobs
 
+    if stored := count_stored(jobs, out / "jobs"):
+        print(
+            f"{stored} of {len(jobs)} results come from an earlier run; if the code or a file has"
+            " changed since, choose another --out",
+            file=sys.stderr,
+        )
     with progress_bar(name, len(jobs)) as advance:
         rows = summarise(run_jobs(jobs, out / "jobs", workers or -1, advance))
     content = {"format": 1, "rows": rows}

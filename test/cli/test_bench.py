@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from support.robots import cli_json
+from support.robots import cli, cli_json
 
 
 def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):
@@ -14,7 +16,8 @@ def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):
     lost, *kept = sorted((tmp_path / "jobs").iterdir())
     written = [path.stat().st_mtime_ns for path in kept]
     lost.unlink()
-    assert cli_json(*command) == result
+    resumed = cli(*command, "--json")
+    assert json.loads(resumed.stdout) == result and "3 of 4 results come from" in resumed.stderr
     assert [path.stat().st_mtime_ns for path in kept] == written
 
 

@@ -35,6 +35,10 @@ def run_jobs(
     return [json.loads(path.read_bytes()) for path in paths]
 
 
+def count_stored(jobs: Sequence[Job], folder: Path) -> int:
+    return sum(_result_path(folder, job).exists() for job in jobs)
+
+
 def _result_path(folder: Path, job: Job) -> Path:
     settings = hashlib.sha256(repr(job).encode()).hexdigest()[:8]
     return folder / f"{re.sub(r'[^A-Za-z0-9.=-]+', '_', job.name)[-150:]}_{settings}.json"
