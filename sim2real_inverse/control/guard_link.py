@@ -4,6 +4,7 @@ import math
 
 from sim2real_inverse.control import lifeline
 from sim2real_inverse.control.controller import Controller
+from sim2real_inverse.control.joint_input import JointInput
 from sim2real_inverse.control.lifeline import Lifeline
 from sim2real_inverse.control.safe_action import Aim
 from sim2real_inverse.control.silence import Silence
@@ -17,16 +18,17 @@ def latch_reason(seconds: float) -> str:
 
 
 class GuardLink:
-    def __init__(self, line: Lifeline, controller: Controller, latch_time: float) -> None:
+    def __init__(
+        self, line: Lifeline, controller: Controller, joints: JointInput, latch_time: float
+    ) -> None:
         self._line, self._shared, self._controller = line, line.fields, controller
-        self._latch_time = latch_time
-        self._silence = Silence(_LONGEST_TURN)
+        self._joints, self._latch_time = joints, latch_time
+        self._silence, self._since_its_answer = Silence(_LONGEST_TURN), Silence(_LONGEST_TURN)
         self._guard_beat = self._shared[lifeline.GUARD_BEAT]
+        self._guard_time = self._answered_until = -math.inf
         self._has_heard = False
         self._inherits = bool(self._shared[lifeline.DUTY])
         self.latch_reason = latch_reason(latch_time)
-        self.answered_until = -math.inf
-        """The guard has dealt with states up to this time."""
         self.driver_is_stopped = False
         """With no state to answer, a command from the guard would only release the brakes."""
 
@@ -37,8 +39,12 @@ class GuardLink:
     def has_taken_over(self) -> bool:
         return self._shared[lifeline.TAKEOVERS] != self._shared[lifeline.TAKEOVERS_SEEN]
 
+    def answers(self, time: float) -> bool:
+        """Whether the state of this time is the guard's to answer, and not the controller's."""
+        return time <= self._answered_until or (self.has_taken_over() and self._has_commanded())
+
     def beat(self, now: float, has_state: bool) -> bool:
-        """Call on every turn. A controller that has seen no state yet leaves the guard on duty.
+        """Call on every turn. A controller that has no fresh state leaves the guard on duty.
 
         True if the guard has sent commands since the last call.
         """
@@ -50,9 +56,9 @@ class GuardLink:
         if self._silence.update(now, heard) > self._latch_time and self._controller.commanding:
             self._controller.fault(f"the guard was silent for {self._latch_time:g} s")
         if self.has_taken_over():
-            if not (has_state or shared[lifeline.GUARD_TIME] == -math.inf):
+            covered = self._has_commanded()
+            if covered and not (has_state and self._catch_up(now)):
                 return False
-            covered = shared[lifeline.GUARD_TIME] > -math.inf
             self._take_back()
         if shared[lifeline.LATCHES] != shared[lifeline.LATCHES_SEEN]:
             self._take_latch()
@@ -73,11 +79,31 @@ class GuardLink:
         shared[lifeline.DUTY] = shared[lifeline.BEAT] = 0.0
         shared[lifeline.TAKEOVERS_SEEN] = shared[lifeline.TAKEOVERS]
 
+    def _has_commanded(self) -> bool:
+        return self._shared[lifeline.GUARD_TIME] > -math.inf
+
+    def _catch_up(self, now: float) -> bool:
+        """False while the guard sees newer states than those that queued here during a stall."""
+        clock, stale_time = self._joints.clock, self._joints.stale_time
+        time, offset = self._shared[lifeline.GUARD_TIME], self._shared[lifeline.GUARD_OFFSET]
+        since_its_answer = self._since_its_answer.update(now, time != self._guard_time)
+        self._guard_time = time
+        # Stamps are compared, since each process makes its own guess at a jump in them.
+        if abs((clock.now - clock.offset) - (time - offset)) <= stale_time:
+            behind = offset - clock.offset
+        elif since_its_answer > stale_time:
+            behind = time - clock.now
+        else:
+            return False
+        # On a clock that is behind, new states would pass for ones that the guard has answered.
+        clock.skip(max(0.0, behind))
+        return True
+
     def _take_back(self) -> None:
         shared, controller = self._shared, self._controller
         shared[lifeline.TAKEOVERS_SEEN] = shared[lifeline.TAKEOVERS]
-        if shared[lifeline.GUARD_TIME] > -math.inf:
-            self.answered_until = shared[lifeline.GUARD_TIME]
+        if self._has_commanded():
+            self._answered_until = shared[lifeline.GUARD_TIME]
             # A new process inherits the robot. One that was told to go idle meanwhile does not.
             if controller.commanding or self._inherits:
                 controller.take_back(self._line.guard_command.copy(), self.latch_reason)

@@ -32,7 +32,9 @@ LATCHES = 7
 LATCHES_CLEARED = 8
 GUARD_TIME = 9
 """The time of the last state that it answered. -inf if it sent nothing when it took over."""
-_FIELDS = 10
+GUARD_OFFSET = 10
+"""GUARD_TIME less the robot's own stamp on that state."""
+_FIELDS = 11
 
 # The values of DUTY.
 OFF_DUTY, COMMANDING, STOPPING, IN_FAULT = 0.0, 1.0, 2.0, 3.0

@@ -32,3 +32,8 @@ class RobotClock:
             self.offset, time = self.offset + guess - time, guess
         self.now, self._arrival = time, arrival
         return True
+
+    def skip(self, seconds: float) -> None:
+        """Move forward without a message, to agree with another process's clock."""
+        self.offset += seconds
+        self.now += seconds

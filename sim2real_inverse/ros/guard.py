@@ -94,8 +94,8 @@ class Guard(Commander):
         self._limiter.set_period(self._period)
         self._limiter.last = last.command[0]
         joints.restart(last)
+        self._time = float(last.time[0])
         self._take_states()
-        self._time = max(float(last.time[0]), joints.clock.now)
         self._safe.begin(joints.q, joints.dq, last.command[0])
         self.feed.update(now)
         self._send(Activity.HOLDING if self._time > last.time[0] else Activity.BLIND, now)
@@ -107,6 +107,12 @@ class Guard(Commander):
                 due |= self.feed.take(raw, arrival)
         except InputError as error:
             self.warn(f"ignored a message on {self.feed.topic}: {error}", "states")
+        if due:
+            clock = self.feed.joints.clock
+            # The stamps were reset before the first state that this process saw.
+            if (behind := self._time - clock.now) > self.feed.joints.stale_time:
+                clock.skip(behind)
+            self._time = max(self._time, clock.now)
         return due
 
     def _cover(self, now: float) -> None:
@@ -116,7 +122,6 @@ class Guard(Commander):
         if self.driver.ends_bridge(bridging):
             return
         if due:
-            self._time = max(self._time, self.feed.joints.clock.now)
             self._send(Activity.HOLDING, now)
         elif self.feed.is_blind and now - self._sent_at >= BLIND_PERIOD:
             self._send(Activity.BLIND, now)
@@ -130,8 +135,8 @@ class Guard(Commander):
         if self._is_relieved():
             return
         self.lifeline.guard_command[:] = command
+        self._shared[lifeline.GUARD_OFFSET] = offset = joints.clock.offset
         self._shared[lifeline.GUARD_TIME], self._sent_at = self._time, now
-        offset = joints.clock.offset
         self.port.send(self._time - offset, command, self._safe.only_damps(self._aim))
         self._log.add(self._time, offset, activity, joints.state, command, 0 * command)
         self._ticks.publish_if_due(now)

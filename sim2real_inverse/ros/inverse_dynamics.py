@@ -38,13 +38,15 @@ class InverseDynamics(Commander):
         robot = self.robot
         self._log = TickLog(robot, self.lifeline.log_memory)
         self._controller = Controller(robot, self._log)
-        self._guard = GuardLink(self.lifeline, self._controller, self.safety.latch_time)
+        self._joints = self.feed.joints
+        self._joints.restart(Ticks.of(self._log.last(1)))
+        self._guard = GuardLink(
+            self.lifeline, self._controller, self._joints, self.safety.latch_time
+        )
         self._meter = LoopMeter(self._log)
         self._guidance = Guidance(self, self._controller, self._meter)
         self._shadow = Shadow(self, self.port, self.feed.type)
         self._ticks = TickFeed(self, self._log, "ticks")
-        self._joints = self.feed.joints
-        self._joints.restart(Ticks.of(self._log.last(1)))
         self._nothing = np.zeros(robot.size)
         self._objection = ""
         self._announced: State | None = None
@@ -92,7 +94,7 @@ class InverseDynamics(Commander):
         if joints.jump:
             self._fault_if_driving(joints.jump)
             joints.jump = ""
-        if now <= self._guard.answered_until:
+        if self._guard.answers(now):
             return
         command = acting = controller.decide(now, joints.q, joints.dq)
         if controller.state is State.SHADOW:

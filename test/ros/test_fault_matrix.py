@@ -167,6 +167,19 @@ def test_a_short_freeze_is_covered_and_is_no_fault(lab, driver):
     driver.check_commands()
 
 
+def test_the_controller_takes_the_arm_back_though_the_clock_was_reset_meanwhile(lab, driver):
+    suite = moving(lab, driver, safety={"guard_latch_time": 60})
+    lab.signal(suite, "inverse_dynamics", signal.SIGSTOP)
+    driver.gets_commands(100)
+    driver.misbehave("reset clock")
+    driver.gets_commands(1000)
+    lab.signal(suite, "inverse_dynamics", signal.SIGCONT)
+    driver.reach()
+    assert lab.state == "running"
+    assert driver.report["most_unanswered"] < 500
+    driver.check_commands()
+
+
 def test_a_new_controller_inherits_the_fault_from_the_guard(lab, driver):
     suite = moving(lab, driver)
     lab.signal(suite, "inverse_dynamics", signal.SIGKILL)

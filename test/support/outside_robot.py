@@ -35,6 +35,8 @@ log = {
     "all_finite": True,
     "largest": [0.0] * len(names),
     "fastest": 0.0,
+    "unanswered": 0,
+    "most_unanswered": 0,
     "braked": True,
     "stops": 0,
 }
@@ -45,7 +47,7 @@ def take(message):
     log["commands"] += 1
     log["all_finite"] &= bool(np.isfinite(message.data).all())
     log["largest"] = np.maximum(log["largest"], np.abs(message.data)).tolist()
-    log["braked"] = False
+    log.update(braked=False, unanswered=0)
 
 
 def brake(request, response):
@@ -112,6 +114,8 @@ for tick in itertools.count():
         if not log["braked"]:
             mujoco.mj_step(model, data, step)
             log["fastest"] = max(log["fastest"], np.abs(data.qvel).max())
+            log["unanswered"] += 1
+            log["most_unanswered"] = max(log["most_unanswered"], log["unanswered"])
     if quirk != "repeats itself" or message is None:
         message = measure(quirk)
         stamp = milliseconds - 30 * (quirk == "backward stamps" and tick % 20 == 0)

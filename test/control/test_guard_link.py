@@ -1,0 +1,92 @@
+"""Taking the robot back from the guard, whose clock has gone its own way meanwhile."""
+
+import numpy as np
+import pytest
+
+from sim2real_inverse.control import lifeline
+from sim2real_inverse.control.controller import Controller
+from sim2real_inverse.control.guard_link import GuardLink
+from sim2real_inverse.control.joint_input import STALE_TIME, JointInput
+from sim2real_inverse.control.lifeline import Lifeline
+from sim2real_inverse.control.robot_clock import RobotClock
+
+DT = 0.002
+FROZEN, WOKEN = 100, 2000
+STAMPS = {
+    "steady": lambda tick: 100 + DT * tick,
+    "reset": lambda tick: 100 + DT * tick - 90 * (tick > 1000),
+    "leaps ahead": lambda tick: 100 + DT * tick + 1e4 * (tick > 1000),
+    "stuck": lambda tick: 7.0,
+}
+
+
+class Stall:
+    """A controller that froze at tick FROZEN, and a guard that has answered until WOKEN."""
+
+    def __init__(self, line, arm, stamp_at):
+        self._shared, self._stamp_at, self._home = line.fields, stamp_at, arm.home
+        self.joints, self._guards_clock = JointInput(arm), RobotClock()
+        controller = Controller(arm)
+        controller.start()
+        self.link = GuardLink(line, controller, self.joints, latch_time=60)
+        for tick in range(FROZEN):
+            self._guards_clock.advance(stamp_at(tick), DT * tick)
+            assert self.is_answered(tick, tick) or tick < 5
+        self._shared[lifeline.TAKEOVERS] += 1
+        for tick in range(FROZEN, WOKEN):
+            self.guard_answers(tick)
+
+    def guard_answers(self, tick):
+        clock = self._guards_clock
+        covers = self.link.has_taken_over() and clock.advance(self._stamp_at(tick), DT * tick)
+        if covers:
+            self._shared[lifeline.GUARD_OFFSET] = clock.offset
+            self._shared[lifeline.GUARD_TIME] = clock.now
+        return covers
+
+    def is_answered(self, tick, now):
+        """By the controller, which reads the state of `tick` during the tick `now`."""
+        values = np.array([self._home, 0 * self._home, 0 * self._home])
+        due = self.joints.update(self._stamp_at(tick), DT * now, values)
+        answered = due and not self.link.answers(self.joints.clock.now)
+        self.link.beat(DT * now, has_state=True)
+        return answered
+
+
+@pytest.fixture
+def line(tmp_path, arm):
+    line = Lifeline(tmp_path, arm, as_guard=False)
+    yield line
+    line.close()
+
+
+@pytest.mark.parametrize("backlog", [0, 20])
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_one_of_the_two_answers_each_new_state_and_neither_an_old_one(line, arm, stamps, backlog):
+    stall = Stall(line, arm, STAMPS[stamps])
+    old = [stall.is_answered(FROZEN + tick, WOKEN) for tick in range(backlog)]
+    # Stuck stamps do not tell an old state from a new one.
+    assert stamps == "stuck" or not any(old)
+    answers = [
+        stall.guard_answers(tick) + stall.is_answered(tick, tick)
+        for tick in range(WOKEN, WOKEN + 100)
+    ]
+    assert max(answers) == 1 and answers.count(0) <= 1
+    assert not stall.link.has_taken_over()
+    assert stall.joints.clock.now > line.fields[lifeline.GUARD_TIME]
+
+
+def test_a_backlog_leaves_the_controller_on_the_robots_clock(line, arm):
+    stall = Stall(line, arm, STAMPS["steady"])
+    for tick in (*range(FROZEN, FROZEN + 20), *range(WOKEN, WOKEN + 10)):
+        stall.is_answered(tick, max(tick, WOKEN))
+    assert stall.joints.clock.offset == 0
+
+
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_a_guard_that_has_stopped_answering_is_not_waited_for(line, arm, stamps):
+    stall, later = Stall(line, arm, STAMPS[stamps]), WOKEN + 500
+    for tick in range(20):
+        stall.is_answered(FROZEN + tick, later)
+    answers = [stall.is_answered(tick, tick) for tick in range(later, later + 100)]
+    assert all(answers[round(STALE_TIME / DT) + 2 :])
