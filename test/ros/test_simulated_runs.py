@@ -42,6 +42,7 @@ def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
     clock = lab.watch(Clock, "/clock")
     exploration = lab.watch(JointTrajectory, "/sim2real/exploration")
     suite = lab.run(robot, *options)
+    lab.hurry_trainer(suite)
     ledger = lab.folder / "run/models/ledger.json"
     lab.until(lambda: ledger.exists() and '"accepted": true' in ledger.read_text())
     children = descendants(suite.pid)

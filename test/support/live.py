@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -81,8 +82,27 @@ class Lab:
         figures = {} if status is None else {pair.key: pair.value for pair in status.values}
         return figures | {"message": "" if status is None else status.message}
 
+    def pid(self, suite, node):
+        def running():
+            return [pid for pid, words in descendants(suite.pid).items() if node in words]
+
+        self.until(running)
+        (pid,) = running()
+        return pid
+
+    def hurry_trainer(self, suite):
+        """At its own low priority it gets 3% of a core on a busy machine, and learns nothing."""
+        pid, usual = self.pid(suite, "trainer"), os.getpriority(os.PRIO_PROCESS, 0)
+        self.until(lambda: os.getpriority(os.PRIO_PROCESS, pid) > usual)
+        with suppress(PermissionError):
+            # Each thread has a priority, and a new one inherits it, so the main one goes first.
+            os.setpriority(os.PRIO_PROCESS, pid, usual)
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                with suppress(ProcessLookupError):
+                    os.setpriority(os.PRIO_PROCESS, int(thread.name), usual)
+
     def signal(self, suite, node, number):
-        (pid,) = (pid for pid, words in descendants(suite.pid).items() if node in words)
+        pid = self.pid(suite, node)
         os.kill(pid, number)
         if number == signal.SIGSTOP:
             self._frozen.append(pid)

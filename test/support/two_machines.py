@@ -39,7 +39,7 @@ def check(lab, workstation):
     robot, desk = arm_file(lab.folder, safety={"timeout": 5}), lab.folder / "desk"
     lab.run(robot, "--sim", "mujoco", "--gap", "arm/moderate", "--sim-time", "--role", "robot")
     learning = ("--role", "workstation", "--explore", "--run-dir", desk)
-    lab.spawn(*workstation, *COMMAND, "run", robot, *learning)
+    lab.hurry_trainer(lab.spawn(*workstation, *COMMAND, "run", robot, *learning))
     gate = lab.watch(String, "/sim2real/gate", latched=True)
     lab.until(lambda: gate and json.loads(gate[-1].data)["accepted"])
     assert any(desk.glob("models/*")) and not any(lab.folder.glob("run/bags/*"))
