@@ -15,6 +15,7 @@ class OnlineLearning:
     def __init__(self, robot: Robot, bags: Path, warn: Callable[[str], None]) -> None:
         self._robot, self._bags, self._warn = robot, bags, warn
         self.learner = Learner(robot)
+        self.fits = 0
         # On a restart, older segments would only be read to be forgotten.
         learning = robot.config.learning
         remembered = round(learning.memory_time / learning.segment_time)
@@ -30,4 +31,7 @@ class OnlineLearning:
                 self._warn(f"skipped a segment: {error}")
 
     def propose(self, incumbent: InverseModel | None, on_probation: bool) -> InverseModel | None:
-        return self.learner.propose(incumbent) if self.learner.due(on_probation) else None
+        if not self.learner.due(on_probation):
+            return None
+        self.fits += 1
+        return self.learner.propose(incumbent)

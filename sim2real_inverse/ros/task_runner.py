@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from rich.console import Console
 from rich.progress import Progress
 from std_msgs.msg import Float64MultiArray, String
@@ -17,7 +18,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode, latched
+from sim2real_inverse.ros.node import SuiteNode, latched, status_name
 from sim2real_inverse.simulation.live_task import Truth, play_episode
 from sim2real_inverse.simulation.rollout import Goal
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
@@ -58,6 +59,7 @@ class TaskRunner(SuiteNode):
         self._state, self._gate = "", wire.NO_MODELS
         self._now = self._began = 0.0
         self._reason = ""
+        self._trainer_has_fitted = False
         self._velocity: bytes | None = None
         self._velocity_sent = 0.0
         self._controls = {name: self.create_client(Trigger, name) for name in _TRIGGERS}
@@ -68,6 +70,8 @@ class TaskRunner(SuiteNode):
         self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
         self.listen(String, "fault_reason", self._on_reason, latched(), raw=False)
         self.listen(String, "gate", self._on_gate, latched())
+        if self._compares:
+            self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10, raw=False)
         self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
 
     def _on_gate(self, raw: bytes) -> None:
@@ -75,6 +79,12 @@ class TaskRunner(SuiteNode):
 
     def _on_reason(self, message: Any) -> None:
         self._reason = message.data
+
+    def _on_diagnostics(self, array: Any) -> None:
+        for status in array.status:
+            if status.name == status_name("trainer"):
+                figures = {pair.key: pair.value for pair in status.values}
+                self._trainer_has_fitted |= figures.get("fits", "0") != "0"
 
     def work(self) -> None:
         self.spin_once(0.01)
@@ -106,6 +116,8 @@ class TaskRunner(SuiteNode):
             yield from self._switch(True)
         end, count, seed = self._now + (self._duration or math.inf), 0, int(self._now)
         while self._now < end + _OVERTIME * self._awaits_model():
+            if self._now >= end and not self._trainer_has_fitted:
+                self.warn("waiting for the trainer's first fit; is the machine busy?", every=30)
             yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
             count += 1
         if self._compares:
@@ -116,9 +128,11 @@ class TaskRunner(SuiteNode):
             yield from self._score(AFTER)
 
     def _awaits_model(self) -> bool:
-        """A robot that keeps falling gives little data, and its falls are blamed on candidates."""
+        """A robot that keeps falling gives little data, and its falls are blamed on candidates.
+        On a busy machine, the trainer may not have had its turn."""
         has_fallen = any(episode.fell for episode in self._summary.episodes)
-        return self._compares and has_fallen and not self._gate.accepted
+        is_held_up = has_fallen or not self._trainer_has_fitted
+        return self._compares and is_held_up and not self._gate.accepted
 
     def _start(self) -> Script:
         yield from self._call("start")

@@ -38,7 +38,7 @@ class Trainer(SuiteNode):
         self._on_probation: int | None = None
         self._gate_instance = self._state = self._problem = ""
         self._newest: InverseModel | None = None
-        self._seconds, self._segments_learned = 0.0, 0
+        self._seconds, self._segments_learned, self._fits = 0.0, 0, 0
 
         self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
         for version in self._store.accepted[-_RESTORED_MODELS:]:
@@ -76,6 +76,7 @@ class Trainer(SuiteNode):
                 online.read_new_segments()
                 self._seconds = online.learner.seconds
                 if not self._candidates.unfinished_tasks:
+                    self._fits = online.fits
                     # In shadow no candidate is ever tried, so a better one takes its place.
                     if self._state == "shadow":
                         model = online.propose(self._newest or self._incumbent, False)
@@ -108,6 +109,7 @@ class Trainer(SuiteNode):
             "WARN" if self._problem else "OK",
             data_seconds=self._seconds,
             segments_learned=self._segments_learned,
+            fits=self._fits,
             model_in_use=0 if self._incumbent is None else self._incumbent.version,
         )
 

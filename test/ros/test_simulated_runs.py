@@ -16,19 +16,46 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags.segments import finished_segments
 from support.live import alive, descendants
-from support.robots import COMMAND, arm_file, cli_json, read_recordings
+from support.robots import COMMAND, arm_file, read_recordings
 
 NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujoco_bridge"}
 
 
+def figures_of(lab, suite):
+    assert suite.wait(600) == 0, lab.output
+    (line,) = (line for line in lab.output.splitlines() if line.startswith("{"))
+    return json.loads(line)
+
+
+def demo_figures(lab, *options):
+    demo = lab.spawn(*COMMAND, "demo", *options, "--json")
+    lab.hurry_trainer(demo)
+    return figures_of(lab, demo)
+
+
 def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
     folder = lab.folder / "a run: 1"
-    result = cli_json("demo", "--duration", 24, "--run-dir", folder, env=lab.environment)
+    result = demo_figures(lab, "--duration", 24, "--run-dir", folder)
     assert result["adapted_error"] < result["direct_error"] / 5
     assert result["falls"] == 0
     assert (folder / f"models/model_{result['model']:04}.safetensors").is_file()
     assert (folder / "report/error.png").read_bytes().startswith(b"\x89PNG")
     assert "/sim2real_demo/joint_states" in (folder / "robot.yaml").read_text()
+
+
+def test_a_comparison_waits_for_a_trainer_that_is_late(lab):
+    robot = arm_file(lab.folder, safety={"timeout": 5})
+    stand_in = ("--sim", "mujoco", "--gap", "arm/moderate", "--sim-time")
+    suite = lab.run(robot, *stand_in, "--compare", "--duration", 1, "--episodes", 1, "--json")
+    lab.hurry_trainer(suite)
+    # The recorder is switched on after the trainer.
+    lab.until(lambda: any(lab.folder.glob("run/bags/[!.]*")))
+    lab.signal(suite, "trainer", signal.SIGSTOP)
+    lab.until(lambda: "waiting for the trainer" in lab.output or suite.poll() is not None)
+    assert suite.poll() is None, lab.output
+    lab.signal(suite, "trainer", signal.SIGCONT)
+    result = figures_of(lab, suite)
+    assert result["model"] and result["adapted_error"] < result["direct_error"]
 
 
 def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
@@ -106,7 +133,6 @@ def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
 
 
 def test_the_quadruped_demo_cuts_the_error_by_a_fifth_with_no_fall(lab):
-    options = ("--duration", 5, "--run-dir", lab.folder / "run")
-    result = cli_json("demo", "quadruped", *options, env=lab.environment)
+    result = demo_figures(lab, "quadruped", "--duration", 5, "--run-dir", lab.folder / "run")
     assert result["adapted_error"] < 0.8 * result["direct_error"]
     assert result["falls"] == 0
