@@ -21,12 +21,13 @@ class Limiter:
         self._dynamics = Dynamics(robot)
         self._max_change = robot.max_change
         if not robot.effort_mode:
-            self._max_change = np.minimum(robot.max_change, robot.max_velocity)
+            self._max_change = np.minimum(robot.max_change, robot.max_target_speed)
         self._limits_change = bool(np.isfinite(self._max_change).any())
         # Servos saturate by themselves, so a target is held back only where the file asks for it.
         self._reach = None
-        if not robot.effort_mode and robot.config.limits.effort is not None:
-            self._reach = robot.drives.effort / robot.drives.kp
+        if not robot.effort_mode and (effort := robot.config.limits.effort) is not None:
+            self._reach = robot.per_joint(effort, "limits.effort") / robot.drives.kp
+        self._may_overspeed = bool((robot.max_velocity < robot.max_target_speed).any())
         self.last: Array | None = None
         """The command that the robot has now, whoever sent it."""
         self.set_period(robot.dt)
@@ -40,8 +41,8 @@ class Limiter:
             command = np.where(np.isfinite(command), command, self._neutral(q))
         if self._robot.effort_mode:
             command = self._turn_back(command, q, dq)
-        elif self._reach is not None:
-            command = np.minimum(np.maximum(command, q - self._reach), q + self._reach)
+        else:
+            command = self._hold_back(command, q, dq)
         if self._limits_change:
             last = self._neutral(q) if self.last is None else self.last
             command = np.minimum(np.maximum(command, last - self._max_step), last + self._max_step)
@@ -52,6 +53,14 @@ class Limiter:
         if not self._robot.effort_mode:
             return q
         return np.nan_to_num(self._dynamics.gravity(q) - self._dynamics.compensation(q))
+
+    def _hold_back(self, target: Array, q: Array, dq: Array) -> Array:
+        """A servo past its speed limit is not pulled any further that way."""
+        if self._may_overspeed:
+            target = np.where(dq * np.sign(target - q) > self._robot.max_velocity, q, target)
+        if self._reach is not None:
+            target = np.minimum(np.maximum(target, q - self._reach), q + self._reach)
+        return target
 
     def _turn_back(self, torque: Array, q: Array, dq: Array) -> Array:
         """A joint past a position or speed limit gets at least the torque that turns it back."""

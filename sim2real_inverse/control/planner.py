@@ -80,8 +80,7 @@ class Planner:
         ddq = np.diff(qvel[:, robot.dof_index], axis=0) / robot.dt
         if model is None or twin is None:
             return Plan(stamp, lead, q, dq, ddq, command)
-        limit = robot.drives.effort
-        effort = np.clip(robot.torque_of(command, q, dq), -limit, limit)
+        effort = np.clip(robot.torque_of(command, q, dq), *robot.drives.torque_range)
         effort += twin.inverse.joint_load(dq, ddq)
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)

@@ -11,12 +11,13 @@ from sim2real_inverse.robot.drives import set_drive
 from sim2real_inverse.robot.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.stated_limits import JointLimits, write_limits
 
 
 def twin_mjcf(robot: Robot, physics: Physics) -> str:
     """Each joint's actuator takes the commands that the robot takes."""
     assert robot.config.model is not None
-    spec, twin = load_spec(robot.config.model), physics.build(robot)
+    spec, twin = load_spec(robot.config.model, robot.joints), physics.build(robot)
     set_on_floor(spec, robot.config)
     original = spec.compile()
     spec.option.timestep, spec.option.integrator = twin.opt.timestep, twin.opt.integrator
@@ -26,7 +27,7 @@ def twin_mjcf(robot: Robot, physics: Physics) -> str:
         joint = spec.joint(name)
         joint.frictionloss, joint.armature = physics.friction[index], physics.armature[index]
         joint.damping = np.append(physics.damping[index], np.ravel(joint.damping)[1:]).squeeze()
-        _set_actuator(spec, robot, physics, index)
+        _set_limits(spec, _set_actuator(spec, robot, physics, index), robot, index)
     _locate_assets(spec, robot.config.model.parent)
     try:
         if not robot.effort_mode and physics.lag and original.na == 0:
@@ -55,7 +56,9 @@ def _set_bodies(
             body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
-def _set_actuator(spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: int) -> None:
+def _set_actuator(
+    spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: int
+) -> mujoco.MjsActuator:
     name, step, on_joint = robot.joints[index], spec.option.timestep, mujoco.mjtTrn.mjTRN_JOINT
     own = [a for a in spec.actuators if a.target == name and a.trntype == on_joint]
     actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=on_joint)
@@ -71,6 +74,22 @@ def _set_actuator(spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: in
         actuator.dyntype, actuator.actearly = mujoco.mjtDyn.mjDYN_FILTEREXACT, True
         # This time constant gives the twin's mean delay at the model's time step.
         actuator.dynprm[0] = step / math.log1p(step / physics.lag)
+    return actuator
+
+
+def _set_limits(
+    spec: mujoco.MjSpec, actuator: mujoco.MjsActuator, robot: Robot, index: int
+) -> None:
+    name = robot.joints[index]
+    if not robot.model.jnt_actfrclimited[robot.model.joint(name).id]:
+        spec.joint(name).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    write_limits(
+        spec, name, JointLimits(robot.lower[index], robot.upper[index], robot.max_velocity[index])
+    )
+    commands = [bound[index] for bound in robot.command_range]
+    if np.isfinite(commands).any() and not robot.effort_mode:
+        actuator.ctrllimited = True
+        actuator.ctrlrange = np.clip(commands, -mujoco.mjMAXVAL, mujoco.mjMAXVAL)
 
 
 def _settle_keyframes(spec: mujoco.MjSpec) -> None:

@@ -28,6 +28,7 @@ class SteppedPolicy:
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)
         goal = None if config.goal == "pose" else np.zeros(3)
+        self._range = robot.config.limits.velocity_command if config.goal == "velocity" else None
         self.memory = self._at_rest = Memory(goal, robot.home, 0, np.zeros(actions), None)
 
     def reset(self, qpos: Array) -> None:
@@ -35,6 +36,8 @@ class SteppedPolicy:
 
     def follow(self, goal: Array, now: float) -> None:
         """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
+        if self._range is not None:
+            goal = np.clip(goal, self._range.lower, self._range.upper)
         self.memory = self.memory._replace(goal=goal)
 
     def take_goal(self, memory: Memory) -> None:

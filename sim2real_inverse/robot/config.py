@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.fields import (
+    LimitPerJoint,
     ModelSource,
     NonNegative,
     NonNegativePerJoint,
@@ -33,7 +34,7 @@ class ActuationConfig(Section):
     """Servo stiffness, Nm/rad. With `kd` it replaces the model's own position actuators."""
     kd: NonNegativePerJoint | None = None
     """Servo damping, Nm s/rad."""
-    max_effort: PositivePerJoint | None = None
+    max_effort: LimitPerJoint | None = None
     """Where the servos saturate by themselves, Nm. Unlike `limits.effort`, it holds no target
     back. Default: the model's."""
     armature: NonNegativePerJoint | None = None

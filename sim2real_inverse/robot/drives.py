@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -11,15 +13,23 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.fields import per_joint
 
+_AFFINE = int(mujoco.mjtBias.mjBIAS_AFFINE)
+
 
 @dataclass(frozen=True)
 class Drives:
-    """Each joint's torque is `gain * command - kp * q - kd * dq`, within `effort`."""
+    """Each joint's torque is `gain * command - kp * q - kd * dq`, within `torque_range`."""
 
     gain: Array
     kp: Array
     kd: Array
-    effort: Array
+    torque_range: Array
+    """A row of the least, and a row of the most."""
+
+    @cached_property
+    def effort(self) -> Array:
+        """The largest torque, in either direction."""
+        return np.abs(self.torque_range).max(axis=0)
 
 
 def steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
@@ -35,16 +45,18 @@ def steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
 
 def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     joints, actuation = config.joints, config.actuation
-    kp, kd, effort = np.array([own_drive(model, joint) for joint in joints]).T
-    if actuation.max_effort is not None:
-        effort = per_joint(actuation.max_effort, joints, "actuation.max_effort")
-    if config.limits.effort is not None:
-        effort = per_joint(config.limits.effort, joints, "limits.effort")
+    kp, kd, least, most = np.array([own_drive(model, joint) for joint in joints]).T
+    torques = np.array([least, most])
+    caps = {"actuation.max_effort": actuation.max_effort, "limits.effort": config.limits.effort}
+    if given := [per_joint(cap, joints, key) for key, cap in caps.items() if cap is not None]:
+        cap = np.min(given, axis=0)
+        # A lower limit for one direction must not raise the model's for the other.
+        torques = np.where(cap > np.maximum(-least, most), [-cap, cap], np.clip(torques, -cap, cap))
     if actuation.mode == "effort":
-        if config.model is not None and not np.isfinite(effort).all():
-            unbounded = joints[int(np.argmax(effort))]
+        if config.model is not None and not np.isfinite(torques).all():
+            unbounded = joints[int(np.argmax(most - least))]
             raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, effort)
+        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, torques)
     if actuation.kp is not None and actuation.kd is not None:
         kp = per_joint(actuation.kp, joints, "actuation.kp")
         kd = per_joint(actuation.kd, joints, "actuation.kd")
@@ -53,27 +65,44 @@ def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
             "actuation.kp and actuation.kd are needed: the model has no position actuator on "
             + joints[int(np.argmin(kp))]
         )
-    return Drives(kp, kp, kd, effort)
+    return Drives(kp, kp, kd, torques)
 
 
-def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float]:
-    """The stiffness, damping and torque limit that the model itself gives a joint."""
+def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, float]:
+    """The stiffness, damping, and least and most torque that the model itself gives a joint."""
     joint = model.joint(name).id
-    kp, kd, effort = 0.0, 0.0, math.inf
+    kp, kd, ranges = 0.0, 0.0, [(-math.inf, math.inf)]
     if model.jnt_actfrclimited[joint]:
-        effort = abs(model.jnt_actfrcrange[joint]).max()
-    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
-    for index in np.flatnonzero(on_joint & (model.actuator_trnid[:, 0] == joint)):
-        actuator = model.actuator(int(index))
-        gear = abs(actuator.gear[0])
-        if actuator.biastype[0] == int(mujoco.mjtBias.mjBIAS_AFFINE):
+        ranges.append(model.jnt_actfrcrange[joint])
+    for actuator in _actuators_on(model, name):
+        gear = actuator.gear[0]
+        if actuator.biastype[0] == _AFFINE:
             kp -= actuator.biasprm[1] * gear**2
             kd -= actuator.biasprm[2] * gear**2
-        elif actuator.ctrllimited[0]:
-            effort = min(effort, abs(actuator.ctrlrange * actuator.gainprm[0]).max() * gear)
+        elif actuator.ctrllimited[0] and actuator.gainprm[0]:
+            ranges.append(actuator.ctrlrange * actuator.gainprm[0] * gear)
         if actuator.forcelimited[0]:
-            effort = min(effort, abs(actuator.forcerange).max() * gear)
-    return kp, kd, effort if effort > 0 else math.inf
+            ranges.append(actuator.forcerange * gear)
+    least, most = max(map(min, ranges)), min(map(max, ranges))
+    if not least < most:
+        raise InputError(f"model: the torque limits of {name} leave it no room")
+    return kp, kd, least, most
+
+
+def target_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
+    """The positions that the `ctrlrange` of the model's own servo on a joint stands for."""
+    for actuator in _actuators_on(model, name):
+        if actuator.biastype[0] == _AFFINE and actuator.biasprm[1] and actuator.ctrllimited[0]:
+            force = actuator.ctrlrange * actuator.gainprm[0] + actuator.biasprm[0]
+            ends = force / -(actuator.biasprm[1] * actuator.gear[0])
+            return float(ends.min()), float(ends.max())
+    return -math.inf, math.inf
+
+
+def _actuators_on(model: mujoco.MjModel, name: str) -> list[Any]:
+    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    own = on_joint & (model.actuator_trnid[:, 0] == model.joint(name).id)
+    return [model.actuator(int(i)) for i in np.flatnonzero(own) if model.actuator_gear[i, 0]]
 
 
 def add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
@@ -96,4 +125,4 @@ def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
     actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
     actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
     if actuator.forcelimited:
-        actuator.forcerange = [-drives.effort[index], drives.effort[index]]
+        actuator.forcerange = drives.torque_range[:, index]

@@ -68,6 +68,10 @@ NonNegative = Annotated[Number, Field(ge=0)]
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
 PerJoint = Annotated[list[Number], BeforeValidator(as_list)]
 PositivePerJoint = Annotated[list[Positive], BeforeValidator(as_list)]
+LimitPerJoint = Annotated[
+    list[Annotated[float, Field(gt=0, allow_inf_nan=True), BeforeValidator(_no_bool)]],
+    BeforeValidator(as_list),
+]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(as_list)]
 ExistingFile = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info))]
 ExistingPath = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info, True))]

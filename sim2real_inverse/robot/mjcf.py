@@ -1,7 +1,7 @@
 """From a model file to a MuJoCo model with one actuator a joint, in the robot file's order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.drives import Drives, add_actuators, read_drives, steady_light_joints
 from sim2real_inverse.robot.fields import is_description_topic, per_joint
+from sim2real_inverse.robot.stated_limits import JointLimits, read_limits
 from sim2real_inverse.robot.urdf import is_urdf, load_urdf
 
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
@@ -24,6 +25,7 @@ _NOMINAL_STIFFNESS = 20.0
 class Compiled:
     model: mujoco.MjModel
     drives: Drives
+    limits: list[JointLimits]
     home: Array
     substeps: int
 
@@ -35,7 +37,8 @@ def compile_model(
     config: RobotConfig, passive_joints: Sequence[str], scenery: Scenery | None
 ) -> Compiled:
     try:
-        spec = _loose_joints(config) if config.model is None else load_spec(config.model)
+        path, joints = config.model, config.joints
+        spec = _loose_joints(config) if path is None else load_spec(path, joints)
         original = spec.compile()
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
@@ -53,16 +56,17 @@ def compile_model(
     steady_light_joints(model, drives)
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    return Compiled(model, drives, _read_home(original, config), substeps)
+    limits = [read_limits(original, j, config.actuation.mode == "position") for j in joints]
+    return Compiled(model, drives, limits, _read_home(original, config), substeps)
 
 
-def load_spec(path: Path) -> mujoco.MjSpec:
+def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
     if is_description_topic(path):
         raise InputError(
             f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"
             " robot file in a run's folder"
         )
-    return load_urdf(path) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
+    return load_urdf(path, driven) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
 
 
 def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:

@@ -44,7 +44,7 @@ class Robot:
         self.has_contacts = not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
         self.base_body = int(model.jnt_bodyid[0])
 
-        self._joint_ids = ids = np.array([model.joint(name).id for name in self.joints])
+        ids = np.array([model.joint(name).id for name in self.joints])
         self.qpos_index: Array = model.jnt_qposadr[ids].astype(int)
         self.dof_index: Array = model.jnt_dofadr[ids].astype(int)
         self.home_qpos: Array = model.qpos0.copy()
@@ -52,7 +52,7 @@ class Robot:
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         self.payload_bodies = self._payload_bodies()
         self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
-        self._resolve_limits()
+        self._resolve_limits(*np.array(compiled.limits).T)
 
     @property
     def uses_observer(self) -> bool:
@@ -126,14 +126,17 @@ class Robot:
         last = sorted(set(self.dof_index) - set(self.model.dof_parentid))
         return [int(self.model.dof_bodyid[dof]) for dof in last]
 
-    def _resolve_limits(self) -> None:
+    def _resolve_limits(self, low: Array, high: Array, speed: Array) -> None:
+        """The robot file's, and where it has none the model's, which are the arguments."""
         limits, effort = self.config.limits, self.drives.effort
-        limited = self.model.jnt_limited[self._joint_ids].astype(bool)
-        low, high = self.model.jnt_range[self._joint_ids].T
-        self.lower = self.per_joint(limits.lower, "limits.lower", np.where(limited, low, -np.inf))
-        self.upper = self.per_joint(limits.upper, "limits.upper", np.where(limited, high, np.inf))
-        self.command_range = (-effort, effort) if self.effort_mode else (self.lower, self.upper)
-        self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", np.inf)
+        self.lower = self.per_joint(limits.lower, "limits.lower", low)
+        self.upper = self.per_joint(limits.upper, "limits.upper", high)
+        least, most = self.drives.torque_range if self.effort_mode else (self.lower, self.upper)
+        self.command_range = least, most
+        self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", speed)
+        # A leg's target steps far faster than its joint moves, and a gait was trained with that.
+        slews = np.inf if self.base_moves else speed
+        self.max_target_speed = self.per_joint(limits.velocity, "limits.velocity", slews)
         self.max_change = self.per_joint(limits.rate_of_change, "limits.rate_of_change", np.inf)
         self.fault_damping = self.per_joint(
             self.config.safety.damping,

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from sim2real_inverse.robot.fields import (
+    LimitPerJoint,
     NonNegative,
     NonNegativePerJoint,
     Number,
@@ -32,13 +33,28 @@ class WorkspaceConfig(Section):
         return self
 
 
+class CommandRange(Section):
+    """Forward and sideways, m/s, and turning, rad/s."""
+
+    lower: Vector
+    """The least of each, zero or below."""
+    upper: Vector
+    """The greatest of each, zero or above."""
+
+    @model_validator(mode="after")
+    def _check_zero(self) -> "CommandRange":
+        if max(self.lower) > 0 or min(self.upper) < 0:
+            raise ValueError("each range must hold zero, which is the command to stop")
+        return self
+
+
 class LimitsConfig(Section):
     """Bounds on what is sent. Those on joints are one number, or one a joint."""
 
     effort: PositivePerJoint | None = None
     """Largest torque, Nm. Default: the model's."""
-    velocity: PositivePerJoint | None = None
-    """Largest speed, rad/s. Default: none."""
+    velocity: LimitPerJoint | None = None
+    """Largest speed, rad/s, or `.inf` for none. Default: the model's."""
     lower: PerJoint | None = None
     """Lowest position, rad. Default: the model's."""
     upper: PerJoint | None = None
@@ -56,6 +72,8 @@ class LimitsConfig(Section):
     clearance: NonNegative | None = None
     """Exploration stops when a link comes this close to another, to the model's fixed geoms or to
     the edge of the workspace, m. Default: 0.03, or 0.01 with a moving base."""
+    velocity_command: CommandRange | None = None
+    """What a velocity command is clipped to. Default: nothing."""
     workspace: WorkspaceConfig | None = None
     """Where a fixed-base robot may explore. Default: anywhere."""
 

@@ -1,14 +1,17 @@
 """URDF files as they are published, with what MuJoCo would refuse taken out."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from xml.etree import ElementTree
 
 import mujoco
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.urdf_limits import UrdfLimits, limits_of
 
 _NOT_MECHANICS = ("transmission", "gazebo", "ros2_control", "material")
+_ONE_AXIS = ("revolute", "continuous", "prismatic")
 _READABLE_MESHES = (".stl", ".obj", ".msh")
 
 
@@ -20,13 +23,15 @@ def is_urdf(path: Path) -> bool:
         return False
 
 
-def load_urdf(path: Path) -> mujoco.MjSpec:
+def load_urdf(path: Path, driven: Collection[str]) -> mujoco.MjSpec:
+    """Limits that make no sense are refused on the `driven` joints, and dropped on the others."""
     try:
         robot = ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
         raise InputError(f"model: {path} is not XML: {error}") from None
     if any("xacro" in element.tag for element in robot.iter()):
         raise InputError(f"model: {path} holds xacro macros; expand them with `xacro` first")
+    limits = _take_limits(robot, driven)
     for element in [element for element in robot if element.tag in _NOT_MECHANICS]:
         robot.remove(element)
     links = robot.findall("link")
@@ -43,15 +48,25 @@ def load_urdf(path: Path) -> mujoco.MjSpec:
         ElementTree.SubElement(settings, "compiler", options)
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, encoding="unicode"))
     spec.strippath = False
+    for name, own in limits.items():
+        own.apply(spec, name)
     return spec
 
 
-def speed_limits(path: Path) -> dict[str, float]:
-    """By joint. MuJoCo drops them."""
-    joints = ElementTree.parse(path).getroot().findall("joint") if is_urdf(path) else []
-    limits = ((joint.get("name", ""), joint.find("limit")) for joint in joints)
-    speeds = {name: float(limit.get("velocity", 0)) for name, limit in limits if limit is not None}
-    return {name: speed for name, speed in speeds.items() if speed > 0}
+def _take_limits(robot: ElementTree.Element, driven: Collection[str]) -> dict[str, UrdfLimits]:
+    limits = {}
+    for joint in robot.findall("joint"):
+        name = joint.get("name", "")
+        if joint.get("type") not in _ONE_AXIS:
+            continue
+        try:
+            limits[name] = limits_of(joint, robot)
+        except InputError as error:
+            if name in driven:
+                raise InputError(f"model: the joint {name}: {error}") from None
+        for element in joint.findall("limit"):
+            joint.remove(element)
+    return limits
 
 
 def _keep_usable_shapes(link: ElementTree.Element, folder: Path) -> None:

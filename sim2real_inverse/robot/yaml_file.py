@@ -16,7 +16,12 @@ _MAX_BYTES = 1 << 20
 class Section(BaseModel):
     """A mapping in a config file, which refuses keys that it does not declare."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        ser_json_inf_nan="constants",
+        use_attribute_docstrings=True,
+    )
 
     @model_validator(mode="before")
     @classmethod

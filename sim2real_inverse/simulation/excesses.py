@@ -28,7 +28,7 @@ def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
 
     mend = (
         "commands are held to that limit, so the policy will not move as it did in training;"
-        " retrain it within the limit, or lift the limit for a simulated robot only"
+        " retrain it within the limit, or for a simulated robot only, set limits.velocity: .inf"
     )
     check(
         np.abs(dq).max(axis=0),

@@ -47,7 +47,7 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
         robot.floating
         and (np.abs(trial.motion.qvel[:, robot.dof_index]) < robot.max_velocity).all()
     ):
-        # A leg's target steps faster than its joint moves, and this limit would slow it.
+        # Left to the model, the limit bounds the joints' speed without slowing their targets.
         content["limits"]["velocity"] = None
     if not (robot.effort_mode or robot.base_moves):
         # A servo that is a third softer needs targets that lead by half as much again.

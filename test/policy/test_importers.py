@@ -1,10 +1,16 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
 import yaml
 
+from sim2real_inverse.bags.codecs.commands import CommandFormat
+from sim2real_inverse.bags.codecs.messages import decode_float_array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.importers.request import Request
+from sim2real_inverse.policy.importers.motor_order import motor_order
+from sim2real_inverse.policy.importers.request import Found, Request
+from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.importing import import_robot
 from support.robots import cli, write_linear_policy
@@ -234,3 +240,59 @@ def test_an_existing_robot_file_is_kept(tmp_path, walker_file):
     out.write_text("mine")
     result = cli("import", walker_file, "--model", walker_file.with_suffix(".xml"), "--out", out)
     assert (result.returncode, out.read_text()) == (2, "mine") and "--force" in result.stderr
+
+
+GYM = {
+    "control_dt": 0.02,
+    "policy_path": "absent.onnx",
+    "kps": [40] * 8,
+    "kds": [1] * 8,
+    "default_angles": [0.5, -1.0] * 4,
+    "num_actions": 8,
+    "num_obs": 33,
+    "cmd_scale": [1, 1, 1],
+    **dict.fromkeys(("ang_vel_scale", "dof_pos_scale", "dof_vel_scale", "action_scale"), 1),
+}
+
+
+def test_a_deploy_files_motor_order_and_command_range_are_in_force(run_import):
+    deploy = GYM | {"leg_joint2motor_idx": [2, 3, 4, 5, 6, 7, 0, 1], "max_cmd": [0.8, 0.5, 1.5]}
+    robot = run_import(deploy, 33)
+    sent = decode_float_array(CommandFormat(robot.config).encode(0.0, np.arange(8.0)))
+    assert sent.tolist() == [6, 7, 0, 1, 2, 3, 4, 5]
+    policy = load_policy(robot)
+    policy.follow(np.array([2.0, -2.0, 1.0]), 0.0)
+    assert policy.memory.goal.tolist() == [0.8, -0.5, 1.0]
+
+
+@pytest.mark.parametrize(
+    ("motors", "reason"),
+    [
+        ([0, 1, 2, 3, 4, 5, 6, 6], "d_hip and d_knee both"),
+        ([0, 1, 2, 3, 4, 5, 6, -1], "index of d_knee is -1"),
+        ([0, 1, 2, 3, 4, 5, 6, 9], "d_knee has the motor index 9, and no joint has 7"),
+        ([0, 1], "2 motor indices for the 8 joints"),
+    ],
+)
+def test_a_motor_order_that_cannot_be_kept_is_refused(run_import, motors, reason):
+    with pytest.raises(InputError, match=reason):
+        run_import(GYM | {"leg_joint2motor_idx": motors}, 33)
+
+
+def test_a_drivers_profile_does_not_overrule_the_files_motor_order():
+    found = Found(["a", "b"], [0, 0], None, None, None, {}, motors=[1, 0])
+    assert motor_order(found, {"joints": ["x", "y"]}) == ["b", "a"]
+    with pytest.raises(InputError, match="motor 0 is b, and by --driver it is a"):
+        motor_order(found, {"joints": ["a", "b"]})
+
+
+def test_a_torque_limit_of_training_fills_in_joint_by_joint(run_import):
+    env = ENV.replace("effort_limit: 30", "effort_limit: {.*_knee: 30}")
+    robot = run_import(env, 20, joints=BY_DEPTH)
+    assert robot.drives.effort.tolist() == [np.inf] * 4 + [30] * 4
+
+
+def test_the_go2_keeps_to_the_lower_of_its_models_and_its_deploy_files_torques(imported):
+    robot = load_robot(Path(imported("go2")["robot"]))
+    assert robot.drives.effort.tolist() == [23.7, 23.7, 33.5] * 4
+    assert robot.config.limits.effort == [33.5]

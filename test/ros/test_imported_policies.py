@@ -32,7 +32,9 @@ def test_a_legged_policy_walks_as_far_as_in_its_simulator(lab, imported, name, d
 
 
 def test_the_ur10_waits_for_a_pose_and_then_reaches_it(lab, imported):
-    file = edited(imported("ur10")["robot"], lab.folder, limits={}, safety={"timeout": 5})
+    file = edited(
+        imported("ur10")["robot"], lab.folder, limits={"velocity": np.inf}, safety={"timeout": 5}
+    )
     robot = load_robot(file)
     lab.run(file, *STAND_IN)
     truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")

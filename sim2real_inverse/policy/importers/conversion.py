@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
-import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.policy.importers import (
@@ -18,13 +17,13 @@ from sim2real_inverse.policy.importers import (
     unitree_lab,
 )
 from sim2real_inverse.policy.importers.data_yaml import read_data
+from sim2real_inverse.policy.importers.joint_limits import joint_limits
+from sim2real_inverse.policy.importers.motor_order import motor_order
 from sim2real_inverse.policy.importers.request import Content, Found, Request
 from sim2real_inverse.policy.observations import BASE_TERMS
 from sim2real_inverse.policy.onnx_runner import open_onnx
 from sim2real_inverse.policy.runners import is_torchscript
-from sim2real_inverse.robot.drives import own_drive
 from sim2real_inverse.robot.profiles import with_profile
-from sim2real_inverse.robot.urdf import speed_limits
 
 _YAML_FORMATS = {
     "Isaac Lab": isaac_lab,
@@ -66,16 +65,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         kp = request.need("--kp", found.kp, "the servos' stiffness")
         kd = request.need("--kd", found.kd, "the servos' damping")
         actuation = {"mode": "position", "kp": kp, "kd": kd} | actuation
-    # The robot's own limits win: a policy may fail in MuJoCo under those of another engine.
-    trained = actuation.get("max_effort")
-    rated = [own_drive(request.compiled, joint)[2] for joint in joints]
-    if trained and np.isfinite(rated).all():
-        actuation["max_effort"] = None
-        if not np.allclose(trained, rated, rtol=0.05):
-            request.notes.append(
-                "the model's torque limits are used, and training had others; actuation.max_effort"
-                f" would set them, up to {max(trained):g} Nm"
-            )
+    actuation["max_effort"], limits = joint_limits(request, found)
     rate = request.need("--policy-rate", found.rate, "the policy's steps a second")
     floats = any(t["name"] in (*BASE_TERMS, "velocity_command") for t in policy["observations"])
     is_free = int(mujoco.mjtJoint.mjJNT_FREE) in request.compiled.jnt_type
@@ -84,7 +74,6 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
     for part in (policy["action"], *policy["observations"]):
         if part.get("joints") == joints:
             part["joints"] = None
-    speeds = speed_limits(request.model)
     return {
         "name": name,
         "driver": driver,
@@ -94,7 +83,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         "joints": joints,
         "home": found.home,
         "actuation": actuation,
-        "limits": {"velocity": [speeds[j] for j in joints] if set(joints) <= set(speeds) else None},
+        "limits": limits,
         "safety": {},
         "policy": {"type": "network", "file": policy["file"], "rate": rate}
         | policy
@@ -108,12 +97,11 @@ def _topics(found: Found, floats: bool, mode: str, driver: str | None) -> Conten
         fixed: dict[str, Any] = with_profile({"driver": driver}).get("ros", {})
     except ValueError as error:
         raise InputError(f"--{error}") from None
-    command = {
-        "topic": f"/forward_{mode}_controller/commands",
-        "joints": None if found.driver_order == found.joints else found.driver_order,
-    }
     taken = fixed.get("command", {})
+    command = {"joints": motor_order(found, taken)}
     return {
         "imu": "/imu" if floats and "unitree" not in taken.get("type", "") else None,
-        "command": {key: value for key, value in command.items() if key not in taken},
+        "command": command
+        if taken
+        else {"topic": f"/forward_{mode}_controller/commands"} | command,
     }

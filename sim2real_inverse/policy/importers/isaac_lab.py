@@ -12,6 +12,7 @@ from sim2real_inverse.policy.importers.request import Content, Found, Request
 
 _MODES = {"JointPositionAction": "position", "JointEffortAction": "effort"}
 _PLAIN_ACTUATORS = ("ImplicitActuator", "IdealPDActuator")
+_EFFORTS = ("effort_limit", "effort_limit_sim")
 _UPRIGHT = {(1, 0, 0, 0): "wxyz", (0, 0, 0, 1): "xyzw"}
 
 
@@ -40,8 +41,8 @@ def convert(request: Request, env: Content) -> Found:
     observed = (joint for term in policy["observations"] for joint in term.get("joints") or [])
     joints = list(dict.fromkeys([*action["joints"], *observed]))
 
-    def drives(*keys: str) -> list[float] | None:
-        values = [_of_actuator(asset, joint, keys) for joint in joints]
+    def drives(key: str) -> list[float] | None:
+        values = [_of_actuator(asset, joint, (key,)) for joint in joints]
         return None if None in values else values
 
     models = {managers.last_name(own["class_type"]) for own in asset["actuators"].values()}
@@ -49,7 +50,7 @@ def convert(request: Request, env: Content) -> Found:
         request.notes.append(f"its {', '.join(others)} becomes a plain servo with a torque limit")
     actuation = {
         "mode": _MODES[kinds[0]],
-        "max_effort": drives("effort_limit", "effort_limit_sim"),
+        "max_effort": [_of_actuator(asset, joint, _EFFORTS) or math.inf for joint in joints],
         "armature": drives("armature"),
     }
     weightless = ((asset.get("spawn") or {}).get("rigid_props") or {}).get("disable_gravity")

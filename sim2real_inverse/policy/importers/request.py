@@ -104,6 +104,9 @@ class Found:
     kd: list[float] | None
     rate: float | None
     policy: Content
-    driver_order: list[str] | None = None
+    motors: list[int] | None = None
+    """Each joint's place in the robot's commands."""
     actuation: Content = field(default_factory=dict)
+    limits: Content = field(default_factory=dict)
+    """Those that are meant for the real robot, and not only for training."""
     others: Content = field(default_factory=dict)

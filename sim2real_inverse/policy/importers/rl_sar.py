@@ -36,7 +36,8 @@ def convert(request: Request, content: Content) -> Found:
         raise InputError(f"{request.file.name}: wheels take velocity commands, which are not sent")
     what = "the joints' names in the robot's order, and no base.yaml is above it"
     names = request.need("--joints", keys.get("joint_names"), what)
-    joints = request.known([names[int(index)] for index in keys["joint_mapping"]], "joint_names")
+    motors = [int(index) for index in keys["joint_mapping"]]
+    joints = request.known([names[index] for index in motors], "joint_names")
     terms = []
     for label in keys["observations"]:
         name, scale = _TERMS.get(label, (None, None))
@@ -59,8 +60,8 @@ def convert(request: Request, content: Content) -> Found:
         keys["rl_kd"],
         1 / (float(keys["dt"]) * int(keys["decimation"])) if has_rate else None,
         policy,
-        driver_order=[name for name in names if name in joints],
-        actuation={"max_effort": keys.get("torque_limits")},
+        motors=motors,
+        limits={"effort": keys.get("torque_limits")},
     )
 
 

@@ -48,8 +48,17 @@ def convert(request: Request, keys: Content) -> Found:
         "action": {"scale": keys["action_scale"]},
     }
     joints = request.known(joints, "--joints")
+    fastest = keys.get("max_cmd")
+    commands = fastest and {"lower": [-value for value in fastest], "upper": fastest}
     return Found(
-        joints, keys["default_angles"], keys["kps"], keys["kds"], 1 / float(period), policy
+        joints,
+        keys["default_angles"],
+        keys["kps"],
+        keys["kds"],
+        1 / float(period),
+        policy,
+        motors=keys.get("leg_joint2motor_idx"),
+        limits={"velocity_command": commands},
     )
 
 

@@ -56,8 +56,17 @@ def convert(request: Request, keys: Content) -> Found:
         [keys["damping"][slot] for slot in slots],
         1 / float(keys["step_dt"]),
         policy | {"action": driving},
-        driver_order=[name for name in names if name in joints],
+        motors=slots,
+        limits={"velocity_command": _command_range(keys)},
     )
+
+
+def _command_range(keys: Content) -> Content | None:
+    ranges = ((keys.get("commands") or {}).get("base_velocity") or {}).get("ranges")
+    if not ranges:
+        return None
+    lower, upper = zip(*(ranges[k] for k in ("lin_vel_x", "lin_vel_y", "ang_vel_z")), strict=True)
+    return {"lower": [min(v, 0) for v in lower], "upper": [max(v, 0) for v in upper]}
 
 
 def _picked(joints: list[str], indices: object) -> list[str] | None:

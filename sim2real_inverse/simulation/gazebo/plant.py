@@ -83,7 +83,9 @@ class GazeboPlant(Plant):
         substeps = math.ceil(robot.dt / _LONGEST_STEP - 1e-6)
         self._origin, self._halts = self.data.qpos[robot.qpos_index], False
         gain, kp = model.actuator_gainprm[:, 0], -model.actuator_biasprm[:, 1]
-        drives = np.column_stack([gain, kp, robot.drives.kd, robot.drives.effort, self._origin])
+        drives = np.column_stack(
+            [gain, kp, robot.drives.kd, *robot.drives.torque_range, self._origin]
+        )
         base = link_name(robot.base_body) if robot.floating else ""
         with tempfile.TemporaryDirectory(prefix="sim2real_gazebo_") as folder:
             world = write_world(Path(folder), robot, model, self.data, robot.dt / substeps)

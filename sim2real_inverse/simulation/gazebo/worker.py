@@ -58,11 +58,11 @@ class Stepper:
             halts, *self._values = self._request.unpack(raw)
             for joint in self._joints if halts else ():
                 joint.reset_velocity(ecm, [0.0])
-        for index, (gain, kp, kd, effort, origin) in enumerate(self._settings["drives"]):
+        for index, (gain, kp, kd, least, most, origin) in enumerate(self._settings["drives"]):
             q, dq = self._state[index]
             torque = gain * self._values[index] - kp * (q + origin) - kd * dq
             # The joint itself has `kd` as damping, which the engine integrates implicitly.
-            torque = min(max(torque, -effort), effort) + kd * dq
+            torque = min(max(torque, least), most) + kd * dq
             self._joints[index].set_force(ecm, [torque + self._values[self._count + index]])
 
     def after(self, info: Any, ecm: Any) -> None:

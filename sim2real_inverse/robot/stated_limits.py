@@ -1,0 +1,54 @@
+"""The position and speed limits that a model states.
+
+MuJoCo has no place for a speed limit or a soft range, so each is a custom numeric. They then go
+wherever the model goes, an exported twin included.
+"""
+
+import math
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import target_range
+
+_PREFIX = "sim2real_inverse/limits/"
+_UNLIMITED = 1e10  # MuJoCo's own bound on any value.
+
+
+class JointLimits(NamedTuple):
+    """Bounds on where a joint is sent, and how fast: rad and rad/s, or m and m/s."""
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    speed: float = math.inf
+
+
+def write_limits(spec: mujoco.MjSpec, joint: str, limits: JointLimits) -> None:
+    """In place of any that `spec` has for this joint."""
+    if (earlier := spec.numeric(_PREFIX + joint)) is not None:
+        spec.delete(earlier)
+    if limits != JointLimits():
+        values = np.clip(limits, -_UNLIMITED, _UNLIMITED).tolist()
+        spec.add_numeric(name=_PREFIX + joint, data=values, size=len(values))
+
+
+def read_limits(model: mujoco.MjModel, joint: str, of_targets: bool) -> JointLimits:
+    """The tightest that are stated. A servo's `ctrlrange` counts where commands are targets."""
+    own = JointLimits()
+    if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, _PREFIX + joint) >= 0:
+        values = model.numeric(_PREFIX + joint).data
+        if len(values) != len(own) or not values[-1] > 0:
+            raise InputError(f"model: {_PREFIX}{joint} should hold a range and a positive speed")
+        own = JointLimits(*(v if abs(v) < _UNLIMITED else v * math.inf for v in values.tolist()))
+    ranges = [(own.lower, own.upper)]
+    if model.joint(joint).limited[0]:
+        ranges.append(tuple(model.joint(joint).range))
+    if of_targets:
+        ranges.append(target_range(model, joint))
+    lower, upper = max(low for low, _ in ranges), min(high for _, high in ranges)
+    if not lower < upper:
+        stated = " and ".join(f"{a:g} to {b:g}" for a, b in ranges if np.isfinite([a, b]).any())
+        raise InputError(f"model: the position limits of {joint}, {stated}, leave it no room")
+    return JointLimits(lower, upper, own.speed)
