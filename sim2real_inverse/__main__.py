@@ -1,5 +1,6 @@
 """The `sim2real-inverse` command."""
 
+import os
 import sys
 
 from sim2real_inverse.errors import InputError, printable
@@ -8,6 +9,8 @@ from sim2real_inverse.process import use_one_thread
 
 def main() -> None:
     use_one_thread()
+    # Worker processes are then to import nothing from the working folder either.
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
     try:
         from sim2real_inverse.cli.app import app
 

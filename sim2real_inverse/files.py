@@ -1,10 +1,7 @@
 """Writing files that other processes may be reading."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
-
-from sim2real_inverse.errors import InputError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -18,9 +15,3 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def refuse_to_replace(paths: Iterable[Path], force: bool) -> None:
-    for path in paths:
-        if path.exists() and not force:
-            raise InputError(f"{path} exists; choose another --out, or replace it with --force")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 from sim2real_inverse.errors import InputError
@@ -11,6 +12,13 @@ def use_one_thread() -> None:
     """Call before numpy is imported. The matrices are small, and spare threads only add jitter."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+
+
+def module_command(module: str) -> list[str]:
+    """As `python -m`, which would also import whatever the working folder holds."""
+    run = f"runpy.run_module({module!r}, run_name='__main__', alter_sys=True)"
+    clean = "import sys; sys.path[:] = filter(None, sys.path)"
+    return [sys.executable, "-c", f"{clean}; import runpy; {run}"]
 
 
 def prefer_this_process(priority: int | None, cpus: list[int] | None) -> None:

@@ -20,7 +20,7 @@ from sim2real_inverse.cli.common import (
     progress_bar,
 )
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.files import write_atomically
+from sim2real_inverse.outputs import check_outputs, write_output
 from sim2real_inverse.resources import built_in_robot
 
 app = typer.Typer(no_args_is_help=True, help="Measure the inverse model and its control loop.")
@@ -156,13 +156,13 @@ def loop(
     from sim2real_inverse.ros.loop_bench.run import loop_cost, reactions
 
     rounds, trials = (min(rounds, 1), min(trials, 1)) if short else (rounds, trials)
-    out.mkdir(parents=True, exist_ok=True)
+    check_outputs([out / "loop.json"])
     content: dict[str, Any] = {"format": 1}
     if rounds:
         content["cost"] = loop_cost(robot or built_in_robot("quadruped"), rounds, short)
     if trials:
         content["reactions"] = reactions(trials)
-    write_atomically(out / "loop.json", json.dumps(content, indent=1).encode())
+    write_output(out / "loop.json", json.dumps(content, indent=1).encode())
     if as_json:
         print_json(content)
     else:
@@ -205,6 +205,7 @@ def _run(
 ) -> None:
     from sim2real_inverse.simulation.bench.runner import count_stored, run_jobs
 
+    check_outputs([out / f"{name}.json", out / f"{name}.png"])
     if stored := count_stored(jobs, out / "jobs"):
         print(
             f"{stored} of {len(jobs)} results come from an earlier run; if the code or a file has"
@@ -214,7 +215,7 @@ def _run(
     with progress_bar(name, len(jobs)) as advance:
         rows = summarise(run_jobs(jobs, out / "jobs", workers or -1, advance))
     content = {"format": 1, "rows": rows}
-    write_atomically(out / f"{name}.json", json.dumps(content, indent=1).encode())
+    write_output(out / f"{name}.json", json.dumps(content, indent=1).encode())
     plot(rows, out / f"{name}.png")
     if as_json:
         print_json(content)

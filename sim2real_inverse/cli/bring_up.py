@@ -10,6 +10,7 @@ import typer
 
 from sim2real_inverse.cli.common import JsonOption, RobotFile, console, print_json
 from sim2real_inverse.errors import InputError, printable
+from sim2real_inverse.outputs import require_writable, write_output
 
 if TYPE_CHECKING:
     from sim2real_inverse.doctor.finding import Finding
@@ -60,6 +61,9 @@ def import_policy(
         raise InputError(f"--out: {out} is one of the inputs")
     if out.exists() and not force:
         raise InputError(f"{out} exists; give --force to replace it")
+    if out.is_dir():
+        raise InputError(f"--out: {out} is a folder; name the robot file to write")
+    require_writable(out.parent)
     if any("=" not in given for given in term or []):
         raise InputError("--term takes LABEL=NAME or LABEL=FILE.py:FUNCTION")
     if is_description_topic(model):
@@ -153,12 +157,10 @@ def _numbers(flag: str, text: str | None) -> list[float] | None:
 
 
 def _save_description(topic: str, file: Path, force: bool) -> Path:
-    from sim2real_inverse.files import write_atomically
     from sim2real_inverse.ros.description import read_description
 
     urdf = read_description(topic).encode()
     if file.exists() and file.read_bytes() != urdf and not force:
         raise InputError(f"{file} exists; give --force to replace it with {topic}")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(file, urdf)
+    write_output(file, urdf)
     return file

@@ -18,7 +18,7 @@ from sim2real_inverse.cli.common import (
     progress_bar,
 )
 from sim2real_inverse.errors import printable, require_extra
-from sim2real_inverse.files import refuse_to_replace, write_atomically
+from sim2real_inverse.outputs import check_outputs, write_output
 
 if TYPE_CHECKING:
     from sim2real_inverse.simulation.training.checkpoint import Progress
@@ -106,12 +106,11 @@ def sweep(
     loaded = load_robot(robot)
     swept = Sweep(loaded, load_ranges(ranges) if ranges else sweep_ranges(loaded), episodes, seed)
     files = {"result": out / "sweep.json", "plot": out / "sweep.png", "ranges": out / "ranges.yaml"}
-    refuse_to_replace(files.values(), force)
-    out.mkdir(parents=True, exist_ok=True)
+    check_outputs(files.values(), force)
     with progress_bar("sweep", len(swept.settings)) as advance:
         result = swept.run(jobs or -1, top, advance)
-    write_atomically(files["result"], json.dumps(result, indent=1).encode())
-    write_atomically(files["ranges"], swept.ranges_yaml(result["matter"]).encode())
+    write_output(files["result"], json.dumps(result, indent=1).encode())
+    write_output(files["ranges"], swept.ranges_yaml(result["matter"]).encode())
     plot_sweep(result, files["plot"])
     if as_json:
         print_json(result | {key: str(path) for key, path in files.items()})
@@ -144,13 +143,12 @@ def pretrain(
     loaded = load_robot(robot)
     spans = load_ranges(ranges) if ranges else wide_ranges(loaded)
     file = out if out.suffix == ".safetensors" else out / PRIOR_FILE
-    refuse_to_replace([file], force)
+    check_outputs([file], force)
     from sim2real_inverse.simulation.pretraining import pretrain as prior
 
-    file.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("pretrain", 1.0) as advance:
         model, result = prior.pretrain(loaded, spans, robots, checks, seed, jobs or -1, advance)
-    write_atomically(file, to_bytes(model, loaded))
+    write_output(file, to_bytes(model, loaded))
     if as_json:
         print_json({"model": str(file), **result})
         return

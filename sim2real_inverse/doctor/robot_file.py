@@ -41,9 +41,9 @@ def check_robot_file(robot: Robot) -> list[Finding]:
             message = "the policy observes the base velocity, and no ros.odometry measures it"
             mend = "name that topic if you have one; the legs' estimate errs while they slip"
             findings.append(warning("base velocity", message, mend))
-        if is_torchscript(policy.file):
-            findings.append(fine("policy", f"{policy.file.name} is TorchScript, which runs code"))
     try:
+        if isinstance(policy, NetworkConfig) and is_torchscript(policy.file):
+            findings.append(fine("policy", f"{policy.file.name} is TorchScript, which runs code"))
         trial = try_policy(robot)
     except InputError as problem:
         return [*findings, from_refusal("policy", problem)]

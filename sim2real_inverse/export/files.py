@@ -7,7 +7,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.export.network_onnx import network_onnx
 from sim2real_inverse.export.ranges import ranges_yaml
 from sim2real_inverse.export.twin_mjcf import twin_mjcf
-from sim2real_inverse.files import refuse_to_replace, write_atomically
+from sim2real_inverse.outputs import check_outputs, is_own, write_output
 from sim2real_inverse.robot.model import Robot
 
 FILES = {"twin": "twin.xml", "ranges": "ranges.yaml", "network": "network.onnx"}
@@ -21,21 +21,21 @@ def export_model(
         raise InputError("a prior holds no twin; export a model that was fitted to the robot")
     contents: dict[str, bytes] = {}
     if robot.has_model:
-        contents["twin"] = twin_mjcf(robot, model.physics).encode()
+        xml, contents = twin_mjcf(robot, model.physics)
+        contents[FILES["twin"]] = xml.encode()
     if model.uncertainty is not None:
-        contents["ranges"] = ranges_yaml(robot, model.physics, model.uncertainty).encode()
+        contents[FILES["ranges"]] = ranges_yaml(robot, model.physics, model.uncertainty).encode()
     if model.network is not None:
-        contents["network"] = network_onnx(model.network, robot.joints)
-    paths = {key: out / name for key, name in FILES.items()}
-    for key, path in paths.items():
-        if path.exists() and path.read_bytes() != contents.get(key):
-            refuse_to_replace([path], force)
-        if path.resolve() == robot.config.model:
-            raise InputError(f"{path} is the robot's own model; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    for key, path in paths.items():
-        if key in contents:
-            write_atomically(path, contents[key])
-        else:
-            path.unlink(missing_ok=True)
-    return {key: str(path) if key in contents else None for key, path in paths.items()}
+        contents[FILES["network"]] = network_onnx(model.network, robot.joints)
+    if (out / FILES["twin"]).resolve() == robot.config.model:
+        raise InputError(f"{out / FILES['twin']} is the robot's own model; choose another --out")
+    # What an earlier export had and this one lacks would pass for a part of it.
+    left_over = [out / n for n in FILES.values() if n not in contents and is_own(out / n)]
+    paths = {out / name: content for name, content in contents.items()}
+    differs = any(path.is_file() and path.read_bytes() != own for path, own in paths.items())
+    check_outputs([*paths, *left_over], force or not (differs or left_over))
+    for path, content in paths.items():
+        write_output(path, content)
+    for path in left_over:
+        path.unlink()
+    return {key: str(out / name) if name in contents else None for key, name in FILES.items()}

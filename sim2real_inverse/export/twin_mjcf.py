@@ -1,12 +1,12 @@
 """The user's own model, with the twin's values in it."""
 
 import math
-from pathlib import Path
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.export.assets import gather_assets
 from sim2real_inverse.robot.drives import set_drive
 from sim2real_inverse.robot.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.model import Robot
@@ -14,8 +14,8 @@ from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.robot.stated_limits import JointLimits, write_limits
 
 
-def twin_mjcf(robot: Robot, physics: Physics) -> str:
-    """Each joint's actuator takes the commands that the robot takes."""
+def twin_mjcf(robot: Robot, physics: Physics) -> tuple[str, dict[str, bytes]]:
+    """The XML, and the files that it names. Each actuator takes the robot's own commands."""
     assert robot.config.model is not None
     spec, twin = load_spec(robot.config.model, robot.joints), physics.build(robot)
     set_on_floor(spec, robot.config)
@@ -28,12 +28,13 @@ def twin_mjcf(robot: Robot, physics: Physics) -> str:
         joint.frictionloss, joint.armature = physics.friction[index], physics.armature[index]
         joint.damping = np.append(physics.damping[index], np.ravel(joint.damping)[1:]).squeeze()
         _set_limits(spec, _set_actuator(spec, robot, physics, index), robot, index)
-    _locate_assets(spec, robot.config.model.parent)
+    assets = gather_assets(spec, original, robot.config.model.parent)
+    spec.comment = "A twin, from sim2real_inverse."
     try:
         if not robot.effort_mode and physics.lag and original.na == 0:
             _settle_keyframes(spec)
         spec.compile()
-        return str(spec.to_xml())
+        return str(spec.to_xml()), assets
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"MuJoCo cannot write the twin: {one_line(error)}") from None
 
@@ -98,10 +99,3 @@ def _settle_keyframes(spec: mujoco.MjSpec) -> None:
     joints = model.actuator_trnid[model.actuator_actadr >= 0, 0]
     for key, pose in zip(spec.keys, model.key_qpos, strict=False):
         key.act = pose[model.jnt_qposadr[joints]]
-
-
-def _locate_assets(spec: mujoco.MjSpec, folder: Path) -> None:
-    if any(asset.file for asset in (*spec.meshes, *spec.hfields)):
-        spec.meshdir = str(folder / spec.meshdir)
-    if any(texture.file for texture in spec.textures):
-        spec.texturedir = str(folder / spec.texturedir)

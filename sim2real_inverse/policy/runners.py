@@ -12,6 +12,7 @@ from sim2real_inverse.policy.onnx_runner import OnnxRunner
 
 # TorchScript is slow for its first few calls, while it optimises.
 _TRIALS = 4
+_CODE_SUFFIXES = (".pt", ".pth", ".jit", ".ts", ".torchscript")
 
 
 class Runner(Protocol):
@@ -23,7 +24,14 @@ class Runner(Protocol):
 
 
 def is_torchscript(path: Path) -> bool:
-    return zipfile.is_zipfile(path)
+    """Its name declares a file to be code. Under any other, nothing in it is ever run."""
+    is_archive = zipfile.is_zipfile(path)
+    if is_archive and path.suffix.lower() not in _CODE_SUFFIXES:
+        raise InputError(
+            f"{path.name} is not ONNX but an archive, such as TorchScript, which runs code; if you"
+            f" trust it, give it a name that ends in {_CODE_SUFFIXES[0]}"
+        )
+    return is_archive
 
 
 def open_network(path: Path, inputs: int, outputs: int) -> Runner:

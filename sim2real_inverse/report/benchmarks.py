@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.table import Table
 
+from sim2real_inverse.report.plot_file import save_plot
+
 Row = dict[str, Any]
 
 
@@ -77,7 +79,7 @@ def plot_transfer(rows: list[Row], path: Path) -> None:
         curves.set_xlabel("seconds of robot data")
         if curves.lines:
             curves.legend(fontsize="small")
-    figure.savefig(path, dpi=90)
+    save_plot(figure, path, dpi=90)
 
 
 def plot_paper(rows: list[Row], path: Path) -> None:
@@ -87,7 +89,7 @@ def plot_paper(rows: list[Row], path: Path) -> None:
         own = [row for row in rows if row["task"] == task]
         _bars(axes, own, "condition", "score", _distinct(rows, "method"))
         axes.set(title=task, ylabel="score", ylim=(-0.25, 1.25))
-    figure.savefig(path, dpi=90)
+    save_plot(figure, path, dpi=90)
 
 
 def _bars(axes: Axes, rows: list[Row], group: str, value: str, methods: list[str]) -> None:

@@ -1,21 +1,24 @@
 """One self-contained HTML page on a run, or on recordings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from sim2real_inverse._version import __version__
+from sim2real_inverse.bags.segments import numbered_segments
 from sim2real_inverse.bags.survey import Survey, survey
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.files import write_atomically
 from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.outputs import check_outputs, write_output
 from sim2real_inverse.report import figures
 from sim2real_inverse.report.contents import joint_rows, topic_rows
 from sim2real_inverse.report.findings import findings, headline
 from sim2real_inverse.report.parameters import parameter_tables
+from sim2real_inverse.report.private_paths import without_folders
 from sim2real_inverse.report.study import RunRecord, Study, best_model
 from sim2real_inverse.report.training import describe_losses, score_rows
 from sim2real_inverse.robot.model import Robot
@@ -33,10 +36,11 @@ def write_report(
     on_step: Callable[[], None] = lambda: None,
 ) -> list[str]:
     """Returns the findings. With no robot, the page shows only what the bags hold."""
+    check_outputs([out])
     record, test_bags = RunRecord(), []
     if folder is not None and robot is not None:
         record, model = RunRecord.read(folder, robot), model or best_model(folder, robot)
-        if record.training and not any(folder.bags.glob("*")):
+        if record.training and not numbered_segments(folder.bags):
             bags, test_bags = ([*map(Path, record.training[k])] for k in ("bags", "test_bags"))
     contents = survey(bags, robot.config.log if robot else None)
     on_step()
@@ -60,17 +64,21 @@ def write_report(
                 "notes": [*contents.faults, *study.logs.notes, *describe_losses(study.logs.samples)]
             }
     page["findings"] += [f"A fault: {reason}" for reason in dict.fromkeys(record.faults)]
-    page["notes"] = list(dict.fromkeys(page["notes"]))
+    said = [page["headline"], *page["findings"]]
+    files = [*bags, *test_bags, Path(), *(robot.config.files if robot else [])]
+    page["headline"] = without_folders(page["headline"], files)
+    for key in ("findings", "notes"):
+        page[key] = [without_folders(line, files) for line in dict.fromkeys(page[key])]
+    record.verdicts = [replace(v, reason=without_folders(v.reason, files)) for v in record.verdicts]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
     )
     html = templates.get_template("page.html").render(
         **page, **_about_contents(contents), record=record, version=__version__
     )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, html.encode(errors="replace"))
+    write_output(out, html.encode(errors="replace"))
     on_step()
-    return [page["headline"], *page["findings"]]
+    return said
 
 
 def _about_robot(study: Study, record: RunRecord) -> dict[str, Any]:

@@ -8,9 +8,10 @@ from typing import Any
 
 from rich.table import Table
 
-from sim2real_inverse.files import write_atomically
+from sim2real_inverse.outputs import write_output
+from sim2real_inverse.report.plot_file import save_plot
 
-SUMMARY_FILE = "summary.json"
+SUMMARY_FILE, PLOT_FILE = "summary.json", "error.png"
 BEFORE, LEARNING, AFTER = "before", "learning", "after"
 _FORMAT = 1
 
@@ -74,8 +75,7 @@ class RunSummary:
         """Returns the plot's path."""
         from matplotlib.figure import Figure
 
-        folder.mkdir(exist_ok=True)
-        write_atomically(folder / SUMMARY_FILE, json.dumps(self.figures(), indent=1).encode())
+        write_output(folder / SUMMARY_FILE, json.dumps(self.figures(), indent=1).encode())
         figure = Figure(figsize=(7, 3.5), layout="constrained")
         axes = figure.subplots()
         axes.plot([e.time for e in self.episodes], [e.error for e in self.episodes], color="0.8")
@@ -86,5 +86,5 @@ class RunSummary:
         axes.set_title(self.robot, parse_math=False)
         axes.grid(alpha=0.3, which="both")
         axes.legend()
-        figure.savefig(folder / "error.png", dpi=120)
-        return folder / "error.png"
+        save_plot(figure, folder / PLOT_FILE, dpi=120)
+        return folder / PLOT_FILE

@@ -7,6 +7,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from rich.table import Table
 
+from sim2real_inverse.report.plot_file import save_plot
+
 _COLUMNS = 3
 
 
@@ -71,4 +73,4 @@ def plot_sweep(result: dict[str, Any], path: Path) -> None:
         if index == 0:
             axes.set_ylabel(f"error, {result['unit']}")
             axes.legend(fontsize="small")
-    figure.savefig(path, dpi=90)
+    save_plot(figure, path, dpi=90)

@@ -18,7 +18,7 @@ from sim2real_inverse.robot.fields import (
     Vector,
 )
 from sim2real_inverse.robot.log_config import LogConfig
-from sim2real_inverse.robot.policy_config import POLICY_TYPES, PolicyConfig
+from sim2real_inverse.robot.policy_config import POLICY_TYPES, PolicyConfig, entry_points
 from sim2real_inverse.robot.profiles import with_profile
 from sim2real_inverse.robot.ros_config import RosConfig, with_namespace
 from sim2real_inverse.robot.safety_config import LimitsConfig, RealtimeConfig, SafetyConfig
@@ -183,6 +183,13 @@ class RobotConfig(Section):
     def sends_gains(self) -> bool:
         can_send = self.ros.command.kp_topic is not None or self.ros.is_unitree
         return can_send and self.actuation.mode == "position"
+
+    @property
+    def files(self) -> list[Path]:
+        """The model, the network, and the Python files that the robot file names."""
+        entries = (entry.rpartition(":")[0] for entry in entry_points(self.policy))
+        named = [self.model, getattr(self.policy, "file", None)]
+        return [*filter(None, named), *(Path(file) for file in entries if file.endswith(".py"))]
 
     def changed(self, **keys: Any) -> "RobotConfig":
         """With other values for top-level keys, which are not checked."""

@@ -31,6 +31,12 @@ def _existing(path: Path, info: ValidationInfo, may_be_folder: bool = False) -> 
     return resolved
 
 
+def _under_its_name(path: Path, info: ValidationInfo) -> Path:
+    """A link is not followed, since the name says whether the file may run code."""
+    _existing(path, info)
+    return _existing(path.parent, info, may_be_folder=True) / path.name
+
+
 def _bounds(value: Any) -> Any:
     return [-value, value] if type(value) in (int, float) else value
 
@@ -73,7 +79,7 @@ LimitPerJoint = Annotated[
     BeforeValidator(as_list),
 ]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(as_list)]
-ExistingFile = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info))]
+NamedFile = Annotated[Path, AfterValidator(_under_its_name)]
 ExistingPath = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info, True))]
 ModelSource = Annotated[Path, AfterValidator(_model_source)]
 EntryPoint = Annotated[str, AfterValidator(_entry_point)]

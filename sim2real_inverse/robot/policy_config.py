@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from sim2real_inverse.robot.fields import (
     Bounds,
     EntryPoint,
-    ExistingFile,
+    NamedFile,
     Number,
     PerJoint,
     Positive,
@@ -178,8 +178,9 @@ class NetworkConfig(Section):
 
     type: Literal["network"]
     """Selects this policy."""
-    file: ExistingFile
-    """ONNX, or TorchScript, which runs code when it is loaded."""
+    file: NamedFile
+    """ONNX; or TorchScript, which runs code when it is loaded, and so must end in `.pt`, `.pth`,
+    `.jit`, `.ts` or `.torchscript`."""
     rate: Positive
     """Policy steps a second, as in training. It need not divide the control rate."""
     joints: list[str] | None = None
@@ -253,3 +254,9 @@ PolicyConfig = Annotated[
         custom_error_message=f"needs a valid type; valid choices: {POLICY_TYPES}",
     ),
 ]
+
+
+def entry_points(policy: PolicyConfig | None) -> list[str]:
+    """The user's functions that a policy calls."""
+    parts = [policy, *getattr(policy, "observations", [])]
+    return [entry for part in parts if (entry := getattr(part, "entry", None))]

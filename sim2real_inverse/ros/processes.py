@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.process import StopSignal
+from sim2real_inverse.process import StopSignal, module_command
 from sim2real_inverse.ros.graph import Graph, Process
 
 INTERRUPTED = 130
@@ -52,7 +52,7 @@ def spawn(
     process: Process, environment: dict[str, str] | None = None, quiet: bool = False
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-m", "sim2real_inverse.ros", process.executable, *process.arguments],
+        [*module_command("sim2real_inverse.ros"), process.executable, *process.arguments],
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr if quiet else None,

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.files import write_atomically
+from sim2real_inverse.outputs import write_output
 from sim2real_inverse.policy.importers.conversion import convert
 from sim2real_inverse.policy.importers.request import Request
 from sim2real_inverse.policy.importers.writing import robot_text
@@ -26,7 +26,6 @@ _MOST_CORRECTION = 0.8
 def import_robot(request: Request, out: Path, name: str, driver: str | None) -> dict[str, Any]:
     kind, content = convert(request, name, driver)
     folder, heading, notes = out.resolve().parent, f"Imported from {kind}.", request.notes
-    folder.mkdir(parents=True, exist_ok=True)
     try:
         robot = Robot(
             validate(yaml.safe_load(robot_text(content, folder, "")), RobotConfig, folder)
@@ -62,7 +61,7 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
         )
     if is_torchscript(content["policy"]["file"]):
         notes.append("TorchScript runs code when it is loaded; use only files that you trust")
-    write_atomically(out, robot_text(content, folder, heading).encode())
+    write_output(out, robot_text(content, folder, heading).encode())
     return {
         "robot": str(out),
         "format": kind,

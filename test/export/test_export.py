@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import mujoco
@@ -5,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import yaml
+from matplotlib.image import imsave
 
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.predictor import Predictor
@@ -17,6 +19,7 @@ from sim2real_inverse.learning.network_fit import fit_network
 from sim2real_inverse.learning.twin_fit import fit_twin
 from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.simulation.gap import load_gap
+from support.robots import changed_arm
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,7 @@ def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
     random, still = np.random.default_rng(0), np.zeros(6)
     commands = random.normal(0, 5 if limited.effort_mode else 0.02, (15, 6)).repeat(10, axis=0)
     commands[:10] = 0.0
-    model = mujoco.MjModel.from_xml_string(twin_mjcf(limited, physics))
+    model = mujoco.MjModel.from_xml_string(twin_mjcf(limited, physics)[0])
     data, predictor = mujoco.MjData(model), Predictor(limited, physics)
     drives = [list(model.actuator_trnid[:, 0]).index(model.joint(j).id) for j in limited.joints]
     for command, _ in zip(
@@ -62,3 +65,49 @@ def test_the_ranges_hold_the_truth_and_nothing_is_overwritten_unasked(arm, equat
         export_model(arm, model, tmp_path, force=False)
     export_model(arm, model, tmp_path, force=True)
     assert (tmp_path / "twin.xml").read_text().startswith("<mujoco")
+
+
+TETRAHEDRON = "v 0 0 0\nv {0} 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+
+
+def test_an_export_opens_where_the_users_files_are_not(tmp_path):
+    home = tmp_path / "secret project"
+    files = {
+        "meshes/tip.obj": TETRAHEDRON.format(0.1),
+        "parts/tip.obj": TETRAHEDRON.format(0.2),
+        "tool/shapes/tip.obj": TETRAHEDRON.format(0.3),
+        "parts/more.xml": f"""<mujoco><asset><mesh name="far" file="{home}/parts/tip.obj"/></asset>
+            <worldbody><geom type="mesh" mesh="far"/></worldbody></mujoco>""",
+        "tool/tool.xml": """<mujoco><compiler meshdir="shapes"/><asset><mesh file="tip.obj"/>
+            </asset><worldbody><body name="b"><geom type="mesh" mesh="tip"/></body></worldbody>
+            </mujoco>""",
+        "arm.xml": f"""<mujoco><compiler meshdir="meshes" texturedir="{home}"/>
+            <include file="parts/more.xml"/><asset><mesh file="tip.obj"/>
+            <model name="tool" file="tool/tool.xml"/><texture type="2d" name="t" file="t.png"/>
+            <texture type="skybox" fileup="t.png"/></asset>
+            <worldbody><body><joint name="j"/><geom type="mesh" mesh="tip"/>
+            <attach model="tool" body="b" prefix="tool/"/></body></worldbody></mujoco>""",
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    imsave(home / "t.png", np.eye(4))
+    robot = changed_arm(home, model="arm.xml", joints=["j"], home=[0], limits={"effort": 9})
+    export_model(robot, InverseModel(1, Physics.of_source(robot)), home / "out", force=False)
+    moved = (home / "out").rename(tmp_path / "moved")
+    shutil.rmtree(home)
+    assert str(tmp_path) not in (moved / "twin.xml").read_text()
+    twin = mujoco.MjModel.from_xml_path(str(moved / "twin.xml"))
+    assert twin.mesh_vert == pytest.approx(robot.model.mesh_vert)
+    assert np.array_equal(twin.tex_data, robot.model.tex_data)
+
+
+def test_force_loses_nothing_of_the_users(arm, tmp_path):
+    model = InverseModel(1, Physics.of_source(arm), Physics.of_source(arm))
+    for name in ("ranges.yaml", "network.onnx"):
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="ranges.yaml exists, and sim2real_inverse did not write"):
+        export_model(arm, model, tmp_path, force=True)
+    export_model(arm, replace(model, uncertainty=None), tmp_path, force=False)
+    export_model(arm, model, tmp_path, force=True)
+    assert {(tmp_path / name).read_text() for name in ("ranges.1.yaml", "network.onnx")} == {"mine"}

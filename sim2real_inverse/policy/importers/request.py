@@ -69,7 +69,7 @@ class Request:
         weights = self.need("--policy", found, what)
         if not weights.is_file():
             raise InputError(f"--policy: no file at {weights}")
-        return weights.resolve()
+        return weights.parent.resolve() / weights.name
 
     def term(self, label: str, name: str | None, **options: Any) -> Content:
         """The term that the file calls `label`, and that is `name` here if it is known."""
