@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from sim2real_inverse.ros.launching import demo_launch
+from sim2real_inverse.ros.launching import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:
-    return demo_launch()
+    return describe_launch("demo")

@@ -14,7 +14,7 @@ _MARKS = {
     ".htm": rb"<footer>sim2real_inverse ",
     ".html": rb"<footer>sim2real_inverse ",
     ".json": rb'\A\{\n "format": \d+,?\n',
-    ".onnx": rb"\A\x08.\x12\x10sim2real_inverse",
+    ".onnx": rb"\A\x08.\x12.sim2real_inverse",
     ".png": rb"Software\x00sim2real_inverse",
     ".safetensors": rb'\A.{8}\{"__metadata__":\{"sim2real_inverse"',
     ".xml": rb"<!-- ?A twin, from sim2real_inverse",

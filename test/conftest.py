@@ -3,8 +3,14 @@ import os
 from sim2real_inverse.process import use_one_thread
 
 use_one_thread()
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["GZ_IP"] = "127.0.0.1"
+
+from sim2real_inverse.ros.confinement import local_environment  # noqa: E402
+
+for _name, _value in local_environment().items():
+    os.environ.pop(_name, None)
+    # The suite's own Fast DDS profile would make a test's nodes unlike a user's.
+    if _value and not _name.startswith("FAST"):
+        os.environ[_name] = _value
 
 import functools  # noqa: E402
 import itertools  # noqa: E402

@@ -14,7 +14,7 @@ def test_the_tables_of_keys_match_the_config_classes(name):
 
 
 def test_every_link_leads_to_a_file():
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 

@@ -1,5 +1,6 @@
 # The Go2's low-level interface, through unitree_ros2. Not yet tried on hardware.
 ros:
+  network: true  # The robot's own computer publishes them.
   joint_states: lowstate
   command:
     topic: lowcmd

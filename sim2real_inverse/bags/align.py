@@ -8,9 +8,11 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.clocks import common_times
+from sim2real_inverse.bags.contradictions import false_orientation_rows, false_velocity_rows
 from sim2real_inverse.bags.streams import (
     BASE_SIGNALS,
     COMMAND,
+    OPTIONAL,
     POSITION,
     VELOCITY,
     Log,
@@ -23,6 +25,7 @@ from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.log_config import LogConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
+from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
 
 USED = "used"
 _SHORTEST = 10
@@ -61,19 +64,19 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
             kept[key][track.rows] = True
         result.samples[key]["repeated in time"] = int((finite & ~kept[key]).sum())
         absent = set(range(len(labels[key]))) - {c for track in tracks for c in track.columns}
-        if absent and key != VELOCITY and len(finite) >= _SHORTEST:
+        if absent and key not in OPTIONAL and len(finite) >= _SHORTEST:
             raise InputError(f"{stream.source} has no {key} for {labels[key][min(absent)]}")
         if key == POSITION:
             wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
             grid, starts = _make_grid(tracks[0], robot) if tracks else (grid, grid > 0)
             fresh = np.ones(len(grid), dtype=bool)
-        if absent and key != VELOCITY:
+        if absent and key not in OPTIONAL:
             fresh[:] = False
         values[key] = out = np.full((len(grid), len(labels[key])), np.nan)
         for track in tracks:
             if key == POSITION:
                 fresh &= track.interpolate(grid, out, dt / 10)
-            elif key == VELOCITY:
+            elif key in OPTIONAL:
                 stale = np.flatnonzero(~track.interpolate(grid, out, dt / 10))
                 out[stale[:, None], track.columns] = np.nan
             else:
@@ -86,7 +89,7 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
     if wrapped and not robot.effort_mode:
         turns = np.rint((values[POSITION] - values[COMMAND])[:, wrapped] / math.tau)
         values[COMMAND][:, wrapped] += math.tau * turns
-    result.recordings = _cut(robot, grid, starts, fresh, values)
+    result.recordings = _cut(robot, grid, starts, fresh, values, result.notes)
     _check_units(robot, values[POSITION])
     for key, counts in result.samples.items():
         used = _count_within(times[key][kept[key]], result.recordings, dt)
@@ -117,10 +120,18 @@ def _make_grid(track: Track, robot: Robot) -> tuple[Array, Array]:
 
 
 def _cut(
-    robot: Robot, grid: Array, starts: Array, fresh: Array, values: dict[str, Array]
+    robot: Robot,
+    grid: Array,
+    starts: Array,
+    fresh: Array,
+    values: dict[str, Array],
+    notes: list[str],
 ) -> list[Recording]:
     q = values[POSITION]
     dq = values.pop(VELOCITY) if VELOCITY in values else np.full_like(q, np.nan)
+    if (false := false_velocity_rows(grid, q, dq, robot.dt)).any():
+        dq[false], names = np.nan, ", ".join(np.array(robot.joints)[false.any(axis=0)])
+        notes.append(f"the velocities of {names} disagree with the positions, and were estimated")
     for angles, speeds in zip(q.T, dq.T, strict=True):
         rows = np.flatnonzero(np.isnan(speeds))
         later = rows + starts[rows]
@@ -128,8 +139,8 @@ def _cut(
     base = None
     if robot.floating:
         base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
-        unit = np.abs(np.linalg.norm(base[:, :4], axis=1) - 1) < 0.1
-        base[~unit, :4], fresh = 1.0, fresh & unit
+        fresh = _with_true_orientation(robot, grid, base, fresh, notes)
+        base[~fresh, :4] = 1.0
     whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND])
     edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
     spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
@@ -139,6 +150,21 @@ def _cut(
         for part in parts:
             legs.fill(part.time, part.qpos, part.qvel)
     return parts
+
+
+def _with_true_orientation(
+    robot: Robot, grid: Array, base: Array, fresh: Array, notes: list[str]
+) -> Array:
+    """The `fresh` rows, less those whose orientation is absent or contradicted."""
+    known = fresh & has_orientation(base)
+    if fresh.any() and not known.any():
+        raise InputError(f"the IMU {NO_ORIENTATION}")
+    rows, checks_gravity = np.flatnonzero(known), robot.config.safety.check_gravity
+    imu = np.nan_to_num(np.delete(base[rows], slice(7, 10), axis=1))
+    if (false := false_orientation_rows(grid[rows], imu, robot.dt, checks_gravity)).any():
+        known[rows[false]] = False
+        notes.append("stretches where the IMU contradicts its own orientation were left out")
+    return known
 
 
 def _check_units(robot: Robot, q: Array) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.segments import begin_segment, numbered_segments
+from sim2real_inverse.bags.segments import begin_segment, numbered_segments, segment_origin
 from sim2real_inverse.bags.storage.files import METADATA, scan_bag
 from sim2real_inverse.bags.storage.scan import Scan, Topic
 from sim2real_inverse.bags.writer import Entry
@@ -34,11 +34,10 @@ def finish_interrupted(folder: Path) -> list[Path]:
         storage = path / f"{path.name}_0.mcap"
         if (path / METADATA).exists() or not storage.is_file():
             continue
-        entries = whole_messages(storage)
-        if not entries:
+        if (origin := segment_origin(path)) is None or not (entries := whole_messages(storage)):
             continue
         with tempfile.TemporaryDirectory(prefix=".mending_", dir=folder) as scratch:
-            bag = begin_segment(Path(scratch, path.name))
+            bag = begin_segment(Path(scratch, path.name), origin)
             for entry in entries:
                 bag.write(*entry)
             bag.close()

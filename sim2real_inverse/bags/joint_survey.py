@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.contradictions import false_velocity_rows
 from sim2real_inverse.bags.definitions import Definitions
 from sim2real_inverse.bags.extract import extract
 from sim2real_inverse.bags.lag import apparent_lag, joints_driven
@@ -93,6 +94,10 @@ def suspected_units(position: Series, velocity: Series | None) -> str:
             for unit, factor in _SPEED_UNITS.items():
                 if fit > 0.8 and abs(ratio / factor - 1) < 0.2:
                     return f"velocity in {unit}"
+        time, speeds = position.time, np.interp(position.time, velocity.time, velocity.values)
+        q, dt = np.unwrap(position.values)[:, None], usual_period(np.diff(time))
+        if speeds.any() and false_velocity_rows(time, q, speeds[:, None], dt).all():
+            return "a velocity that disagrees with the positions"
     largest = np.abs(position.values).max()
     if largest > 720 and (position.values == position.values.round()).all():
         return "encoder counts"

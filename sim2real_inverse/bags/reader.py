@@ -12,8 +12,11 @@ from sim2real_inverse.bags.extract import extract, stamps_of
 from sim2real_inverse.bags.storage.files import scan_bag
 from sim2real_inverse.bags.storage.scan import Scan, Topic
 from sim2real_inverse.bags.streams import (
+    ACCELERATION,
     BASE_SIGNALS,
     COMMAND,
+    OPTIONAL,
+    ORIENTATION,
     POSITION,
     VELOCITY,
     Log,
@@ -25,6 +28,7 @@ from sim2real_inverse.robot import calibration
 from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.robot.log_config import LogConfig, SignalConfig
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.sensor_checks import is_marked_absent
 
 _ARRAYS = (messages.FLOAT_ARRAY, "std_msgs/msg/Float32MultiArray", "std_msgs/msg/Float64")
 _BASE_FIELDS = {
@@ -32,6 +36,7 @@ _BASE_FIELDS = {
     ("orientation", messages.ODOMETRY): "pose.pose.orientation",
     ("angular_velocity", messages.IMU): "angular_velocity",
     ("angular_velocity", messages.ODOMETRY): "twist.twist.angular",
+    (ACCELERATION, messages.IMU): "linear_acceleration",
     ("linear_velocity", messages.ODOMETRY): "twist.twist.linear",
 }
 _UNITREE_FIELDS = {
@@ -40,7 +45,9 @@ _UNITREE_FIELDS = {
     COMMAND: "q",
     "orientation": "imu_state.quaternion",
     "angular_velocity": "imu_state.gyroscope",
+    ACCELERATION: "imu_state.accelerometer",
 }
+_ABSENCE = [*(f"orientation.{part}" for part in "xyzw"), "orientation_covariance[0]"]
 
 
 class _MappingError(Exception):
@@ -56,11 +63,12 @@ class _Signal:
             VELOCITY: _for_bags(log.position).topic or ros.joint_states,
             COMMAND: ros.command.topic,
             "linear_velocity": ros.odometry,
+            ACCELERATION: _for_bags(log.orientation).topic or ros.imu,
         }
         if not (topic := self._config.topic or usual.get(key, ros.imu)):
             topic = ros.imu_topic
         self.topic = topic
-        self.is_optional = key == VELOCITY and self._config == SignalConfig()
+        self.is_optional = key in OPTIONAL and self._config == SignalConfig()
         self._effort = key == COMMAND and robot.effort_mode
         in_slots = key == COMMAND or (ros.is_unitree and key not in BASE_SIGNALS)
         self._order = robot.config.command_joints if in_slots else self._labels
@@ -86,6 +94,7 @@ class _Signal:
         values = np.full((len(logged), len(self._labels)), np.nan)
         kept = np.zeros(len(logged), dtype=bool)
         dropped, whole = self.builder.dropped, 0
+        is_imus = (self._key, topic.type) == (ORIENTATION, messages.IMU) and not self._config.field
         for group in extract(topic, known, contents, fields, [naming] if naming else []):
             given, whole = np.hstack(group.values), whole + len(group.rows)
             names = group.names[0] if naming else self._config.joints or self._order
@@ -97,6 +106,11 @@ class _Signal:
                 dropped[f"with {given.shape[1]} values for {len(names)} joints"] += len(given)
             else:
                 values[group.rows], kept[group.rows] = self.builder.arranged(given, names), True
+        for group in extract(topic, known, contents, _ABSENCE, []) if is_imus else ():
+            marks = np.hstack(group.values)
+            absent = group.rows[is_marked_absent(marks[:, :4], marks[:, 4])]
+            kept[absent] = False
+            dropped["marked as absent"] += len(absent)
         dropped["malformed"] += len(logged) - whole
         self.builder.add(logged[kept], stamps_of(topic, known, contents)[kept], values[kept])
 
@@ -114,7 +128,7 @@ class _Signal:
             ], None
         if not config.field and key == COMMAND and topic.type == messages.TRAJECTORY:
             return ["points[0].positions"], "joint_names"
-        if config.field or self.is_optional:
+        if config.field or (self.is_optional and (key, topic.type) not in _BASE_FIELDS):
             return config.field or [], config.names
         if topic.type in _ARRAYS:
             return ["data"], None
@@ -155,10 +169,11 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
     if names := signals[POSITION].names:
         holds += f"; its joints are: {', '.join(names)}"
     streams = {key: signal.builder.finish() for key, signal in signals.items()}
-    # Drivers that measure no velocity leave it empty, or fill it with NaN or with zeros.
-    speeds = streams[VELOCITY].values
-    if signals[VELOCITY].is_optional and not ((speeds > 0).any() or (speeds < 0).any()):
-        del streams[VELOCITY]
+    # Drivers leave what they do not measure empty, or fill it with NaN or with zeros.
+    for key, signal in signals.items():
+        values = streams[key].values
+        if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
+            del streams[key]
     return Log(streams, scan.problems, holds)
 
 

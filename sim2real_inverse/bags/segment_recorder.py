@@ -3,8 +3,14 @@
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
-from sim2real_inverse.bags.segments import begin_segment, numbered_segments, segment_path
+from sim2real_inverse.bags.segments import (
+    begin_segment,
+    is_segment,
+    numbered_segments,
+    segment_path,
+)
 from sim2real_inverse.bags.writer import BagWriter, Entry
 from sim2real_inverse.errors import InputError
 
@@ -50,7 +56,9 @@ class DiskBudget:
         self._sizes: dict[Path, int] = {}
         self._measured = time.monotonic()
         for segment in filter(Path.is_dir, numbered_segments(self._folder).values()):
-            self.add(segment)
+            # A bag of the user's own is never deleted, whatever its name.
+            if is_segment(segment):
+                self.add(segment)
 
 
 class SegmentRecorder:
@@ -59,6 +67,8 @@ class SegmentRecorder:
         self._number = max(numbered_segments(folder), default=0)
         self._bag: BagWriter | None = None
         self._flushed = 0.0
+        self.origin: dict[str, Any] = {}
+        """What the segments to come are recorded from."""
 
     @property
     def is_open(self) -> bool:
@@ -72,7 +82,7 @@ class SegmentRecorder:
             if self._budget is not None:
                 self._budget.make_room()
             self._number += 1
-            self._bag, self._flushed = begin_segment(self._path()), time.monotonic()
+            self._bag, self._flushed = begin_segment(self._path(), self.origin), time.monotonic()
         bag, self._bag = self._bag, None
         # A bag that fails is left as it is, and the next write begins another.
         for entry in sorted(entries, key=lambda entry: entry[0]):

@@ -12,7 +12,14 @@ from sim2real_inverse.robot.log_config import SignalConfig
 from sim2real_inverse.robot.model import Robot
 
 POSITION, VELOCITY, COMMAND = "position", "velocity", "command"
-BASE_SIGNALS = {"orientation": "wxyz", "angular_velocity": "xyz", "linear_velocity": "xyz"}
+ORIENTATION, ACCELERATION = "orientation", "linear_acceleration"
+BASE_SIGNALS = {
+    ORIENTATION: "wxyz",
+    "angular_velocity": "xyz",
+    "linear_velocity": "xyz",
+    ACCELERATION: "xyz",
+}
+OPTIONAL = (VELOCITY, ACCELERATION)
 MOST_VALUES = 500_000_000
 
 

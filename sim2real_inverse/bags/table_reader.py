@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sim2real_inverse.bags.streams import VELOCITY, Log, StreamBuilder, signals_of
+from sim2real_inverse.bags.streams import OPTIONAL, Log, StreamBuilder, signals_of
 from sim2real_inverse.bags.table import Table
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.log_config import LogConfig, SignalConfig
@@ -21,7 +21,7 @@ def read_table(path: Path, robot: Robot, log: LogConfig) -> Log:
     holds = f"the columns are: {', '.join(table.columns)}"
     for key, config in configs.items():
         expected = config.joints or labels[key]
-        if key not in headings and key != VELOCITY:
+        if key not in headings and key not in OPTIONAL:
             raise InputError(f"{path}: the robot file needs log.{key}, a list of columns; {holds}")
         if len(headings.get(key, expected)) != len(expected):
             raise InputError(

@@ -43,6 +43,9 @@ class BagWriter:
     def seconds(self) -> float:
         return 1e-9 * (self._last - self._first)
 
+    def add_metadata(self, name: str, values: dict[str, str]) -> None:
+        self._writer.add_metadata(name, values)
+
     def write(self, time_ns: int, topic: str, message_type: str, raw: bytes) -> None:
         key = (topic, message_type)
         if not self._channels:

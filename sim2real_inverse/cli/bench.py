@@ -207,11 +207,7 @@ def _run(
 
     check_outputs([out / f"{name}.json", out / f"{name}.png"])
     if stored := count_stored(jobs, out / "jobs"):
-        print(
-            f"{stored} of {len(jobs)} results come from an earlier run; if the code or a file has"
-            " changed since, choose another --out",
-            file=sys.stderr,
-        )
+        print(f"{stored} of {len(jobs)} results come from an earlier run", file=sys.stderr)
     with progress_bar(name, len(jobs)) as advance:
         rows = summarise(run_jobs(jobs, out / "jobs", workers or -1, advance))
     content = {"format": 1, "rows": rows}

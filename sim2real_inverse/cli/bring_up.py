@@ -67,7 +67,7 @@ def import_policy(
     if any("=" not in given for given in term or []):
         raise InputError("--term takes LABEL=NAME or LABEL=FILE.py:FUNCTION")
     if is_description_topic(model):
-        model = _save_description(str(model), out.with_suffix(".urdf"), force)
+        model = _save_description(str(model), out.with_suffix(".urdf"), driver, force)
     request = Request(
         file=file,
         model=model,
@@ -129,7 +129,7 @@ def _findings(file: Path, live: bool | None, step: bool) -> "list[Finding]":
     from sim2real_inverse.doctor.finding import error, warning
     from sim2real_inverse.doctor.robot_file import check_robot_file, from_refusal
     from sim2real_inverse.ros.description import load_live_robot
-    from sim2real_inverse.ros.processes import require_ros
+    from sim2real_inverse.ros.lookups import require_ros
 
     try:
         robot, _ = load_live_robot(file)
@@ -156,10 +156,11 @@ def _numbers(flag: str, text: str | None) -> list[float] | None:
         raise InputError(f"{flag} takes numbers with commas between, not {text!r}") from None
 
 
-def _save_description(topic: str, file: Path, force: bool) -> Path:
+def _save_description(topic: str, file: Path, driver: str | None, force: bool) -> Path:
+    from sim2real_inverse.policy.importers.conversion import profile_topics
     from sim2real_inverse.ros.description import read_description
 
-    urdf = read_description(topic).encode()
+    urdf = read_description(topic, profile_topics(driver).get("network", False)).encode()
     if file.exists() and file.read_bytes() != urdf and not force:
         raise InputError(f"{file} exists; give --force to replace it with {topic}")
     write_output(file, urdf)

@@ -75,7 +75,6 @@ def report(
 ) -> None:
     """Write one HTML page that explains how the robot differs from its simulator."""
     from sim2real_inverse.bags.storage.files import refuse_output_in
-    from sim2real_inverse.learning.store import open_model
     from sim2real_inverse.report.page import STEPS, write_report
 
     loaded, bags, folder = _robot_and_rest(sources, robot)
@@ -84,9 +83,8 @@ def report(
     out = out or (folder.report if folder else Path())
     out = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
     refuse_output_in(bags, out)
-    given = open_model(model, loaded) if model and loaded else None
     with progress_bar("report", STEPS) as advance:
-        findings = write_report(out, loaded, bags, given, folder, advance)
+        findings = write_report(out, loaded, bags, model, folder, advance)
     if as_json:
         print_json({"report": str(out), "findings": findings})
         return

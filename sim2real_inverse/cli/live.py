@@ -75,7 +75,7 @@ def run(
     ] = False,
     episodes: Annotated[int, typer.Option(help="With --compare: episodes in each scoring.")] = 2,
     sim_time: Annotated[
-        bool, typer.Option("--sim-time", help="Run the stand-in on /clock.")
+        bool, typer.Option("--sim-time", help="Run the stand-in on a clock of its own.")
     ] = False,
     viewer: Viewer = False,
     as_json: JsonOption = False,
@@ -109,9 +109,7 @@ def replay(
     robot: RobotFile,
     bags: Annotated[
         list[Path] | None,
-        typer.Argument(
-            help="Bags, CSV files or run folders. With none, use `ros2 bag play --clock`."
-        ),
+        typer.Argument(help="Bags, CSV files or run folders. With none, it says how to play one."),
     ] = None,
     run_dir: RunDir = None,
     model: ModelOption = None,
@@ -119,17 +117,13 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Play recordings through the live nodes, which learn from them and command nothing."""
-    from sim2real_inverse.ros.processes import INTERRUPTED, require_ros, run_graph
+    from sim2real_inverse.ros.lookups import require_ros
+    from sim2real_inverse.ros.processes import INTERRUPTED, run_graph
     from sim2real_inverse.ros.replay_graph import replay_graph
 
     require_ros()
     graph = replay_graph(robot, bags or [], run_dir, model, speed)
     print(graph.describe(), file=sys.stderr)
-    if not bags:
-        print(
-            "to begin, on that domain and with no robot on it: ros2 bag play --clock BAG",
-            file=sys.stderr,
-        )
     status = run_graph(graph, quiet=as_json)
     status = 0 if status == INTERRUPTED and not bags else status
     if status == 0:
@@ -145,11 +139,14 @@ def call(
     service: Annotated[str, typer.Argument(help=", ".join(_TRIGGERS + _SWITCHES))],
     value: Annotated[str | None, typer.Argument(help="on or off, for the last four.")] = None,
     namespace: Namespace = "",
+    network: Annotated[
+        bool, typer.Option("--network", help="Reach a suite that is wholly on other machines.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Call one of the running suite's services. Exits with 1 if it refuses."""
-    from sim2real_inverse.ros.graph import suite_namespace
-    from sim2real_inverse.ros.processes import require_ros
+    from sim2real_inverse.ros.lookups import require_ros
+    from sim2real_inverse.ros.namespaces import Domain, suite_namespace
 
     if service not in _TRIGGERS + _SWITCHES:
         raise unknown("service", service, _TRIGGERS + _SWITCHES)
@@ -158,8 +155,9 @@ def call(
     require_ros()
     from sim2real_inverse.ros.visits import call_service
 
-    name = f"{suite_namespace(namespace)}/{service}"
-    success, message = call_service(name, None if value is None else value == "on")
+    within, on = suite_namespace(namespace), None if value is None else value == "on"
+    network = network or Domain.of().is_on_network(within)
+    success, message = call_service(f"{within}/{service}", on, network)
     if as_json:
         print_json({"success": success, "message": message})
     else:
@@ -170,7 +168,8 @@ def call(
 def _run(settings: "RunSettings", as_json: bool) -> None:
     from sim2real_inverse.report.run_summary import SUMMARY_FILE
     from sim2real_inverse.ros.graph import build_graph
-    from sim2real_inverse.ros.processes import INTERRUPTED, require_ros, run_graph
+    from sim2real_inverse.ros.lookups import require_ros
+    from sim2real_inverse.ros.processes import INTERRUPTED, run_graph
 
     require_ros()
     graph = build_graph(settings)

@@ -1,6 +1,5 @@
-"""Whether a robot at rest feels gravity where its model does. Each returns what is wrong."""
+"""Whether an arm at rest feels gravity where its model does."""
 
-import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -11,21 +10,6 @@ _WAIVER = " (safety.check_gravity turns this check off)"
 _AT_REST = 0.1
 _LOADED = 0.03
 _OPPOSED = -0.7
-_LEAST_ACCELERATION = 5.0
-
-
-def check_accelerometer(wxyz: Array, acceleration: Array | None) -> str:
-    """At rest it reads upwards. One that reads about zero has had gravity taken out."""
-    if acceleration is None or not np.linalg.norm(acceleration) > _LEAST_ACCELERATION:
-        return ""
-    up = np.zeros(3)
-    mujoco.mju_rotVecQuat(up, acceleration / np.linalg.norm(acceleration), wxyz)
-    if up[2] > 0.5:
-        return ""
-    return (
-        "gravity points the wrong way: the IMU's acceleration and its orientation disagree;"
-        f" check its frame and the order of its quaternion{_WAIVER}"
-    )
 
 
 class EffortCheck:

@@ -23,3 +23,5 @@ class InverseModel:
     """Figures from training, for people and for the explorer."""
     prior: Weights | None = None
     """The network that infers a twin as the robot runs. `physics` is then the simulator's own."""
+    gap: str | None = None
+    """The digest of the stand-in's gap, if it was learned from a stand-in."""

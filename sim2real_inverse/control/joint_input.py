@@ -7,6 +7,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.robot_clock import RobotClock
 from sim2real_inverse.control.tick_log import Ticks
+from sim2real_inverse.control.velocity_check import VelocityCheck
 from sim2real_inverse.robot.model import Robot
 
 # Ticks are paid for by elapsed time. Allowing a debt keeps jittery stamps from losing any.
@@ -37,7 +38,9 @@ def slow_states(robot: Robot, period: float) -> str:
 class JointInput:
     """Messages that hold the first joint set the time and the ticks. Others only fill in."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, false_velocities: Array | None = None) -> None:
+        """`false_velocities` is a flag a joint, which another process may raise too."""
+        self._false = np.zeros(robot.size) if false_velocities is None else false_velocities
         self._robot, self._dt = robot, robot.dt
         self._period = robot.dt
         self.estimates_velocity = False
@@ -47,6 +50,7 @@ class JointInput:
         """Forget all messages. Angles and time then count as they did in the `last` tick."""
         size = self._robot.size
         self.clock = RobotClock()
+        self._check = VelocityCheck(self._false, self._dt)
         self.state = np.full((3, size), np.nan)
         """Position, velocity and effort. Angles are unwrapped, and an unknown effort is NaN."""
         self.state[1] = 0.0
@@ -83,11 +87,22 @@ class JointInput:
         recent[0] &= self._fillers < _MOST_FILLERS
         return [self._robot.joints[joint] for joint in np.flatnonzero(~recent)]
 
+    @property
+    def false_velocities(self) -> list[str]:
+        """The joints whose velocity is estimated although the driver gives one."""
+        return [self._robot.joints[joint] for joint in np.flatnonzero(self._false)]
+
+    def check_velocities(self) -> None:
+        """Call between ticks."""
+        self._check.review(self.clock.follows_stamps)
+
     def update(self, stamp: float, arrival: float, values: Array) -> bool:
         """Take in a message's `values`, with NaN for what it lacks. True if a tick is due."""
         position, velocity, before = values[0], values[1], self.clock.now
         if self._turns is not None:
             position += self._turns
+        if self._check.has_found:
+            velocity[self._false > 0] = np.nan
         # After a wait the caches are cold, and lists cost less than one more part of numpy.
         moved = math.dist(position.tolist(), self.q.tolist())
         if moved < _JUMP and math.hypot(*velocity.tolist()) < _IMPOSSIBLE:
@@ -106,6 +121,7 @@ class JointInput:
         if self._credit < _LEAST_CREDIT:
             return False
         self._credit -= 1.0
+        self._check.add(self.clock.now, self.state)
         return True
 
     def _merge(self, stamp: float, arrival: float, values: Array) -> bool:

@@ -43,7 +43,7 @@ OFF_DUTY, COMMANDING, STOPPING, IN_FAULT = 0.0, 1.0, 2.0, 3.0
 class Lifeline:
     def __init__(self, run_dir: Path, robot: Robot, as_guard: bool) -> None:
         shape = log_shape(robot)
-        size = 8 * (_FIELDS + robot.size + shape[0] * shape[1])
+        size = 8 * (_FIELDS + 2 * robot.size + shape[0] * shape[1])
         owner = (os.getuid(), os.environ.get("ROS_DOMAIN_ID"), str(run_dir.resolve()), size)
         name = f"sim2real_inverse_{hashlib.sha256(repr(owner).encode()).hexdigest()[:24]}"
         shared = Path("/dev/shm")
@@ -58,8 +58,11 @@ class Lifeline:
             raise InputError(f"cannot share {self._path}: {error.strerror}") from None
         # A memoryview reads one float several times faster than an array does.
         self.fields: Any = memory[:_FIELDS].data
-        self.guard_command: Array = memory[_FIELDS : _FIELDS + robot.size]
-        self.log_memory: Array = memory[_FIELDS + robot.size :].reshape(shape)
+        command, flags, log = np.split(memory[_FIELDS:], [robot.size, 2 * robot.size])
+        self.guard_command: Array = command
+        self.false_velocities: Array = flags
+        """Either process may raise one of these, and neither lowers any."""
+        self.log_memory: Array = log.reshape(shape)
 
     def _open(self, size: int) -> int:
         file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)

@@ -21,9 +21,21 @@ from sim2real_inverse.control.residual_network import (
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import COMMAND_MEMORY, Physics, spare_inertia
+from sim2real_inverse.robot.provenance import (
+    Record,
+    first_difference,
+    gains,
+    joint_losses,
+    mechanics,
+    portable,
+)
 
 _FORMAT = 1
 _KEY = "sim2real_inverse"
+
+
+class OutdatedModelError(InputError):
+    """It is whole, and was learned against a simulator that has been edited since."""
 
 
 def to_bytes(model: InverseModel, robot: Robot) -> bytes:
@@ -40,6 +52,8 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         "robot": _identity(robot),
         "actuators_only": not robot.has_model,
         "policy": _describe_policy(robot),
+        "simulator": _simulator(model, robot),
+        "gap": model.gap,
         "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
         "training": model.training,
     }
@@ -66,7 +80,13 @@ def from_bytes(content: bytes, robot: Robot) -> InverseModel:
             trusted=bool(metadata["trusted"]),
             training={name: float(value) for name, value in metadata["training"].items()},
             prior=_section("prior", tensors) or None,
+            gap=metadata.get("gap"),
         )
+        if robot.has_model and not metadata["actuators_only"]:
+            _check_simulator(metadata.get("simulator"), model, robot)
+        if model.prior is not None and portable(metadata["policy"]) != _describe_policy(robot):
+            # Its check in simulation was under another policy.
+            model = replace(model, trusted=False)
         if metadata["actuators_only"] and robot.has_model:
             model, metadata["bodies"] = _timing_alone(model, robot), []
         _check_usable(model, metadata["bodies"], robot)
@@ -81,7 +101,7 @@ def load_model(path: Path, robot: Robot) -> InverseModel:
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
@@ -99,17 +119,16 @@ def _identity(robot: Robot) -> dict[str, Any]:
         "rate": robot.config.rate,
         "mode": robot.config.actuation.mode,
         "gravity_compensated": robot.config.actuation.gravity_compensated,
-        "kp": robot.drives.kp.tolist(),
-        "kd": robot.drives.kd.tolist(),
+        **gains(robot),
     }
 
 
 def _describe_policy(robot: Robot) -> dict[str, Any] | None:
-    """Recorded but not enforced: the model describes the robot, whatever drives it."""
+    """A twin describes the robot, whatever drives it. A prior knows one policy's motions."""
     policy = robot.config.policy
     if policy is None:
         return None
-    described = policy.model_dump(mode="json", exclude={"known_pairs", "normalizer"})
+    described = portable(policy.model_dump(mode="json", exclude={"known_pairs", "normalizer"}))
     if policy.type == "network":
         described["file"] = policy.file.name
         described["sha256"] = hashlib.sha256(policy.file.read_bytes()).hexdigest()
@@ -126,6 +145,20 @@ def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
                 f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
                 f" and this robot's is {own}"
             )
+
+
+def _simulator(model: InverseModel, robot: Robot) -> Record:
+    is_fitted = model.uncertainty is not None and model.prior is None
+    return mechanics(robot) | ({} if is_fitted else joint_losses(robot))
+
+
+def _check_simulator(stored: Record | None, model: InverseModel, robot: Robot) -> None:
+    """A twin is a difference from the simulator, so a load added to both would count twice."""
+    if stored is not None and (change := first_difference(stored, _simulator(model, robot))):
+        raise OutdatedModelError(
+            f"the robot's MJCF or URDF has changed since this was learned: the {change};"
+            " train again, which can use the same recordings"
+        )
 
 
 def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:

@@ -17,6 +17,8 @@ class RobotClock:
         self.jumps = 0
         self._arrival = -math.inf
         self._odd = 0
+        self.follows_stamps = True
+        """False while it goes by times of arrival."""
 
     def advance(self, stamp: float, arrival: float) -> bool:
         """False for a message that is out of order. A stamp of zero stands for the `arrival`."""
@@ -31,6 +33,7 @@ class RobotClock:
             guess = self.now + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
             self.offset, time = self.offset + guess - time, guess
         self.now, self._arrival = time, arrival
+        self.follows_stamps = bool(stamp) and not self._odd
         return True
 
     def skip(self, seconds: float) -> None:

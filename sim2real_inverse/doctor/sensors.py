@@ -5,11 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.gravity_checks import check_accelerometer
 from sim2real_inverse.control.joint_input import slow_states
 from sim2real_inverse.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.seating import tilt
+from sim2real_inverse.robot.sensor_checks import (
+    NO_ORIENTATION,
+    false_orientation,
+    false_velocities,
+    has_orientation,
+)
 
 _SAME_CLOCK = 1.0
 
@@ -85,26 +90,43 @@ def check_base_timing(robot: Robot, sensor: Samples, states: Samples) -> list[Fi
     return found
 
 
-def check_orientation(robot: Robot, imu: Samples, acceleration: Array | None) -> Finding:
-    wxyz, ros = imu.values[-1, :4], robot.config.ros
-    if not abs(np.linalg.norm(wxyz) - 1) < 0.1:
-        message = f"the orientation on {imu.topic} is not a unit quaternion"
+def check_velocities(robot: Robot, states: Samples) -> list[Finding]:
+    false = []
+    for joint, name in enumerate(robot.joints):
+        rows = np.isfinite(states.values[:, :2, joint]).all(axis=1)
+        stamps, (q, dq) = states.stamps[rows], states.values[rows, :2, joint].T[..., None]
+        is_stamped = bool((np.diff(stamps) > 0).all())
+        time = stamps if is_stamped else states.arrivals[rows]
+        false += [name] * bool(false_velocities(time, np.unwrap(q, axis=0), dq, is_stamped)[0])
+    message = f"the velocities of {', '.join(false)} on {states.topic} contradict the positions"
+    mend = "they will be estimated, with more noise; check the driver's sign and unit for them"
+    return [warning("velocity", message, mend)] * bool(false)
+
+
+def check_orientation(robot: Robot, imu: Samples) -> Finding:
+    ros, safety = robot.config.ros, robot.config.safety
+    if not has_orientation(imu.values[-1]):
+        message = f"{imu.topic} {NO_ORIENTATION}"
         return error("quaternion", message, "put an orientation filter between it and ros.imu")
 
-    def lean(quaternion: Array) -> float:
-        return tilt(np.r_[0, 0, 0, quaternion])
+    def lean(values: Array) -> float:
+        return tilt(np.r_[0, 0, 0, values[-1, :4]])
 
-    def is_sound(quaternion: Array) -> bool:
-        is_upright = lean(quaternion) <= robot.config.safety.max_tilt
-        return is_upright and not check_accelerometer(quaternion, acceleration)
+    def contradiction(values: Array) -> str:
+        return false_orientation(imu.stamps, imu.arrivals, values, safety.check_gravity)
 
-    if is_sound(wxyz):
-        return fine("gravity", f"the base leans by {np.degrees(lean(wxyz)):.0f} degrees")
-    message = f"{imu.topic} says that the base leans by {np.degrees(lean(wxyz)):.0f} degrees"
-    if check_accelerometer(wxyz, acceleration):
-        message += ", which its acceleration contradicts"
+    def is_sound(values: Array) -> bool:
+        return lean(values) <= safety.max_tilt and not contradiction(values)
+
+    leans = f"the base leans by {np.degrees(lean(imu.values)):.0f} degrees"
+    if is_sound(imu.values):
+        return fine("gravity", leans)
+    message = f"by the orientation on {imu.topic}, {leans}"
     other, shift = ("wxyz", -1) if ros.imu_quaternion == "xyzw" else ("xyzw", 1)
-    if is_sound(np.roll(wxyz, shift)):
+    if is_sound(np.hstack([np.roll(imu.values[:, :4], shift, axis=1), imu.values[:, 4:]])):
         message += "; with the quaternion in the other order it is upright"
         return error("quaternion", message, f"mend the driver, or set ros.imu_quaternion: {other}")
+    if problem := contradiction(imu.values):
+        problem, _, mend = problem.partition("; ")
+        return error("gravity", f"{message}, but {problem}", mend)
     return error("gravity", message, "stand the robot upright, and align the IMU with its base")

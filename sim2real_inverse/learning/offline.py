@@ -18,12 +18,14 @@ from sim2real_inverse.learning.command_scores import command_error, command_erro
 from sim2real_inverse.learning.equations import WINDOW, sample_interval
 from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model, refit_network
 from sim2real_inverse.learning.network_fit import require_device
+from sim2real_inverse.learning.origin import REAL, origin_of, recorded_gap, with_recorded_gains
 from sim2real_inverse.learning.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.provenance import command_limits, physics
 from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
 
 _ROUNDS = 3
@@ -83,6 +85,7 @@ class Training:
                 if model is None or new.training["misfit"] < _GAIN * model.training["misfit"]:
                     model = replace(new, training=new.training | {"window": recipe.window})
                 if self.checkpoints is not None:
+                    self.checkpoints.mkdir(parents=True, exist_ok=True)
                     write_atomically(self._checkpoint(recordings, turn), to_bytes(model, robot))
             self.on_step()
         assert model is not None
@@ -113,9 +116,9 @@ class Training:
         assert self.checkpoints is not None
         config = self.robot.config
         digest = hashlib.sha256(f"{__version__} {self.seed} {config.to_yaml()}".encode())
-        digest.update(config.model.read_bytes() if config.model else b"")
+        digest.update(json.dumps(physics(self.robot) | command_limits(self.robot)).encode())
         for recording in recordings:
-            digest.update(recording.qpos.tobytes() + recording.command.tobytes())
+            digest.update(b"".join(part.tobytes() for part in vars(recording).values()))
         return self.checkpoints / f"checkpoint_{digest.hexdigest()[:16]}_{turn}.safetensors"
 
 
@@ -135,7 +138,11 @@ def train_from_bags(
     refuse_output_in([*bags, *test_bags], out)
     if shared := {bag.resolve() for bag in bags} & {bag.resolve() for bag in test_bags}:
         raise InputError(f"{shared.pop()} is given both to train on and to test on")
+    robot, notes = with_recorded_gains(robot, [*bags, *test_bags])
+    folder, origin = RunFolder(out.absolute()), origin_of(robot) | REAL
+    folder.check(origin)
     logs = load_logs(bags, robot)
+    logs.notes += notes
     if test_bags:
         held_out = load_logs(test_bags, robot)
         seen, test = list(logs.recordings), held_out.recordings
@@ -144,29 +151,29 @@ def train_from_bags(
         seen, test = split_in_time(logs.recordings, 1 - _TEST_SHARE)
     on_step()
 
-    folder = RunFolder.prepare(out, robot.config)
     training = Training(robot, seed, device, folder.models, on_step)
     used, test = training.within_budget(seen), spread_out(test, _MOST_TEST_SECONDS, robot.dt)
     if sum(map(len, used)) < sum(map(len, seen)):
         logs.notes.append("an even sample of the data was used, to fit learning.memory_budget")
-    model = training.fit(used)
+    model = replace(training.fit(used), gap=recorded_gap(bags))
     scores = _scores(robot, model, used, test)
-    store = ModelStore(folder.models, robot)
-    result = {
-        "model": str(store.path(store.add(model).version)),
-        "train_seconds": sum(map(len, used)) * robot.dt,
-        "test_seconds": sum(map(len, test)) * robot.dt,
-        "has_network": model.network is not None,
-        **scores,
-        "samples": logs.samples,
-        "notes": logs.notes,
-    }
     sources = {
         key: [str(bag.resolve()) for bag in given]
         for key, given in (("bags", bags), ("test_bags", test_bags))
     }
-    record = {"format": _FORMAT, **sources, "seed": seed, **result}
-    write_atomically(folder.training_file, json.dumps(record, indent=1).encode())
+    with folder.open(robot.config, origin):
+        store = ModelStore(folder.models, robot)
+        result = {
+            "model": str(store.path(store.add(model).version)),
+            "train_seconds": sum(map(len, used)) * robot.dt,
+            "test_seconds": sum(map(len, test)) * robot.dt,
+            "has_network": model.network is not None,
+            **scores,
+            "samples": logs.samples,
+            "notes": logs.notes,
+        }
+        record = {"format": _FORMAT, **sources, "seed": seed, **result}
+        write_atomically(folder.training_file, json.dumps(record, indent=1).encode())
     training.forget(used)
     on_step()
     return result

@@ -1,19 +1,29 @@
 """The folder in which a run keeps its robot file, bags, models and report."""
 
+import fcntl
 import hashlib
 import itertools
 import json
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sim2real_inverse.bags.segments import numbered_segments, segment_path
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
-from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.learning.origin import gains_in_robot_files
+from sim2real_inverse.outputs import check_outputs, set_aside
+from sim2real_inverse.robot.config import RobotConfig, is_resolved
+from sim2real_inverse.robot.provenance import Record, first_difference
 
 _FORMAT = 1
 _MARKER = "run.json"
 _BESIDE_OWN = "robot.resolved.yaml"
+# The rest of an origin may change until something has been recorded or accepted under it.
+_IDENTITY = ("format", "robot", "joints", "mode", "rate", "simulated")
 
 
 @dataclass(frozen=True)
@@ -55,64 +65,96 @@ class RunFolder:
         return next((RunFolder(p) for p in places if (p / _MARKER).is_file()), None)
 
     @staticmethod
-    def prepare(
-        path: Path | None, config: RobotConfig, simulated: bool = False, urdf: str | None = None
-    ) -> "RunFolder":
-        """Make a folder, or reopen one that holds the same robot. Default: a new one in `runs/`.
+    def at(path: Path | None, robot_name: str) -> "RunFolder":
+        """Default: a new one in `runs/`. Nothing is written yet."""
+        return RunFolder((path or _new_folder(robot_name)).absolute())
+
+    @property
+    def origin(self) -> Record:
+        """What its data comes from. Empty for a folder that no run has used."""
+        marker = self.path / _MARKER
+        try:
+            return dict(json.loads(marker.read_bytes())) if marker.exists() else {}
+        except (ValueError, TypeError) as error:
+            raise InputError(f"cannot read {marker}: {one_line(error)}") from None
+
+    def check(self, origin: Record) -> None:
+        """Raises what `open` would, and changes nothing."""
+        with self._lock():
+            self._check(origin)
+
+    @contextmanager
+    def open(self, config: RobotConfig, origin: Record, urdf: str | None = None) -> Iterator[None]:
+        """Makes or resumes the folder, and keeps any other run out of it meanwhile.
 
         `urdf` is a model that came from a topic, and is kept here.
         """
-        try:
-            folder = RunFolder((path or _new_folder(config.name)).absolute())
+        self.check(origin)
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self._lock():
+            is_new = not self.origin
+            self.adopt(origin)
             if urdf is not None:
                 digest = hashlib.sha256(urdf.encode()).hexdigest()[:8]
-                config = config.changed(model=folder.path / f"robot_description.{digest}.urdf")
-            folder._claim(config, simulated)
-            if urdf is not None and config.model is not None:
-                write_atomically(config.model, urdf.encode())
-            folder._store_robot_file(config)
-        except OSError as error:
-            raise InputError(
-                f"cannot use the run folder {error.filename}: {error.strerror}"
-            ) from None
-        return folder
+                model = self.path / f"robot_description.{digest}.urdf"
+                write_atomically(model, urdf.encode())
+                config = config.changed(model=model)
+            self._store_robot_file(config, is_new)
+            self.bags.mkdir(exist_ok=True)
+            self.models.mkdir(exist_ok=True)
+            yield
 
-    def _claim(self, config: RobotConfig, simulated: bool) -> None:
-        """Data from another robot, or from its stand-in, would teach the wrong dynamics."""
-        marker = self.path / _MARKER
-        identity = {
-            "format": _FORMAT,
-            "robot": config.name,
-            "joints": config.joints,
-            "mode": config.actuation.mode,
-            "rate": config.rate,
-            "simulated": simulated,
-        }
-        if not marker.exists():
-            self.path.mkdir(parents=True, exist_ok=True)
-            if self.robot_file.exists():
-                # That one is the user's, and is left alone.
-                write_atomically(self.path / _BESIDE_OWN, self._as_stored(config))
-            write_atomically(marker, json.dumps(identity, indent=1).encode())
+    def adopt(self, origin: Record) -> None:
+        """Notes what the data to come is from, unless what is here came from something else."""
+        self._check_origin(origin)
+        content = {"format": _FORMAT} | self.origin | origin
+        write_atomically(self.path / _MARKER, json.dumps(content, indent=1).encode())
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        if not self.path.is_dir():
+            yield
+            return
+        folder = os.open(self.path, os.O_RDONLY)
         try:
-            stored = dict(json.loads(marker.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"cannot read {marker}: {one_line(error)}") from None
-        for key, own in identity.items():
-            if stored.get(key) != own:
-                raise InputError(
-                    f"{self.path} holds another run: its {key} is {stored.get(key)}, not {own};"
-                    " choose another folder"
-                )
-        self.bags.mkdir(exist_ok=True)
-        self.models.mkdir(exist_ok=True)
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"another run is already using {self.path}") from None
+            yield
+        finally:
+            os.close(folder)
 
-    def _store_robot_file(self, config: RobotConfig) -> None:
-        content = self._as_stored(config)
-        if self.robot_file.exists() and self.robot_file.read_bytes() != content:
-            earlier = (self.path / f"robot.{number}.yaml" for number in itertools.count(1))
-            self.robot_file.rename(next(path for path in earlier if not path.exists()))
-        write_atomically(self.robot_file, content)
+    def _check(self, origin: Record) -> None:
+        own = (_MARKER, self.training_file, self.commands_file, self.models / "ledger.json")
+        for file in (*own, segment_path(self.bags, 0)):
+            check_outputs([self.path / file])
+        beside = self.path / _BESIDE_OWN
+        if beside.exists() and not (self.origin and is_resolved(beside)):
+            raise InputError(f"{beside} exists, and is not as a run left it; choose another folder")
+        self._check_origin(origin)
+
+    def _check_origin(self, origin: Record) -> None:
+        """Data from another robot, gain or gap would teach the wrong dynamics."""
+        stored, has_segments = self.origin, bool(numbered_segments(self.bags))
+        if has_segments and "kp" not in stored:
+            stored = gains_in_robot_files(self.path) | stored
+        is_used = has_segments or (self.models / "ledger.json").exists()
+        for key, own in ({"format": _FORMAT} | origin).items():
+            if key in stored and (is_used or key in _IDENTITY):
+                if change := first_difference(stored[key], own, key):
+                    raise InputError(
+                        f"{self.path} holds another run: its {change}; choose another folder"
+                    )
+
+    def _store_robot_file(self, config: RobotConfig, is_new: bool) -> None:
+        file, content = self.robot_file, self._as_stored(config)
+        if file.exists() and (is_new or not is_resolved(file)):
+            # That one is the user's, and is left alone.
+            file = self.path / _BESIDE_OWN
+        elif file.exists() and file.read_bytes() != content:
+            set_aside(file, "robot")
+        write_atomically(file, content)
 
     def _as_stored(self, config: RobotConfig) -> bytes:
         """A model that lies in the folder goes with it when the folder is moved."""

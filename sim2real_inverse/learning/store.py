@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.model_file import load_model, to_bytes
+from sim2real_inverse.control.model_file import OutdatedModelError, load_model, to_bytes
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.learning.gate import REPLACED, Verdict
@@ -83,9 +83,16 @@ def open_model(path: Path, robot: Robot) -> InverseModel:
         return load_model(path, robot)
     store = ModelStore(path / "models" if (path / "models").is_dir() else path, robot)
     failed = {v.version for v in store.verdicts if not v.accepted and v.reason != REPLACED}
-    version = max(store.accepted, default=0 if store.newest in failed else store.newest)
-    if not version and (path / PRIOR_FILE).is_file():
+    versions = {*store.accepted} | ({store.newest} - failed - {0})
+    if not versions and (path / PRIOR_FILE).is_file():
         return load_model(path / PRIOR_FILE, robot)
-    if not version:
-        raise InputError(f"{path} holds no usable model; name a .safetensors file")
-    return store.load(version)
+    refusals: list[InputError] = []
+    # Accepted ones first. They may all be from before the robot's model was edited.
+    for version in sorted(versions, key=lambda own: (own in store.accepted, own), reverse=True):
+        try:
+            return store.load(version)
+        except OutdatedModelError as error:
+            refusals.append(error)
+    raise next(
+        iter(refusals), InputError(f"{path} holds no usable model; name a .safetensors file")
+    )

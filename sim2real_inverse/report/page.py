@@ -10,9 +10,10 @@ import jinja2
 from sim2real_inverse._version import __version__
 from sim2real_inverse.bags.segments import numbered_segments
 from sim2real_inverse.bags.survey import Survey, survey
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.origin import with_recorded_gains
 from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.outputs import check_outputs, write_output
 from sim2real_inverse.report import figures
 from sim2real_inverse.report.contents import joint_rows, topic_rows
@@ -31,17 +32,24 @@ def write_report(
     out: Path,
     robot: Robot | None,
     bags: list[Path],
-    model: InverseModel | None = None,
+    model_path: Path | None = None,
     folder: RunFolder | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> list[str]:
     """Returns the findings. With no robot, the page shows only what the bags hold."""
     check_outputs([out])
-    record, test_bags = RunRecord(), []
+    record, test_bags, model = RunRecord(), [], None
+    notes: list[str] = []
     if folder is not None and robot is not None:
-        record, model = RunRecord.read(folder, robot), model or best_model(folder, robot)
+        record = RunRecord.read(folder, robot)
         if record.training and not numbered_segments(folder.bags):
             bags, test_bags = ([*map(Path, record.training[k])] for k in ("bags", "test_bags"))
+    if robot is not None:
+        robot, notes = with_recorded_gains(robot, [*bags, *test_bags])
+        if model_path is not None:
+            model = open_model(model_path, robot)
+        elif folder is not None:
+            model = best_model(folder, robot)
     contents = survey(bags, robot.config.log if robot else None)
     on_step()
     page: dict[str, Any] = {
@@ -63,6 +71,7 @@ def write_report(
             page = _about_robot(study, record) | {
                 "notes": [*contents.faults, *study.logs.notes, *describe_losses(study.logs.samples)]
             }
+    page["findings"] += [note[0].upper() + note[1:] for note in notes]
     page["findings"] += [f"A fault: {reason}" for reason in dict.fromkeys(record.faults)]
     said = [page["headline"], *page["findings"]]
     files = [*bags, *test_bags, Path(), *(robot.config.files if robot else [])]

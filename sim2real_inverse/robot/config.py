@@ -22,7 +22,7 @@ from sim2real_inverse.robot.policy_config import POLICY_TYPES, PolicyConfig, ent
 from sim2real_inverse.robot.profiles import with_profile
 from sim2real_inverse.robot.ros_config import RosConfig, with_namespace
 from sim2real_inverse.robot.safety_config import LimitsConfig, RealtimeConfig, SafetyConfig
-from sim2real_inverse.robot.yaml_file import Section, load_yaml
+from sim2real_inverse.robot.yaml_file import Section, load_yaml, read_yaml
 
 
 class ActuationConfig(Section):
@@ -195,6 +195,18 @@ class RobotConfig(Section):
         """With other values for top-level keys, which are not checked."""
         return self.model_copy(update=keys)
 
+    def for_stand_in(
+        self, prefix: str, stop_service: str = "none", with_goals: bool = True
+    ) -> "RobotConfig":
+        """The same robot, with none of its driver's topics or services, and on this machine."""
+        stopping: dict[str, Any] = {
+            "stop_service": stop_service,
+            "stop_deactivates": None,
+            "stop_activates": [],
+        }
+        ros = self.ros.under(prefix, with_goals).model_copy(update={"network": False})
+        return self.changed(ros=ros, safety=self.safety.model_copy(update=stopping))
+
     @property
     def required_policy(self) -> PolicyConfig:
         if self.policy is None:
@@ -211,8 +223,21 @@ class RobotConfig(Section):
 
     def to_yaml(self) -> str:
         """The file with its paths made absolute and its defaults written out."""
-        content = self.model_dump(mode="json", exclude_none=True)
-        return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
+        return _as_text(self.model_dump(mode="json", exclude_none=True))
+
+
+def is_resolved(path: Path) -> bool:
+    """Whether a file is as `to_yaml` lays it out, which nobody's own is."""
+    try:
+        content = read_yaml(path, "robot file")
+    except InputError:
+        return False
+    is_whole = isinstance(content, dict) and {"format", "realtime", "log"} <= content.keys()
+    return is_whole and _as_text(content).encode() == path.read_bytes()
+
+
+def _as_text(content: dict[str, Any]) -> str:
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
 
 
 def load_config(path: Path) -> RobotConfig:

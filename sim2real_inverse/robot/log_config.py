@@ -59,6 +59,8 @@ class LogConfig(Section):
     """Its angular velocity, in its own frame."""
     linear_velocity: Signal | None = None
     """Its linear velocity, in its own frame."""
+    linear_acceleration: Signal | None = None
+    """Its accelerometer, m/s^2, to check the orientation against. Default: that of the same IMU."""
     messages: Annotated[list[ExistingPath], BeforeValidator(as_list)] = []
     """`.msg` files, or folders of them, for types that a bag does not define."""
     clock: Literal["auto", "log"] = "auto"

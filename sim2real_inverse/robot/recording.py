@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.rotations import rotated
 
 _SEAM = 0.05
 _PIECE_SECONDS = 5.0
@@ -60,11 +61,8 @@ def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[
     qpos, qvel = np.zeros((len(q), robot.model.nq)), np.zeros((len(q), robot.model.nv))
     qpos[:, robot.qpos_index], qvel[:, robot.dof_index] = q, dq
     if base is not None:
-        quaternion = base[:, :4] / np.linalg.norm(base[:, :4], axis=1, keepdims=True)
-        axis, linear = quaternion[:, 1:], base[:, 7:10]
-        twice = 2 * np.cross(axis, linear)
-        qpos[:, 3:7] = quaternion
-        qvel[:, :3] = linear + quaternion[:, :1] * twice + np.cross(axis, twice)
+        qpos[:, 3:7] = base[:, :4] / np.linalg.norm(base[:, :4], axis=1, keepdims=True)
+        qvel[:, :3] = rotated(base[:, :4], base[:, 7:10])
         qvel[:, 3:6] = base[:, 4:7]
     return qpos, qvel
 

@@ -1,5 +1,8 @@
 """The `ros` section of the robot file."""
 
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import model_validator
@@ -10,8 +13,24 @@ from sim2real_inverse.robot.yaml_file import Section
 
 Unit = Literal["rad", "deg", "rev", "m", "mm"]
 LOW_CMD = "unitree_go/LowCmd"
-_TOPICS = ("joint_states", "imu", "odometry", "trajectory", "velocity_command", "pose_goal")
+NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
+_SENSORS, _GOALS = (
+    ("joint_states", "imu", "odometry"),
+    ("trajectory", "velocity_command", "pose_goal"),
+)
+_TOPICS = _SENSORS + _GOALS
+_STAND_IN = re.compile(r"/sim2real_(sim|demo|replay|bench)(_\w*)?(?=/)")
 _COMMAND_TOPICS = ("topic", "kp_topic", "kd_topic")
+
+
+def stand_in_of(topic: str) -> str:
+    """The prefix that marks a stand-in's topic, which no driver uses. Empty for any other."""
+    return found[0] if (found := _STAND_IN.match(topic)) else ""
+
+
+def placed_under(prefix: str, topic: str) -> str:
+    """Under this stand-in's prefix in place of any other's, or with "" under none."""
+    return prefix + topic.removeprefix(stand_in_of(topic))
 
 
 class CommandConfig(Section):
@@ -60,6 +79,9 @@ class DriverJoint(Section):
 class RosConfig(Section):
     """The robot's own topics."""
 
+    network: bool = False
+    """Opens the suite to other machines, as far as your ROS settings do. Without it, only this
+    machine can reach it, and it reaches no other. A `role` opens it too."""
     namespace: RosName | None = None
     """Goes before each default topic, and each name here or in `safety` that has no leading `/`."""
     joint_states: RosName = "/joint_states"
@@ -103,12 +125,24 @@ class RosConfig(Section):
         own = (getattr(self.command, key) for key in _COMMAND_TOPICS)
         return [topic for topic in (*(getattr(self, key) for key in _TOPICS), *own) if topic]
 
-    def moved_under(self, namespace: str) -> "RosConfig":
+    @property
+    def stand_in(self) -> str:
+        return stand_in_of(self.joint_states)
+
+    @property
+    def clock_topic(self) -> str:
+        return f"{self.stand_in}/clock"
+
+    def under(self, prefix: str, with_goals: bool) -> "RosConfig":
+        """On the topics of the stand-in with that prefix."""
+        return self._renamed(partial(placed_under, prefix), _TOPICS if with_goals else _SENSORS)
+
+    def _renamed(self, rename: Callable[[str], str], keys: tuple[str, ...]) -> "RosConfig":
         def moved(section: Section, keys: tuple[str, ...]) -> dict[str, Any]:
-            return {key: namespace + topic for key in keys if (topic := getattr(section, key))}
+            return {key: rename(topic) for key in keys if (topic := getattr(section, key))}
 
         command = self.command.model_copy(update=moved(self.command, _COMMAND_TOPICS))
-        return self.model_copy(update={**moved(self, _TOPICS), "command": command})
+        return self.model_copy(update={**moved(self, keys), "command": command})
 
     def with_standard_types(self) -> "RosConfig":
         """For a stand-in, which should not need a maker's messages."""
@@ -116,11 +150,15 @@ class RosConfig(Section):
             return self
         command = CommandConfig(joints=self.command.joints)
         names = {"joint_states": "/joint_states", "imu": "/imu", "command": command}
-        return self.model_copy(update=names).moved_under(self.namespace or "")
+        within = self.namespace or ""
+        return self.model_copy(update=names)._renamed(lambda topic: within + topic, _TOPICS)
 
     def as_recorded(self) -> "RosConfig":
         """A run's bags hold standard types, in the model's names and units."""
         ros = self.with_standard_types()
+        if not ros.stand_in.startswith("/sim2real_demo"):
+            # They are then read like the robot's own, with the user's robot file.
+            ros = ros.under("", with_goals=True)
         command = ros.command
         if command.type == "trajectory_msgs/JointTrajectory":
             command = command.model_copy(update={"type": "sensor_msgs/JointState"})

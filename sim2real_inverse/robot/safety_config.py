@@ -109,7 +109,7 @@ class SafetyConfig(Section):
     """The speed at which a joint that shakes at 6 Hz or more (10 Hz with a moving base) trips a
     fault, rad/s. Default: 0.5, or 4 with a moving base."""
     check_gravity: bool = True
-    """Refuse to start if the IMU's acceleration or the joints' efforts contradict gravity."""
+    """Compare gravity with the IMU's acceleration, and before `start` with the joints' efforts."""
     rest_pose: list[Number] | None = None
     """The pose in which a legged robot lies, rad. Default: `home`, lowered to 45% of its height."""
     stand_time: Positive = 1.5

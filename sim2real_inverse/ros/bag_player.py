@@ -4,9 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rich.console import Console
 from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
@@ -20,7 +18,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode, best_effort, status_name
+from sim2real_inverse.ros.node import SuiteNode, best_effort
 from sim2real_inverse.ros.sensor_output import SensorOutput
 
 _PATIENCE = 120.0
@@ -38,16 +36,18 @@ class _Interrupted(Exception):
 class BagPlayer(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        given = self.robot
+        self.leave_the_drivers_topics()
         robot = self.robot
         self._folder = self.run_folder("Is watched, to know when all has been learned from.")
         self._speed = self.setting("speed", 1.0, "Seconds of the bag in a second.")
         bags = json.loads(self.setting("bags", "[]", "The recordings, as a JSON list."))
         source = self.setting("recorded_robot", "", "The robot file that they fit, if another.")
-        recorded = load_robot(Path(source)) if source else robot
+        recorded = load_robot(Path(source)) if source else given
         self._recordings = load_logs([*map(Path, bags)], recorded).recordings
         self._format = CommandFormat(robot.config)
         depth = wire.REPLAY_DEPTH
-        self._clocks = self.create_publisher(Clock, "/clock", 1)
+        self._clocks = self.create_publisher(Clock, robot.config.ros.clock_topic, 1)
         self._sensors = SensorOutput(self, depth)
         self._commands = self.create_publisher(
             wire.message_class(self._format.type), self._format.topic, depth
@@ -56,13 +56,12 @@ class BagPlayer(SuiteNode):
         self._unanswered: list[float] = []
         self._heard = self._due = 0.0
         self._ticks = self.inbox(Float64MultiArray, "ticks", best_effort(1))
-        self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10, raw=False)
+        self.hear_reports(self._on_report)
 
-    def _on_diagnostics(self, array: Any) -> None:
-        for status in array.status:
-            self._statuses[status.name] = {pair.key: pair.value for pair in status.values}
-            if status.name == status_name("trainer"):
-                self._heard = time.monotonic()
+    def _on_report(self, node: str, figures: dict[str, str]) -> None:
+        self._statuses[node] = figures
+        if node == "trainer":
+            self._heard = time.monotonic()
 
     def work(self) -> None:
         self.finished = True
@@ -104,13 +103,13 @@ class BagPlayer(SuiteNode):
         self._commands.publish(self._format.encode(now, recording.command[row]))
 
     def _is_heard(self) -> bool:
-        reporting = all(status_name(name) in self._statuses for name in _LISTENERS)
+        reporting = all(name in self._statuses for name in _LISTENERS)
         return reporting and self._commands.get_subscription_count() > 0
 
     def _is_learned(self) -> bool:
         finished = finished_segments(self._folder.bags)
         is_closed = len(finished) == len(list(self._folder.bags.glob("[!.]*")))
-        learned = int(self._statuses[status_name("trainer")]["segments_learned"])
+        learned = int(self._statuses["trainer"]["segments_learned"])
         return is_closed and learned >= max(finished, default=1)
 
     def _until(

@@ -1,4 +1,4 @@
-"""The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on its driver's topics."""
+"""The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on topics of its own."""
 
 import math
 import time
@@ -37,10 +37,11 @@ class Bridge(SuiteNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        self.leave_the_drivers_topics()
         robot, gap = self.robot, load_gap(self.setting("gap", "", "The gap file."))
         self._plant = make_plant(name.removesuffix("_bridge"), robot, gap)
         self._sensors = SensorOutput(self, 10)
-        self._own_clock = self.setting("sim_time", False, "Publish /clock, and wait for the nodes.")
+        self._own_clock = self.setting("sim_time", False, "Keep a clock, and wait for the nodes.")
         self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
         self._random = np.random.default_rng()
         self._format = CommandFormat(robot.config)
@@ -51,7 +52,7 @@ class Bridge(SuiteNode):
         self._commands = self.inbox(command_type, self._format.topic, best_effort(1))
         self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
         if self._own_clock:
-            self._clock_ticks = self.create_publisher(Clock, "/clock", 10)
+            self._clock_ticks = self.create_publisher(Clock, robot.config.ros.clock_topic, 10)
             self._plans = self.inbox(JointTrajectory, "desired_states", best_effort(1))
             self._planned = math.inf
         self.serve_trigger("bridge/stop", self._brake)

@@ -11,7 +11,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.controller import State
 from sim2real_inverse.control.fault_record import save_fault
 from sim2real_inverse.control.lifeline import Lifeline
-from sim2real_inverse.ros.command_port import CommandPort
+from sim2real_inverse.ros.command_port import COMMANDERS, CommandPort
 from sim2real_inverse.ros.driver_stop import DriverStop
 from sim2real_inverse.ros.node import SuiteNode, latched
 from sim2real_inverse.ros.state_feed import StateFeed
@@ -35,6 +35,10 @@ class StateBoard:
         self._reason.publish(String(data=reason))
         self._state.publish(String(data=state.value))
 
+    def has_rivals(self) -> bool:
+        """Another suite's in this very namespace, as when two networks are joined."""
+        return bool(self._node.count_publishers(self._reason.topic_name) > len(COMMANDERS))
+
     def take_down(self) -> None:
         self._node.destroy_publisher(self._state)
         self._node.destroy_publisher(self._reason)
@@ -43,15 +47,16 @@ class StateBoard:
 class Commander(SuiteNode):
     def __init__(self, name: str, as_guard: bool) -> None:
         super().__init__(name)
-        self.simulated = self.setting("simulated", False, "The robot is the suite's own bridge.")
         self.replays = self.setting("replay", False, "The robot is a recording.")
+        if self.replays:
+            self.leave_the_drivers_topics()
         self._folder = self.run_folder("Pairs controller and guard, and gets faults/.")
         self.safety = self.robot.config.safety
         self.stopping_time = 3.0 + self.safety.stand_time * self.robot.floating
         """Enough to bring the robot to rest."""
         self.lifeline = Lifeline(self._folder.path, self.robot, as_guard)
         self.driver = DriverStop(self, self.simulated, not self.replays)
-        self.feed = StateFeed(self)
+        self.feed = StateFeed(self, self.lifeline.false_velocities)
         self.port = CommandPort(self, self.robot)
         self.board = StateBoard(self)
         self._savers: list[threading.Thread] = []

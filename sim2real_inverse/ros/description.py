@@ -7,16 +7,15 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.config import RobotConfig, load_config
 from sim2real_inverse.robot.fields import is_description_topic
 from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.robot.ros_config import NETWORK_HINT
+from sim2real_inverse.ros.lookups import latched_text
 
 
-def read_description(topic: str) -> str:
+def read_description(topic: str, network: bool) -> str:
     """The URDF that robot_state_publisher keeps on a latched topic."""
-    try:
-        from sim2real_inverse.ros.visits import read_latched_text
-    except ImportError:
-        raise InputError(f"reading {topic} needs ROS 2; save it to a file instead") from None
-    if (urdf := read_latched_text(topic)) is None:
-        raise InputError(f"model: nothing came on {topic}; is robot_state_publisher running?")
+    if (urdf := latched_text(topic, network)) is None:
+        hint = "" if network else f" Or, {NETWORK_HINT}."
+        raise InputError(f"model: nothing came on {topic}; is robot_state_publisher running?{hint}")
     return urdf
 
 
@@ -25,7 +24,7 @@ def load_live_robot(path: Path) -> tuple[Robot, str | None]:
     config = load_config(path)
     if config.model is None or not is_description_topic(config.model):
         return load_robot(path), None
-    text = read_description(str(config.model))
+    text = read_description(str(config.model), config.ros.network)
     return _robot_from_text(config, text), text
 
 

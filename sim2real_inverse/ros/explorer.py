@@ -8,8 +8,10 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.control.exploration import Exploration
 from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.learning.origin import origin_of
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, latched
+from sim2real_inverse.ros.pairing import await_origin
 from sim2real_inverse.ros.recorder import Recorder
 
 _STOPPING_PATIENCE = 3.5
@@ -19,7 +21,7 @@ class Explorer(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         os.nice(5)
-        folder = self.run_folder("Bags go in its bags/ folder.")
+        self._folder = folder = self.run_folder("Bags go in its bags/ folder.")
         self._exploring = self.setting("explore", False, "Explore from the start.")
         self._recording = self.setting("record", True, "Record from the start.")
         self._recorder = Recorder(self, folder)
@@ -27,6 +29,11 @@ class Explorer(SuiteNode):
         self._models: dict[int, InverseModel] = {}
         self._gate = wire.NO_MODELS
         self._state = ""
+        self._is_paired = False
+        if self.setting("remote", False, "The controller has another run folder."):
+            await_origin(self, folder, self._pair)
+        else:
+            self._pair()
 
         self._schedules = self.create_publisher(JointTrajectory, "exploration", 2)
         self.listen(String, "state", self._on_state, latched(), raw=False)
@@ -37,6 +44,10 @@ class Explorer(SuiteNode):
         self.serve_switch("record", lambda on: setattr(self, "_recording", on))
         self.create_timer(0.05, lambda: self._step())
         self.create_timer(1.0, self._report)
+
+    def _pair(self) -> None:
+        self._recorder.describe_source(self._folder.origin | origin_of(self.robot))
+        self._is_paired = True
 
     def _on_state(self, message: Any) -> None:
         self._state = message.data
@@ -58,6 +69,8 @@ class Explorer(SuiteNode):
             self._step(end_segment=True)
 
     def _step(self, end_segment: bool = False) -> None:
+        if not self._is_paired:
+            return
         self._record(end_segment)
         # Probation compares models as they will be used, which is without exploration.
         allowed = self._exploring and self._state == "running" and self._gate.candidate is None
@@ -84,6 +97,9 @@ class Explorer(SuiteNode):
 
     def wind_down(self) -> None:
         self._exploring = False
+        if self.crashed or not self._is_paired:
+            # What is waiting may be another robot's.
+            return
         # The controller brakes on its way out, and those commands belong in the bag too.
         self.work_until(lambda: not self._recorder.hears_commands, _STOPPING_PATIENCE)
         self._record(end_segment=True)

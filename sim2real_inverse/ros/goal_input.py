@@ -1,8 +1,9 @@
 """The policy's goals: joint trajectories, poses or velocity commands."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.robot.ros_config import placed_under
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 
@@ -24,19 +26,30 @@ class GoalInput(Protocol):
         """Call before each plan. `in_use` says whether the controller takes any notice of it."""
 
 
+def _listen(node: SuiteNode, form: GoalFormat, take: Callable[[bytes], None], qos: Any) -> None:
+    """A stand-in also takes goals under its own prefix, where no real robot hears them."""
+    kind, stand_in = wire.message_class(form.type), node.robot.config.ros.stand_in
+    # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
+    copies = node.create_publisher(kind, "goal", 10)
+
+    def on_goal(raw: bytes) -> None:
+        take(raw)
+        copies.publish(raw)
+
+    for topic in {form.topic, placed_under(stand_in, form.topic) if stand_in else form.topic}:
+        node.listen(kind, topic, on_goal, qos)
+
+
 class _SingleGoals:
     """A trajectory or a pose stands until the next one, and is dropped while nothing follows it."""
 
     def __init__(self, node: SuiteNode, policy: Policy, form: GoalFormat) -> None:
         self._node, self._policy, self._format = node, policy, form
         self._goal: tuple[float, Waypoints | Array] | None = None
-        # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
-        self._copy = node.create_publisher(wire.message_class(form.type), "goal", 10)
-        node.listen(wire.message_class(form.type), form.topic, self._on_goal, 10)
+        _listen(node, form, self._on_goal, 10)
 
     def _on_goal(self, raw: bytes) -> None:
         goal = self._format.decode(raw) if self._format.kind == "pose" else _waypoints(raw)
-        self._copy.publish(raw)
         self._goal = time.monotonic(), goal
 
     def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
@@ -70,7 +83,7 @@ class _Velocities:
         self._node, self._policy, self._format, self._topic = node, policy, form, form.topic
         self._velocity = np.zeros(3)
         self._now = self._heard_at = self._heard_on_wall = 0.0
-        node.listen(wire.message_class(form.type), self._topic, self._on_velocity, best_effort(1))
+        _listen(node, form, self._on_velocity, best_effort(1))
 
     def _on_velocity(self, raw: bytes) -> None:
         velocity = self._format.decode(raw)

@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 
 from sim2real_inverse.control import lifeline
 from sim2real_inverse.control.controller import State
@@ -18,7 +17,8 @@ from sim2real_inverse.control.tick_log import SENDING, Activity, TickLog, Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.process import prefer_this_process
 from sim2real_inverse.ros.commander import BLIND_PERIOD, Commander, StateBoard
-from sim2real_inverse.ros.node import best_effort, status_name
+from sim2real_inverse.ros.namespaces import LEARNING
+from sim2real_inverse.ros.node import best_effort
 from sim2real_inverse.ros.tick_feed import TickFeed
 
 _WATCH_PERIOD = 0.002
@@ -26,7 +26,6 @@ _COVER_PERIOD = 0.0005
 _CHORE_PERIOD = 0.05
 _STATE_DEPTH = 8
 _UNPUBLISHED_TIME = 0.2
-_LEARNERS = ("explorer", "trainer")
 _LEARNER_PATIENCE = 5.0
 _AIMS = {lifeline.COMMANDING: Aim.WAIT, lifeline.STOPPING: Aim.STOP, lifeline.IN_FAULT: Aim.FAULT}
 
@@ -49,10 +48,10 @@ class Guard(Commander):
         self._state: State | None = None
         """Only once it has latched does the guard speak for the suite."""
         self._reason = ""
-        self._clear_service: Any = None
+        self._clear_services: list[Any] = []
         self._chores_done = self._sent_at = self._time = self._period = 0.0
         self._heard: dict[str, float] = {}
-        self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, best_effort(10))
+        self.hear_reports(lambda node, _: self._heard.update({node: time.monotonic()}))
         self.create_timer(1.0, self._report)
         priority = robot.config.realtime.priority
         prefer_this_process(priority and priority + 1, None)
@@ -149,7 +148,7 @@ class Guard(Commander):
             self._aim = Aim.FAULT
             self.driver.stop()
         self.board.show(self._state, self._reason)
-        self._clear_service = self.serve_trigger("clear_fault", self._clear_fault)
+        self._clear_services = self.serve_trigger("clear_fault", self._clear_fault)
         theirs = self._controllers_log.last()
         # The controller's last commands never left in a batch, and they belong in the bag.
         self._ticks.publish_rows(theirs[-round(_UNPUBLISHED_TIME / self.robot.dt) - 1 :])
@@ -177,19 +176,15 @@ class Guard(Commander):
         if self._state is not None:
             self._state, self._reason = None, ""
             self.driver.give_up()
-            self.destroy_service(self._clear_service)
+            for service in self._clear_services:
+                self.destroy_service(service)
             # A latched topic would go on telling newcomers of this fault.
             self.board.take_down()
             self.board = StateBoard(self)
 
-    def _on_diagnostics(self, raw: bytes) -> None:
-        for name in _LEARNERS:
-            if status_name(name).encode() in raw:
-                self._heard[name] = time.monotonic()
-
     def _report(self) -> None:
         oldest = time.monotonic() - _LEARNER_PATIENCE
-        silent = " and the ".join(n for n in _LEARNERS if self._heard.get(n, math.inf) < oldest)
+        silent = " and the ".join(n for n in LEARNING if self._heard.get(n, math.inf) < oldest)
         warning = f"no word from the {silent}; control goes on" if silent else ""
         if warning:
             self.warn(warning, every=60)

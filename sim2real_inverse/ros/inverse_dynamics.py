@@ -19,6 +19,7 @@ from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.commander import BLIND_PERIOD, Commander
 from sim2real_inverse.ros.guidance import Guidance
 from sim2real_inverse.ros.node import best_effort, latched
+from sim2real_inverse.ros.pairing import announce_origin
 from sim2real_inverse.ros.shadow import Shadow
 from sim2real_inverse.ros.tick_feed import TickFeed
 
@@ -29,6 +30,7 @@ LONGEST_WAIT = 0.004
 _CHORE_PERIOD = 0.1
 _FRESH = 0.1
 _PARTING_PATIENCE = 0.3
+_DRIVER_PATIENCE = 10.0
 _BEYOND_LIMITS = 0.3
 
 
@@ -52,6 +54,7 @@ class InverseDynamics(Commander):
         self._announced: State | None = None
         self._drove = self._stop_asked = False
         self._chores_done = self._reported = self._sent_blind = time.monotonic()
+        self._expected = time.monotonic() + _DRIVER_PATIENCE
 
         depth = wire.REPLAY_DEPTH if self.replays else STATE_DEPTH
         self.listen(self.feed.type, self.feed.topic, self._on_state, best_effort(depth))
@@ -60,6 +63,7 @@ class InverseDynamics(Commander):
         self.serve_trigger("stop", self._stop)
         self.serve_trigger("estop", self._estop)
         self.serve_trigger("clear_fault", self._clear_fault)
+        announce_origin(self, self._folder, self.simulated)
         self.serve_switch("shadow", self._switch_shadow)
         self._switch_shadow(self.setting("shadow", False, "Begin in shadow.") or self.replays)
         prefer_this_process(robot.config.realtime.priority, robot.config.realtime.cpus)
@@ -164,7 +168,9 @@ class InverseDynamics(Commander):
 
     def _refusal(self) -> str:
         robot, q = self.robot, self._joints.q
-        if problem := self._foreign_robot() or self.feed.problem(_FRESH, excuse_pause=False):
+        if self.board.has_rivals():
+            return f"another suite's controller is in {self.get_namespace()} too; stop one of them"
+        if problem := self.feed.problem(_FRESH, excuse_pause=False):
             return problem
         if problem := slow_states(robot, min(self._joints.last_steps)):
             return problem
@@ -182,14 +188,6 @@ class InverseDynamics(Commander):
         if not self._guard.is_watching:
             return "the guard is not running: start it with the same robot and run_dir"
         return self.port.rivals()
-
-    def _foreign_robot(self) -> str:
-        if not self.simulated:
-            return ""
-        names = [info.node_name for info in self.get_publishers_info_by_topic(self.feed.topic)]
-        if names in ([], ["mujoco_bridge"], ["gazebo_bridge"]):
-            return ""
-        return f"another robot publishes {self.feed.topic}, and a simulated run must not command it"
 
     def _stop(self) -> str:
         self._controller.stop()
@@ -225,16 +223,18 @@ class InverseDynamics(Commander):
         self.driver.poll()
         if not self.feed.is_blind:
             self.driver.ends_bridge(False)
-        if self._joints.estimates_velocity:
+        if false := self._joints.false_velocities:
+            problem = f"the velocities of {', '.join(false)} on {self.feed.topic} are false"
+            self.warn(f"{problem}, going by the positions; estimating them", every=np.inf)
+        elif self._joints.estimates_velocity:
             self.warn(f"{self.feed.topic} lacks velocities; estimating them", every=np.inf)
         if self._joints.clock.jumps:
             self._joints.clock.jumps = 0
             self.warn(f"the stamps on {self.feed.topic} jumped; carrying on from there")
+        if not (self.feed.has_ticked or self.replays) and time.monotonic() > self._expected:
+            self.warn(self.feed.problem(_FRESH, excuse_pause=False), every=60)
         if not controller.commanding:
             return
-        if self.simulated and self.count_publishers(self.feed.topic) > 1:
-            controller.go_idle()
-            controller.fault(self._foreign_robot() or "another robot appeared")
         self._fault_if_driving(self.feed.problem(self.safety.timeout))
         if self.port.has_gained_rivals():
             self._fault_if_driving(self.port.rivals())

@@ -13,20 +13,26 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
+from sim2real_inverse.bags.codecs.cdr import Cursor
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.ros.confinement import confine, opens_network
+from sim2real_inverse.ros.namespaces import NAMESPACE, Domain, stand_in_prefix
 
 try:
     from rclpy.experimental import EventsExecutor as Executor
 except ImportError:  # Humble has only the slower one.
     Executor = SingleThreadedExecutor
 
-NAMESPACE = "/sim2real"
+STAND_IN = "stand_in/"
+"""A simulated suite also offers each service under this, where no real one can be called."""
+_STATUS = "sim2real: "
 
 Value = TypeVar("Value", str, bool, int, float)
 
@@ -38,10 +44,6 @@ def best_effort(depth: int) -> QoSProfile:
 
 def latched(depth: int = 1) -> QoSProfile:
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def status_name(node: str) -> str:
-    return f"sim2real: {node}"
 
 
 def _shown(value: object) -> str:
@@ -74,6 +76,11 @@ class SuiteNode(Node):
         if not (robot_file or robot):
             raise InputError("name the robot file: --ros-args -p robot:=FILE")
         self.robot = robot or load_robot(Path(robot_file))
+        network = self.robot.config.ros.network
+        self._claim = Domain.of().claim_node(self.get_namespace(), name, network)
+        self.simulated = self.setting("simulated", False, "The robot is a stand-in.")
+        if self.simulated:
+            self.leave_the_drivers_topics()
         self.finished = self.crashed = False
         self._inboxes: Node | None = None
         self._warned: dict[str, float] = {}
@@ -92,6 +99,12 @@ class SuiteNode(Node):
         if not isinstance(value, type(default)):
             raise InputError(f"the parameter {name} is a {type(default).__name__}, not {value!r}")
         return value
+
+    def leave_the_drivers_topics(self) -> None:
+        """For a node that is, or works with, a stand-in. Call it before `robot` is used."""
+        config = self.robot.config
+        prefix = config.ros.stand_in or stand_in_prefix(self.get_namespace())
+        self.robot = self.robot.with_config(ros=config.ros.under(prefix, with_goals=False))
 
     def run_folder(self, purpose: str) -> RunFolder:
         return RunFolder(Path(self.setting("run_dir", "run", purpose)).absolute())
@@ -129,7 +142,7 @@ class SuiteNode(Node):
 
         self.create_subscription(message_type, topic, guarded, qos, raw=raw)
 
-    def serve_trigger(self, name: str, action: Callable[[], str]) -> Any:
+    def serve_trigger(self, name: str, action: Callable[[], str]) -> list[Any]:
         return self._serve(Trigger, name, lambda request: action())
 
     def serve_switch(self, name: str, action: Callable[[bool], None]) -> None:
@@ -139,7 +152,7 @@ class SuiteNode(Node):
 
         self._serve(SetBool, name, switch)
 
-    def _serve(self, service_type: Any, name: str, action: Callable[[Any], str]) -> Any:
+    def _serve(self, service_type: Any, name: str, action: Callable[[Any], str]) -> list[Any]:
         def respond(request: Any, response: Any) -> Any:
             try:
                 response.message, response.success = action(request), True
@@ -147,7 +160,8 @@ class SuiteNode(Node):
                 response.message, response.success = str(error), False
             return response
 
-        return self.create_service(service_type, name, respond)
+        names = [name, *[STAND_IN + name] * self.simulated]
+        return [self.create_service(service_type, own, respond) for own in names]
 
     def warn(self, text: str, key: str | None = None, every: float = 5.0) -> None:
         now = time.monotonic()
@@ -159,14 +173,28 @@ class SuiteNode(Node):
         """Publish this node's status on `/diagnostics`."""
         status = DiagnosticStatus(
             level=getattr(DiagnosticStatus, level),
-            name=status_name(self.get_name()),
+            name=_STATUS + self.get_name(),
             message=message,
             hardware_id=self.robot.config.name,
             values=[KeyValue(key=key, value=_shown(value)) for key, value in figures.items()],
         )
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
+        array.header.frame_id = self.get_namespace()
         self._diagnostics.publish(array)
+
+    def hear_reports(self, callback: Callable[[str, dict[str, str]], None]) -> None:
+        """Each node's name and figures, from this suite alone: all share `/diagnostics`."""
+
+        def on_diagnostics(raw: bytes) -> None:
+            header = Cursor(raw)
+            header.time()
+            if header.text() == self.get_namespace():
+                for status in deserialize_message(raw, DiagnosticArray).status:
+                    figures = {pair.key: pair.value for pair in status.values}
+                    callback(status.name.removeprefix(_STATUS), figures)
+
+        self.listen(DiagnosticArray, "/diagnostics", on_diagnostics, best_effort(10))
 
     def spin_once(self, timeout: float = 0.1) -> None:
         self._spinner.spin_once(timeout)
@@ -188,9 +216,12 @@ class SuiteNode(Node):
         if self._inboxes is not None:
             self._inboxes.destroy_node()
         self.destroy_node()
+        self._claim.close()
 
 
 def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal) -> int:
+    if not opens_network(sys.argv):
+        confine()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_type(name)

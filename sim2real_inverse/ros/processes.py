@@ -1,17 +1,15 @@
 """Running a graph where `ros2 launch` is not installed."""
 
 import ctypes
-import importlib.util
 import os
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-from sim2real_inverse.errors import InputError
 from sim2real_inverse.process import StopSignal, module_command
 from sim2real_inverse.ros.graph import Graph, Process
+from sim2real_inverse.ros.lookups import child_environment
 
 INTERRUPTED = 130
 _PR_SET_PDEATHSIG = 1
@@ -19,26 +17,12 @@ _GRACE = 10.0
 _BAD_INPUT = 2
 
 
-def require_ros() -> None:
-    if importlib.util.find_spec("rclpy") is None:
-        raise InputError(
-            "this needs ROS 2, and rclpy is not installed: source your ROS 2 set-up,"
-            " or install the wheels in requirements/ros-wheels.txt"
-        )
-
-
 def run_graph(graph: Graph, quiet: bool = False) -> int:
     """Until Ctrl-C, or until a process ends the run. With `quiet`, standard output stays empty."""
     stop = StopSignal()
-    environment = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{name}] {message}"} | os.environ
-    environment |= graph.environment
-    environment.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+    environment = child_environment(graph.place.environment)
+    environment.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "[{name}] {message}")
     environment.setdefault("ROS_LOG_DIR", str(graph.folder.path / "log"))
-    # The nodes must run this very copy of the package, installed or not.
-    package_parent = str(Path(__file__).resolve().parents[2])
-    if Path(package_parent, "package.xml").exists():
-        paths = (package_parent, environment.get("PYTHONPATH"))
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     running: list[tuple[Process, subprocess.Popen[bytes]]] = []
     try:
         for process in graph.processes:
@@ -46,6 +30,7 @@ def run_graph(graph: Graph, quiet: bool = False) -> int:
         return _watch(running, stop)
     finally:
         _shut_down([child for _, child in running])
+        graph.place.claims.close()
 
 
 def spawn(

@@ -23,6 +23,7 @@ from sim2real_inverse.control.joint_input import STALE_TIME
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.robot.provenance import Record
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import Inbox, SuiteNode, best_effort
 
@@ -50,16 +51,16 @@ class Recorder:
         self._budget = DiskBudget(folder.bags, learning.disk_budget, learning.when_full != "stop")
         self._segments = SegmentRecorder(folder.bags, learning.segment_time, self._budget)
         self._tally = CommandTally(folder.commands_file)
-        self._ros, goals = config.ros.as_recorded(), GoalFormat(config)
-        self._format = CommandFormat(config.changed(ros=self._ros))
-        goal_source = "goal" if goals.kind in ("trajectory", "pose") else goals.topic
+        self._ros = config.ros.as_recorded()
+        recorded = config.changed(ros=self._ros)
+        self._format, goals = CommandFormat(recorded), GoalFormat(recorded)
         self._ticks = node.inbox(Float64MultiArray, "ticks", _DEPTH)
         self._guard_ticks = node.inbox(Float64MultiArray, "guard_ticks", _DEPTH)
         self._base = node.inbox(Float64MultiArray, "base_states", _DEPTH)
         verbatim = [
             ("desired_states", "desired_states", messages.TRAJECTORY, JointTrajectory),
             ("shadow_commands", "shadow_commands", messages.JOINT_STATE, JointState),
-            (goals.topic, goal_source, goals.type, wire.message_class(goals.type)),
+            (goals.topic, "goal", goals.type, wire.message_class(goals.type)),
         ]
         self._verbatim = [
             (node.resolve_topic_name(topic), kind, node.inbox(cls, source, best_effort(_DEPTH)))
@@ -82,6 +83,10 @@ class Recorder:
     def figures(self) -> dict[str, float]:
         counts = {f"commands_{name}": count for name, count in self._tally.figures.items()}
         return {**counts, "bag_megabytes": self._budget.megabytes}
+
+    def describe_source(self, origin: Record) -> None:
+        """For the segments to come. The stand-in's whole model stays in the run folder."""
+        self._segments.origin = {key: value for key, value in origin.items() if key != "model"}
 
     def collect(self, keep: bool, end_segment: bool = False) -> None:
         """Take what has arrived, and write it if `keep` and the controller is at work."""

@@ -9,13 +9,16 @@ from pathlib import Path
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.bags.storage.files import refuse_output_in
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.origin import REAL, origin_of, recorded_gap, with_recorded_gains
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.robot.policy_config import ComputedTorqueConfig
-from sim2real_inverse.ros.graph import Graph, Process, private_environment
+from sim2real_inverse.robot.ros_config import placed_under
+from sim2real_inverse.ros.graph import Graph, Place, Process
+from sim2real_inverse.ros.namespaces import NAMESPACE
 
 _NAMESPACE = "/sim2real_replay"
 
@@ -27,10 +30,10 @@ def replay_graph(
     model: Path | None = None,
     speed: float = 1.0,
 ) -> Graph:
-    """With no bags, the nodes listen on the robot's own topics for another player."""
+    """With no bags, the nodes wait for another player."""
     if not 0 < speed < math.inf:
         raise InputError(f"the speed is a positive number, not {speed}")
-    loaded = load_robot(robot)
+    loaded, notes = with_recorded_gains(load_robot(robot), bags)
     config = loaded.config
     if config.policy is None and not loaded.base_moves:
         # Learning needs no policy, but the nodes keep its pace.
@@ -46,7 +49,12 @@ def replay_graph(
     if run_dir is not None:
         refuse_output_in(bags, run_dir)
     load_logs(bags, loaded)
-    folder = RunFolder.prepare(run_dir, config)
+    folder, origin = RunFolder.at(run_dir, config.name), origin_of(loaded) | REAL
+    if (gap := recorded_gap(bags)) is not None:
+        origin["gap"] = gap
+    folder.check(origin)
+    place = Place.apart("replay", _NAMESPACE if bags else NAMESPACE)
+    place.open(folder, config.for_stand_in(place.prefix), origin)
     files: dict[str, str | bool | float] = {"robot": str(folder.robot_file)}
     run = {**files, "run_dir": str(folder.path)}
     processes = [
@@ -64,7 +72,8 @@ def replay_graph(
             "recorded_robot": str(robot.absolute()),
         }
         processes.append(Process("bag_player", playing, True))
-        # Even on a live robot's domain, no topic is then shared with it or with its suite.
-        remaps = {t: _NAMESPACE + t for t in (*config.ros.topics, "/clock", "/diagnostics")}
-        processes = [replace(p, remaps={"__ns": _NAMESPACE, **remaps}) for p in processes]
-    return Graph(folder, processes, private_environment(own_domain=True))
+    else:
+        topics = (*config.ros.topics, "/clock")
+        remaps = " ".join(f"{topic}:={placed_under(place.prefix, topic)}" for topic in topics)
+        notes.append(f"to begin, on that domain: ros2 bag play BAG --clock --remap {remaps}")
+    return Graph(folder, [replace(p, remaps=place.remaps) for p in processes], place, notes)

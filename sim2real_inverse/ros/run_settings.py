@@ -111,8 +111,8 @@ def _check_role(settings: RunSettings) -> None:
         raise unknown("role", settings.role, ROLES)
     if settings.compare and (settings.shadow or settings.role != "all"):
         raise InputError("a comparison needs every node, commanding; leave out --shadow and --role")
-    if settings.role == "workstation" and (settings.shadow or settings.duration):
-        raise InputError("--shadow and --duration belong to the role robot")
+    if settings.role == "workstation" and (settings.sim or settings.shadow or settings.duration):
+        raise InputError("--sim, --shadow and --duration belong to the role robot")
     if settings.role == "robot" and (settings.model or settings.explore or not settings.learn):
         raise InputError("--model, --explore and --no-learn belong to the role workstation")
 

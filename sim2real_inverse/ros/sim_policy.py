@@ -8,7 +8,7 @@ from std_msgs.msg import Float64, Float64MultiArray, String, UInt8MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.gravity_checks import EffortCheck, check_accelerometer
+from sim2real_inverse.control.gravity_checks import EffortCheck
 from sim2real_inverse.control.history import History
 from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
@@ -116,7 +116,9 @@ class SimPolicy(SuiteNode):
             if trip:
                 self._supervisor.gate.veto(trip, float(ticks.time[-1]))
         self._trip = self._trip or trip
-        return self._trip and wire.TRIP + self._trip
+        if self._trip:
+            return wire.TRIP + self._trip
+        return "" if self._base is None else self._base.contradiction(float(ticks.time[-1]))
 
     def _check_at_rest(self, ticks: Ticks, qpos: Array) -> str:
         if self._use == _IN_SHADOW:
@@ -125,10 +127,10 @@ class SimPolicy(SuiteNode):
             return (
                 f"gravity points the wrong way: {tilted}; is it upright, and the IMU's frame too?"
             )
+        if self._base is not None:
+            return self._base.contradiction(float(ticks.time[-1]))
         if not self.robot.config.safety.check_gravity:
             return ""
-        if self._base is not None:
-            return check_accelerometer(qpos[3:7], self._base.acceleration)
         return self._check_efforts(ticks.q[-1], ticks.dq[-1], ticks.effort[-1])
 
     def _object(self, objection: str) -> None:

@@ -2,10 +2,12 @@
 
 from rosgraph_msgs.msg import Clock
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.codecs.states import StateFormat
 from sim2real_inverse.control.joint_input import JointInput
 from sim2real_inverse.control.silence import Silence
+from sim2real_inverse.robot.ros_config import NETWORK_HINT
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 
@@ -13,13 +15,14 @@ _LONGEST_TURN = 0.01
 
 
 class StateFeed:
-    def __init__(self, node: SuiteNode) -> None:
+    def __init__(self, node: SuiteNode, false_velocities: Array | None = None) -> None:
         self._node = node
-        self.topic = node.robot.config.ros.joint_states
-        self.joints = JointInput(node.robot)
+        self._ros = ros = node.robot.config.ros
+        self.topic = ros.joint_states
+        self.joints = JointInput(node.robot, false_velocities)
         self._format = StateFormat(node.robot.config)
         self.type = wire.message_class(self._format.type)
-        self._clock = node.inbox(Clock, "/clock", best_effort(1))
+        self._clock = node.inbox(Clock, ros.clock_topic, best_effort(1))
         self._simulated_time: float | None = None
         self._silence = Silence(_LONGEST_TURN)
         self._last = b""
@@ -42,6 +45,7 @@ class StateFeed:
 
     def update(self, now: float) -> None:
         """Call on every turn of the loop."""
+        self.joints.check_velocities()
         silence = self._silence.update(now, self._ticked)
         self._ticked = False
         self.is_blind = silence > 0 and silence > self.joints.stale_time and not self._is_paused()
@@ -56,7 +60,10 @@ class StateFeed:
         if names and missing:
             absent = self._format.joint_names[self._node.robot.joints.index(missing[0])]
             return f"{self.topic} gives no position for {absent}; it names: {', '.join(names)}"
-        return f"no {'new ' * self.has_ticked}joint states on {self.topic}"
+        if self.has_ticked:
+            return f"no new joint states on {self.topic}"
+        hint = "" if self._ros.network or self._ros.stand_in else f"; {NETWORK_HINT}"
+        return f"no joint states on {self.topic}{hint}"
 
     def _is_paused(self) -> bool:
         """Whether the stamps are on `/clock`, and that has not moved on without them."""
@@ -65,4 +72,5 @@ class StateFeed:
         if self._simulated_time is None:
             return False
         ahead = self._simulated_time - (self.joints.clock.now - self.joints.clock.offset)
-        return abs(ahead) < self.joints.stale_time and self._node.count_publishers("/clock") > 0
+        is_level = abs(ahead) < self.joints.stale_time
+        return is_level and self._node.count_publishers(self._ros.clock_topic) > 0

@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 from rich.console import Console
 from rich.progress import Progress
 from std_msgs.msg import Float64MultiArray, String
@@ -17,8 +16,9 @@ from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.report.run_summary import AFTER, BEFORE, LEARNING, EpisodeResult, RunSummary
+from sim2real_inverse.robot.ros_config import placed_under
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode, latched, status_name
+from sim2real_inverse.ros.node import STAND_IN, SuiteNode, latched
 from sim2real_inverse.simulation.live_task import Truth, play_episode
 from sim2real_inverse.simulation.rollout import Goal
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
@@ -27,7 +27,8 @@ _PATIENCE = 60.0
 _OVERTIME = 90.0
 _SETTLING = 0.5
 _VELOCITY_PERIOD = 0.1
-_TRIGGERS = ("start", "estop", "clear_fault", "bridge/reset")
+_TRIGGERS = {name: STAND_IN + name for name in ("start", "estop", "clear_fault")}
+_TRIGGERS["bridge/reset"] = "bridge/reset"
 _SWITCHES = ("learn", "record", "explore")
 
 Script = Generator[None, Truth, Any]
@@ -39,6 +40,7 @@ class TaskRunner(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         os.nice(3)
+        self.leave_the_drivers_topics()
         robot = self.robot
         self._folder = self.run_folder("Gets the report.")
         self._duration = self.setting("duration", 0.0, "Seconds of learning; 0 has no end.")
@@ -49,8 +51,9 @@ class TaskRunner(SuiteNode):
         if self._sends_goals:
             self._task = task_for(robot, continuous=True)
             self._format = form = GoalFormat(robot.config)
-            self._goal_topic = form.topic
-            self._goals = self.create_publisher(wire.message_class(form.type), form.topic, 1)
+            # The robot file's own may be a real robot's too.
+            self._goal_topic = placed_under(robot.config.ros.stand_in, form.topic)
+            self._goals = self.create_publisher(wire.message_class(form.type), self._goal_topic, 1)
         self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
         self._console = Console(highlight=False, markup=False)
         self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
@@ -62,16 +65,18 @@ class TaskRunner(SuiteNode):
         self._trainer_has_fitted = False
         self._velocity: bytes | None = None
         self._velocity_sent = 0.0
-        self._controls = {name: self.create_client(Trigger, name) for name in _TRIGGERS}
+        self._controls = {name: self.create_client(Trigger, to) for name, to in _TRIGGERS.items()}
         if self._compares:
-            self._controls |= {name: self.create_client(SetBool, name) for name in _SWITCHES}
+            self._controls |= {
+                name: self.create_client(SetBool, STAND_IN + name) for name in _SWITCHES
+            }
         self._script = self._run()
         next(self._script)
         self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
         self.listen(String, "fault_reason", self._on_reason, latched(), raw=False)
         self.listen(String, "gate", self._on_gate, latched())
         if self._compares:
-            self.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10, raw=False)
+            self.hear_reports(self._on_report)
         self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
 
     def _on_gate(self, raw: bytes) -> None:
@@ -80,11 +85,8 @@ class TaskRunner(SuiteNode):
     def _on_reason(self, message: Any) -> None:
         self._reason = message.data
 
-    def _on_diagnostics(self, array: Any) -> None:
-        for status in array.status:
-            if status.name == status_name("trainer"):
-                figures = {pair.key: pair.value for pair in status.values}
-                self._trainer_has_fitted |= figures.get("fits", "0") != "0"
+    def _on_report(self, node: str, figures: dict[str, str]) -> None:
+        self._trainer_has_fitted |= node == "trainer" and figures.get("fits", "0") != "0"
 
     def work(self) -> None:
         self.spin_once(0.01)
@@ -181,9 +183,10 @@ class TaskRunner(SuiteNode):
         yield from self._start()
 
     def _has_the_floor(self) -> bool:
-        if self._sends_goals and self.count_publishers(self._goal_topic) > 1:
-            self._sends_goals = False
-            self._console.print(f"someone else publishes {self._goal_topic}; leaving goals to them")
+        for topic in {self._goal_topic, self._format.topic} if self._sends_goals else ():
+            if self.count_publishers(topic) > (topic == self._goal_topic):
+                self._sends_goals = False
+                self._console.print(f"someone else publishes {topic}; leaving goals to them")
         return self._sends_goals and self._state == "running"
 
     def _send(self, goal: Goal) -> None:

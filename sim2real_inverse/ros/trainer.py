@@ -4,6 +4,7 @@ import os
 import queue
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from std_msgs.msg import String, UInt8MultiArray
@@ -92,7 +93,8 @@ class Trainer(SuiteNode):
         if not self._worker.is_alive():
             raise RuntimeError("training has stopped on the error above; control goes on")
         if self._learning and not self._candidates.empty():
-            self._try_to_deliver(self._candidates.get())
+            gap = self._folder.origin.get("gap")
+            self._try_to_deliver(replace(self._candidates.get(), gap=gap))
             self._candidates.task_done()
 
     def _try_to_deliver(self, model: InverseModel) -> None:

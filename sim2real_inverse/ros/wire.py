@@ -2,7 +2,7 @@
 
 import importlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,10 @@ def encode_model(model: InverseModel, robot: Robot) -> bytes:
 
 
 def decode_model(raw: bytes, robot: Robot) -> InverseModel:
-    return from_bytes(messages.decode_byte_array(raw), robot)
+    model = from_bytes(messages.decode_byte_array(raw), robot)
+    # What a stand-in has accepted still has to prove itself on a real robot.
+    is_foreign = model.gap is not None and not robot.config.ros.stand_in
+    return replace(model, trusted=False) if is_foreign else model
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The gap file: how a stand-in robot differs from the simulator."""
 
+import hashlib
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -167,6 +169,11 @@ class Gap(Section):
     """Shoves on a floating base."""
     sensors: Sensors = Sensors()
     """What the measurements suffer."""
+
+    def digest(self) -> str:
+        """Tells one gap from another, for those who control or learn and must not see it."""
+        values = json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+        return f"sha256:{hashlib.sha256(values.encode()).hexdigest()[:16]}"
 
     def build(self, robot: Robot, scene: Robot, loaded: bool = True) -> mujoco.MjModel:
         """The model of `scene`, which is the robot or that with scenery, under this gap."""

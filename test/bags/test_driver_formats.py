@@ -25,7 +25,9 @@ def unitree(walker, walker_file, tmp_path):
 def low_state(positions):
     state = STORE.deserialize_cdr(b"\0\1\0\0" + bytes(1040), LOW_STATE)
     state.imu_state.quaternion = np.float32([0.6, 0, 0, 0.8])
-    state.imu_state.gyroscope, state.imu_state.accelerometer = np.float32([[1, 2, 3], [4, 5, 6]])
+    state.imu_state.gyroscope, state.imu_state.accelerometer = np.float32(
+        [[0.1, 0.2, 3], [0.4, 0.5, 9]]
+    )
     for motor, q in zip(state.motor_state, positions, strict=False):
         motor.q, motor.dq, motor.ddq, motor.tau_est = q, 2 * q, 9, 3 * q
     return bytes(STORE.serialize_cdr(state, LOW_STATE))
@@ -46,8 +48,7 @@ def test_a_low_cmd_has_its_slots_gains_and_checksum(unitree):
 def test_a_low_state_gives_joints_and_the_imu(unitree):
     form, raw = StateFormat(unitree.config), low_state(np.arange(8.0))
     assert form.decode(raw)[1].tolist() == np.outer([1, 2, 3], [-7, 6, 5, 4, 3, 2, 1, 0]).tolist()
-    assert form.decode_imu(raw)[1] == pytest.approx([0.6, 0, 0, 0.8, 1, 2, 3])
-    assert form.acceleration(raw).tolist() == [4, 5, 6]
+    assert form.decode_imu(raw)[1] == pytest.approx([0.6, 0, 0, 0.8, 0.1, 0.2, 3, 0.4, 0.5, 9])
     with pytest.raises(InputError, match="LowState"):
         form.decode(raw[:500])
 

@@ -4,9 +4,8 @@ import pytest
 from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.bags.interrupted import finish_interrupted, whole_messages
 from sim2real_inverse.bags.segment_recorder import DiskBudget, SegmentRecorder
-from sim2real_inverse.bags.segments import finished_segments, is_segment
+from sim2real_inverse.bags.segments import begin_segment, finished_segments, segment_origin
 from sim2real_inverse.bags.tally import CommandTally
-from sim2real_inverse.bags.writer import BagWriter
 from sim2real_inverse.errors import InputError
 from support.logs import motion, plain_entries, two_joints, write_mcap
 from support.robots import read_recordings
@@ -27,12 +26,12 @@ def test_segments_show_only_when_finished_and_a_restart_overwrites_none(tmp_path
 
 
 def test_an_interrupted_segment_is_finished_with_all_that_was_flushed(tmp_path):
-    bag = BagWriter(tmp_path / "segment_000001")
+    bag = begin_segment(tmp_path / "segment_000001", {"kp": [40]})
     bag.write(*entry(1))
     bag.flush()
     bag.write(*entry(2))
     (mended,) = finish_interrupted(tmp_path)
-    assert finished_segments(tmp_path) == {1: mended} and is_segment(mended)
+    assert finished_segments(tmp_path) == {1: mended} and segment_origin(mended) == {"kp": [40]}
     assert list(whole_messages(next(mended.glob("*.mcap")))) == [entry(1)]
 
 

@@ -72,8 +72,8 @@ def test_an_upright_looking_quaternion_in_the_wrong_order_contradicts_the_accele
     up = 9.81 * np.array([-np.sin(1.2), 0, np.cos(1.2)])
     robot = walker.with_config(safety=walker.config.safety.model_copy(update={"max_tilt": 1.3}))
     for wxyz, level in (([cos, 0, sin, 0], "ok"), ([0, cos, 0, sin], "error: quaternion")):
-        imu = Samples("/imu", np.zeros(1), np.zeros(1), np.array([wxyz]))
-        assert text([check_orientation(robot, imu, up)]).startswith(level)
+        imu = Samples("/imu", np.zeros(1), np.zeros(1), np.array([[*wxyz, 0, 0, 0, *up]]))
+        assert text([check_orientation(robot, imu)]).startswith(level)
 
 
 def test_stamps_on_another_clock_are_named(arm):

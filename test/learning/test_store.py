@@ -7,7 +7,6 @@ from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.model_file import from_bytes, to_bytes
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.gate import Verdict
-from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import ModelStore, open_model
 from sim2real_inverse.robot.physics import Physics
 from support.robots import changed_arm
@@ -53,22 +52,3 @@ def test_a_model_cut_short_is_refused(arm, model):
     for length in range(0, len(content), 97):
         with pytest.raises(InputError, match="not a whole"):
             from_bytes(content[:length], arm)
-
-
-def test_a_run_folder_keeps_old_robot_files_and_refuses_other_runs(arm, walker, tmp_path):
-    folder = RunFolder.prepare(tmp_path / "run", arm.config)
-    first = folder.robot_file.read_text()
-    RunFolder.prepare(folder.path, changed_arm(tmp_path, limits={"effort": 9}).config)
-    assert (folder.path / "robot.1.yaml").read_text() == first != folder.robot_file.read_text()
-    with pytest.raises(InputError, match="its robot is demo_arm, not walker"):
-        RunFolder.prepare(folder.path, walker.config)
-    with pytest.raises(InputError, match="simulated"):
-        RunFolder.prepare(folder.path, arm.config, simulated=True)
-
-
-def test_a_run_folder_leaves_the_users_own_robot_file_alone(arm, tmp_path):
-    (tmp_path / "robot.yaml").write_text("# mine")
-    for _ in range(2):
-        folder = RunFolder.prepare(tmp_path, arm.config)
-    assert (tmp_path / "robot.yaml").read_text() == "# mine"
-    assert arm.config.name in folder.robot_file.read_text()

@@ -7,9 +7,11 @@ import pytest
 
 import sim2real_inverse
 from sim2real_inverse.bags.tally import CommandTally
+from sim2real_inverse.learning.origin import origin_of, stand_in_origin
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import ModelStore
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.ranges import load_ranges
 from support.robots import cli, cli_json, read_recordings
 
@@ -22,8 +24,11 @@ def run(tmp_path):
 
 def test_a_run_folder_opens_whole_and_can_be_resumed(run):
     robot = load_robot(run / "robot.yaml")
-    folder = RunFolder.prepare(run, robot.config, simulated=True)
-    assert load_robot(folder.robot_file).config == robot.config
+    folder = RunFolder(run)
+    with folder.open(
+        robot.config, origin_of(robot) | stand_in_origin(robot, "mujoco", Gap().digest())
+    ):
+        assert load_robot(folder.robot_file).config == robot.config
     assert ModelStore(folder.models, robot).accepted == [1]
     assert CommandTally(folder.commands_file).figures["recorded"] == 7743
     assert load_ranges(run / "ranges.yaml").delay == [0.0, 0.02731]

@@ -68,8 +68,9 @@ def test_a_quaternion_in_the_wrong_order_and_missing_odometry_are_named(lab, wal
         "-p",
         f"robot:={wrong}",
     )
-    lab.until(lambda: lab.node.count_publishers("/imu"))
-    found = lab.doctor(walker_file, "--live")
+    lab.until(lambda: lab.node.count_publishers("/sim2real_sim/imu"))
+    sensors = {key: f"/sim2real_sim/{key}" for key in ("joint_states", "imu", "odometry")}
+    found = lab.doctor(edited(walker_file, lab.folder, ros=sensors), "--live")
     assert "set ros.imu_quaternion: wxyz" in found["quaternion"]
     assert "the base velocity is missing" in found["base velocity"]
 

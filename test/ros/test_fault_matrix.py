@@ -64,6 +64,17 @@ def test_control_goes_on_through_awkward_inputs(lab, driver, quirks):
     driver.check_commands()
 
 
+def test_a_velocity_of_zeros_is_estimated_by_the_controller_and_by_its_guard(lab, driver):
+    driver.misbehave("zero velocity")
+    suite = moving(lab, driver)
+    driver.reach()
+    assert lab.state == "running" and "are false" in lab.output
+    driver.get_moving()
+    lab.signal(suite, "inverse_dynamics", signal.SIGKILL)
+    driver.comes_to_rest()
+    driver.check_commands()
+
+
 def test_a_paused_clock_is_waited_out(lab, driver):
     moving(lab, driver, safety={"timeout": 1})
     driver.misbehave("on the clock")

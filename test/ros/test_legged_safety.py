@@ -22,7 +22,7 @@ def height(truths):
 def test_stop_lays_it_down_start_stands_it_up_and_the_guard_crouches_it(lab, walker, tmp_path):
     suite = lab.run(write_walker(tmp_path, safety={"timeout": 3}), *STAND_IN)
     truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")
-    commands = lab.watch(JointState, "/joint_commands")
+    commands = lab.watch(JointState, "/sim2real_sim/joint_commands")
     lab.until(lambda: lab.state == "running" and truths)
     standing = height(truths)
     assert lab.call("stop").success
@@ -43,7 +43,10 @@ def test_stop_lays_it_down_start_stands_it_up_and_the_guard_crouches_it(lab, wal
 def test_where_gains_can_be_sent_a_fault_leaves_only_damping(lab, tmp_path):
     ros = {"imu": "/imu", "odometry": "/odom", "command": {"kp_topic": "/kp", "kd_topic": "/kd"}}
     lab.run(write_walker(tmp_path, ros=ros), *STAND_IN)
-    kp, kd = lab.watch(Float64MultiArray, "/kp"), lab.watch(Float64MultiArray, "/kd")
+    kp, kd = (
+        lab.watch(Float64MultiArray, "/sim2real_sim/kp"),
+        lab.watch(Float64MultiArray, "/sim2real_sim/kd"),
+    )
 
     def gains():
         return kp and kd and (set(kp[-1].data), set(kd[-1].data))
@@ -65,17 +68,27 @@ def test_its_imu_must_be_there_upright_and_stay_so(lab, walker, tmp_path):
     lab.run(write_walker(tmp_path, safety={"timeout": 2}), "--role", "robot")
     lab.refuses_start("no usable messages on /imu")
 
-    imu.orientation.w, imu.orientation.x = 0.0, 1.0
+    imu.orientation_covariance[0] = -1.0
     sent.add("/imu")
+    lab.refuses_start("/imu gives no orientation")
+
+    # From here on it has one, whatever it says.
+    imu.orientation.w, imu.orientation.x = 0.0, 1.0
     lab.refuses_start("gravity points the wrong way: the base is tilted by 180 degrees")
-    imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 1.0, 0.0, -9.8
+    imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 1.0, 0.01, -9.8
     lab.refuses_start("acceleration and its orientation disagree")
 
     imu.linear_acceleration.z = 9.8
     lab.start()
-    imu.orientation.w, imu.orientation.x = 0.8, 0.6
+    imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 0.8, 0.6, 0.0
     lab.until(lambda: lab.state == "fault" and "tripped: the base is tilted" in lab.reason)
-    imu.orientation.w, imu.orientation.x = 1.0, 0.0
+    imu.orientation.w, imu.orientation.x = 1.0, 0.01
+    assert lab.call("clear_fault").success
+    lab.start()
+    # It topples, and its orientation has stuck.
+    imu.angular_velocity.x = 2.0
+    lab.until(lambda: lab.state == "fault" and "angular velocity and its orientation" in lab.reason)
+    imu.angular_velocity.x = 0.0
     assert lab.call("clear_fault").success
     lab.start()
     sent.remove("/imu")

@@ -11,7 +11,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags.segments import finished_segments
-from support.robots import ARM, arm_file, read_recordings
+from support.robots import arm_file, read_recordings
 
 COMMANDS = "/forward_effort_controller/commands"
 
@@ -94,7 +94,7 @@ def test_shadow_shows_and_records_but_commands_nothing(lab, arm, driver):
 def test_start_says_why_it_refuses(lab, driver):
     driver.misbehave("silent")
     suite = driver.run_suite("--role", "robot")
-    lab.refuses_start("no joint states on /joint_states")
+    lab.refuses_start("no joint states on /joint_states; if its driver is on another machine")
     driver.misbehave("half the joints")
     lab.refuses_start("gives no position for shoulder_pan_joint")
     driver.misbehave("upside down")
@@ -118,15 +118,6 @@ def test_a_full_disk_budget_stops_the_recording_and_nothing_else(lab, driver):
     lab.until(lambda: "disk_budget" in lab.status("explorer")["message"])
     lab.until(lambda: int(lab.status("explorer")["commands_lost"]) > 500)
     assert lab.state == "running" and len(finished_segments(lab.folder / "run/bags")) == 1
-
-
-def test_a_simulated_run_will_not_command_a_robot_on_its_topics(lab, driver):
-    commands = lab.watch(Float64MultiArray, COMMANDS)
-    lab.more(lab.watch(JointState, "/joint_states"), 10)
-    lab.run(ARM, "--sim", "mujoco")
-    lab.until(lambda: "another robot" in lab.call("start").message or lab.pause(0.3))
-    lab.pause(3)
-    assert not commands
 
 
 def test_a_core_that_the_machine_lacks_is_named(lab):

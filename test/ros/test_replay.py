@@ -1,4 +1,5 @@
 import json
+import re
 import time
 
 import pytest
@@ -34,8 +35,11 @@ def test_a_replay_learns_the_delay_and_nothing_reaches_the_robots_topics(
 def test_another_player_serves_too_and_start_is_refused(lab, arm, severe_recordings, tmp_path):
     suite = lab.spawn(*COMMAND, "replay", ARM, "--run-dir", lab.folder / "run")
     topics = {"/clock": Clock, "/joint_states": JointState, COMMANDS: Float64MultiArray}
+    lab.until(lambda: "--remap" in lab.output)
+    remaps = dict(re.findall(r"(\S+):=(\S+)", lab.output))
     publish = {
-        name: lab.node.create_publisher(kind, name, 100).publish for name, kind in topics.items()
+        name: lab.node.create_publisher(kind, remaps[name], 100).publish
+        for name, kind in topics.items()
     }
     lab.until(lambda: lab.state == "shadow" and lab.status("explorer")["message"])
     lab.refuses_start("never commands")

@@ -66,7 +66,7 @@ def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
 
     robot = arm_file(lab.folder, safety={"timeout": 5})
     options = ("--sim", "mujoco", "--gap", "arm/moderate", "--sim-time")
-    clock = lab.watch(Clock, "/clock")
+    clock = lab.watch(Clock, "/sim2real_sim/clock")
     exploration = lab.watch(JointTrajectory, "/sim2real/exploration")
     suite = lab.run(robot, *options)
     lab.hurry_trainer(suite)
@@ -102,7 +102,7 @@ def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
 
 
 def test_a_floating_robot_follows_cmd_vel_under_direct(lab, walker, walker_file):
-    commands = lab.watch(JointState, "/joint_commands")
+    commands = lab.watch(JointState, "/sim2real_sim/joint_commands")
     suite = lab.run(walker_file, "--sim", "mujoco", "--sim-time", "--no-task", "--method", "direct")
     lab.until(lambda: lab.state == "running")
     velocities = lab.node.create_publisher(Twist, "/cmd_vel", 1)

@@ -31,7 +31,8 @@ def test_base_messages_put_each_value_in_its_field():
     wxyz, angular, linear = np.array([0.1, 0.2, 0.3, 0.4]), np.arange(1.0, 4), np.arange(4.0, 7)
     imu = deserialize_message(messages.encode_imu(2.0, wxyz, angular), Imu)
     assert (imu.orientation.w, imu.orientation.x, imu.angular_velocity.z) == (0.1, 0.2, 3.0)
-    assert messages.decode_imu(serialize_message(imu))[1].tolist() == [*wxyz, *angular]
+    imu.linear_acceleration.y, imu.linear_acceleration_covariance[0] = 9.0, 0.0
+    assert messages.decode_imu(serialize_message(imu))[1].tolist() == [*wxyz, *angular, 0, 9, 0]
     odometry = deserialize_message(messages.encode_odometry(2.0, wxyz, linear, angular), Odometry)
     assert (odometry.twist.twist.linear.y, odometry.twist.twist.angular.x) == (5.0, 1.0)
     assert messages.decode_odometry(serialize_message(odometry))[1].tolist() == [*linear]

@@ -20,7 +20,7 @@ from sim2real_inverse.simulation.plant import Plant
 from sim2real_inverse.simulation.training import first_weights, ppo
 from sim2real_inverse.simulation.training.actor_critic import ActorCritic
 from sim2real_inverse.simulation.training.setting import Setting
-from support.robots import ARM, QUADRUPED, cli_json, edited
+from support.robots import ARM, QUADRUPED, changed_arm, cli_json, edited
 
 
 @pytest.fixture
@@ -95,8 +95,10 @@ def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, tr
     # The arm still collapses, so the ranges wait.
     assert longer["history"][-1]["falls"] > 0.5 and longer["level"] == 0
     assert robot.config.policy.file.read_bytes() != before
-    with pytest.raises(InputError, match="another --ranges"):
+    with pytest.raises(InputError, match="other inputs .--ranges"):
         train(arm, 8192, "none")
+    with pytest.raises(InputError, match="other inputs .limits: torque range"):
+        train(changed_arm(tmp_path, limits={"effort": 150}), 8192)
     (tmp_path / "out/checkpoint.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="not a whole checkpoint"):
         train(arm, 8192)

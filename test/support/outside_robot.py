@@ -75,6 +75,8 @@ def measure(quirk):
         position[2] = math.nan
     elif quirk == "nan velocity":
         velocity[:] = math.nan
+    elif quirk == "zero velocity":
+        velocity[:] = 0.0
     elif quirk == "upside down":
         mujoco.mj_forward(model, data)
         effort = [0.0, *-data.qfrc_bias[::-1]]

@@ -1,7 +1,7 @@
 """A robot and a workstation, each with a network and shared memory of its own, and one cable.
 
-Run it under `unshare --net`, with a scratch folder. It is a process of its own because DDS looks
-up a process's network interfaces only once.
+Run it under `unshare --net`, with a check's name and a scratch folder. It is a process of its own
+because DDS looks up a process's network interfaces only once.
 """
 
 import json
@@ -13,10 +13,18 @@ from pathlib import Path
 
 from std_msgs.msg import String
 
-from support.live import Lab
-from support.robots import COMMAND, arm_file
+from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.gap import load_gap
+from support.live import Driver, Lab
+from support.robots import ARM, COMMAND, arm_file
 
 UP = ("link set cable up", "route add default dev cable")
+LIST_NODES = """import rclpy, time
+rclpy.init()
+node = rclpy.create_node("stranger")
+time.sleep(5)
+print(node.get_node_names_and_namespaces())
+"""
 
 
 def ip(*lines, inside=()):
@@ -35,7 +43,40 @@ def connect(holder):
     return inside
 
 
-def check(lab, workstation):
+def check_closed(lab, other):
+    """The other machine tries multicast, and names this one as a peer, which also names it."""
+    lab.environment["ROS_STATIC_PEERS"] = "192.0.2.2"
+    there = (*other, "env", "ROS_STATIC_PEERS=192.0.2.1")
+
+    def seen_from_there():
+        command = [*there, sys.executable, "-c", LIST_NODES]
+        return subprocess.check_output(command, env=lab.environment, text=True)
+
+    def call(*words, where=()):
+        command = [*where, *COMMAND, "call", *words]
+        return subprocess.run(command, env=lab.environment, capture_output=True, text=True)
+
+    driver = Driver(lab, load_robot(ARM))
+    suite = driver.run_suite("--no-learn")
+    lab.until(lambda: lab.state == "idle" and lab.status("trainer")["message"])
+    seen = seen_from_there()
+    assert "outside_robot" in seen and "sim2real" not in seen, seen
+    assert "nothing serves" in call("start", "--network", where=there).stderr
+    assert lab.state == "idle" and driver.report["commands"] == 0
+    lab.until(lambda: call("start").returncode == 0)
+    driver.reach()
+    assert lab.interrupt(suite) == 0
+
+    ros = {"network": True, "command": {"topic": "/forward_effort_controller/commands"}}
+    driver.run_suite("--no-learn", ros=ros)
+    lab.until(lambda: "sim2real" in seen_from_there())
+    assert "give --network" in call("start", where=there).stderr
+    lab.until(lambda: call("start", "--network", where=there).returncode == 0)
+    second = [*there, *COMMAND, "run", driver.robot_file(ros=ros), "--run-dir", lab.folder / "b"]
+    assert lab.spawn(*second).wait(120) == 2 and "another suite" in lab.output
+
+
+def check_roles(lab, workstation):
     robot, desk = arm_file(lab.folder, safety={"timeout": 5}), lab.folder / "desk"
     lab.run(robot, "--sim", "mujoco", "--gap", "arm/moderate", "--sim-time", "--role", "robot")
     learning = ("--role", "workstation", "--explore", "--run-dir", desk)
@@ -43,6 +84,10 @@ def check(lab, workstation):
     gate = lab.watch(String, "/sim2real/gate", latched=True)
     lab.until(lambda: gate and json.loads(gate[-1].data)["accepted"])
     assert any(desk.glob("models/*")) and not any(lab.folder.glob("run/bags/*"))
+
+    assert json.loads((desk / "run.json").read_text())["gap"] == load_gap("arm/moderate").digest()
+    call = [*workstation, *COMMAND, "call", "shadow", "off"]
+    assert subprocess.run(call, env=lab.environment).returncode == 0
 
     def tally(key):
         return json.loads((desk / "commands.json").read_text())[key]
@@ -71,8 +116,8 @@ if __name__ == "__main__":
     with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         workstation = connect(holder)
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
-        lab = Lab(1, Path(sys.argv[1]))
+        lab = Lab(1, Path(sys.argv[2]))
         try:
-            check(lab, workstation)
+            {"closed": check_closed, "roles": check_roles}[sys.argv[1]](lab, workstation)
         finally:
             lab.close()

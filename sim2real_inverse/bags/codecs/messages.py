@@ -1,5 +1,6 @@
 """Standard ROS messages, as bytes on one side and arrays on the other."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs.cdr import Builder, Cursor
 from sim2real_inverse.bags.codecs.layouts import Layouts
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.sensor_checks import is_marked_absent
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
@@ -193,20 +195,15 @@ def encode_imu(stamp: float, wxyz: Array, angular: Array) -> bytes:
 
 
 def decode_imu(raw: bytes) -> tuple[float, Array]:
-    """The stamp; the wxyz orientation and angular velocity."""
-    stamp, values = _imu_values(raw)
-    return stamp, values[[3, 0, 1, 2, 13, 14, 15]]
-
-
-def imu_acceleration(raw: bytes) -> Array | None:
-    _, values = _imu_values(raw)
-    return None if values[28] == -1 else values[25:28]
-
-
-def _imu_values(raw: bytes) -> tuple[float, Array]:
+    """The stamp; the wxyz orientation, angular velocity and acceleration, or zeros for none."""
     cursor = Cursor(raw)
     stamp, _, values = cursor.time(), cursor.text(), cursor.floats(37)
-    return stamp, values
+    imu = values[[3, 0, 1, 2, 13, 14, 15, 25, 26, 27]]
+    if values[4] == -1 and is_marked_absent(values[:4], values[4]):
+        imu[:4] = 0.0
+    if values[28] == -1 or not math.isfinite(sum(imu[7:].tolist())):
+        imu[7:] = 0.0
+    return stamp, imu
 
 
 def encode_odometry(stamp: float, wxyz: Array, linear: Array, angular: Array) -> bytes:

@@ -31,16 +31,11 @@ class StateFormat:
         return stamp, self._calibration.to_model(values)
 
     def decode_imu(self, raw: bytes) -> tuple[float, Array]:
-        """The stamp, or zero; the wxyz orientation and the angular velocity."""
+        """The stamp, or zero; the wxyz orientation, the angular velocity and the acceleration."""
         if self.imu_type != messages.IMU:
-            return 0.0, unitree.decode_imu(raw)[:7]
+            return 0.0, unitree.decode_imu(raw)
         stamp, values = messages.decode_imu(raw)
-        return stamp, values[[1, 2, 3, 0, 4, 5, 6]] if self._turn else values
-
-    def acceleration(self, raw: bytes) -> Array | None:
-        if self.imu_type != messages.IMU:
-            return unitree.decode_imu(raw)[7:]
-        return messages.imu_acceleration(raw)
+        return stamp, values[[1, 2, 3, 0, *range(4, 10)]] if self._turn else values
 
     def encode(self, stamp: float, q: Array, dq: Array) -> bytes:
         position, velocity = self._calibration.to_driver(np.array([q, dq]), slice(2))

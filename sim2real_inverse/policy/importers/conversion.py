@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import mujoco
 
@@ -92,12 +91,16 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
     }
 
 
-def _topics(found: Found, floats: bool, mode: str, driver: str | None) -> Content:
+def profile_topics(driver: str | None) -> Content:
+    """The section `ros` of a driver's profile."""
     try:
-        fixed: dict[str, Any] = with_profile({"driver": driver}).get("ros", {})
+        return with_profile({"driver": driver}).get("ros", {})
     except ValueError as error:
         raise InputError(f"--{error}") from None
-    taken = fixed.get("command", {})
+
+
+def _topics(found: Found, floats: bool, mode: str, driver: str | None) -> Content:
+    taken = profile_topics(driver).get("command", {})
     command = {"joints": motor_order(found, taken)}
     return {
         "imu": "/imu" if floats and "unitree" not in taken.get("type", "") else None,

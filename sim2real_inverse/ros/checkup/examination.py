@@ -24,6 +24,7 @@ from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.checkup import topics
 from sim2real_inverse.ros.command_port import CommandPort
+from sim2real_inverse.ros.confinement import confine
 from sim2real_inverse.ros.driver_stop import DriverStop
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 from sim2real_inverse.ros.state_feed import StateFeed
@@ -40,7 +41,6 @@ class _Source:
         self.topic, self.kind, self._decode = topic, kind, decode
         self._inbox = node.inbox(wire.message_class(kind), topic, best_effort(500))
         self.rows: list[tuple[float, float, Array]] = []
-        self.latest = b""
 
     def collect(self) -> None:
         for raw, arrival in self._inbox.take():
@@ -49,7 +49,6 @@ class _Source:
             except InputError:
                 continue
             self.rows.append((stamp, arrival, values))
-            self.latest = raw
 
     @property
     def samples(self) -> Samples:
@@ -69,7 +68,7 @@ class Examination(SuiteNode):
             self._sources[_ODOMETRY] = odometry
         self._clock_source = _Source(
             self,
-            "/clock",
+            ros.clock_topic,
             "rosgraph_msgs/msg/Clock",
             lambda raw: (messages.stamp_of(raw), robot.home),
         )
@@ -84,9 +83,8 @@ class Examination(SuiteNode):
         self.work_until(lambda: all(s.rows for s in self._sources.values()), _DISCOVERY_TIME)
         self.work_until(lambda: False, _LISTENING_TIME)
         ros, kind = self.robot.config.ros, self._format.type
-        others = (name for name, kinds in self.get_topic_names_and_types() if kind in kinds)
-        is_advertised = any(map(self.count_publishers, (ros.joint_states, *others)))
-        return is_advertised or self.count_subscribers(ros.command.topic) > 0
+        is_advertised = self.count_publishers(ros.joint_states) or topics.drivers_of(self, kind)
+        return bool(is_advertised) or self.count_subscribers(ros.command.topic) > 0
 
     def look(self, allows_suite: bool, policy_runs: bool) -> list[Finding]:
         heard = {key: source.samples for key, source in self._sources.items() if source.rows}
@@ -109,14 +107,14 @@ class Examination(SuiteNode):
             return found
         state = _latest(states.values)
         found += sensors.check_timing(robot, states, clock) + check_pose(robot, state)
+        found += sensors.check_velocities(robot, states)
         base = np.zeros((1, 10))
         for key, columns in ((_IMU, slice(7)), (_ODOMETRY, slice(7, None))):
             if key in heard:
                 found += sensors.check_base_timing(robot, heard[key], states)
-                base[0, columns] = heard[key].values[-1]
+                base[0, columns] = heard[key].values[-1, :7]
         if _IMU in heard:
-            acceleration = form.acceleration(self._sources[_IMU].latest)
-            found.append(sensors.check_orientation(robot, heard[_IMU], acceleration))
+            found.append(sensors.check_orientation(robot, heard[_IMU]))
         if policy_runs and not has_errors(found) and (_IMU in heard or not robot.floating):
             q, dq = np.nan_to_num(state[:2, None])
             qpos, qvel = model_state(robot, q, dq, base if robot.floating else None)
@@ -172,6 +170,8 @@ def _latest(values: Array) -> Array:
 
 def examine(robot: Robot, earlier: list[Finding], insists: bool, steps: bool) -> list[Finding]:
     """With no robot in sight, only someone who `insists` gets errors."""
+    if not robot.config.ros.network:
+        confine()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = Examination(robot)
@@ -187,7 +187,7 @@ def _examine(
     node: Examination, earlier: list[Finding], insists: bool, steps: bool
 ) -> list[Finding]:
     if not (node.finds_robot() or insists):
-        mend = "start its driver on this ROS_DOMAIN_ID, and run this again"
+        mend = "start its driver on this ROS_DOMAIN_ID, and run this again" + topics.reach(node)
         return [
             warning("topics", "no robot is on the live graph, so only the file was checked", mend)
         ]

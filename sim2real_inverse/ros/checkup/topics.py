@@ -11,6 +11,7 @@ from sim2real_inverse.bags.codecs.commands import CommandFormat
 from sim2real_inverse.bags.codecs.goals import GoalFormat
 from sim2real_inverse.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.robot.calibration import Calibration
+from sim2real_inverse.robot.ros_config import NETWORK_HINT, stand_in_of
 from sim2real_inverse.ros.command_port import COMMANDERS, full_name, rival_publishers
 from sim2real_inverse.ros.node import SuiteNode
 
@@ -28,8 +29,7 @@ def explain_silence(node: SuiteNode, key: str, topic: str, kind: str) -> Finding
     if publishers:
         message = f"{full_name(publishers[0])} advertises {topic}, and nothing usable comes"
         return error(check, message, "see that the driver is active, and the simulation not paused")
-    listed = node.get_topic_names_and_types()
-    others = [n for n, kinds in listed if kind in kinds and node.count_publishers(n)]
+    others = drivers_of(node, kind)
     mend = f"set {key} to one of: {', '.join(others)}" if others else "start its driver"
     if key == "ros.odometry":
         return error(
@@ -37,7 +37,18 @@ def explain_silence(node: SuiteNode, key: str, topic: str, kind: str) -> Finding
             f"the base velocity is missing: nothing publishes {topic}",
             f"{mend}, or remove {key} to estimate it from the legs",
         )
-    return error(check, f"nothing publishes {topic}", mend)
+    return error(check, f"nothing publishes {topic}", mend + reach(node))
+
+
+def drivers_of(node: SuiteNode, kind: str) -> list[str]:
+    """The topics on which something other than a stand-in publishes this type."""
+    listed = (name for name, kinds in node.get_topic_names_and_types() if kind in kinds)
+    return [name for name in listed if node.count_publishers(name) and not stand_in_of(name)]
+
+
+def reach(node: SuiteNode) -> str:
+    """To follow the advice on a robot that is not heard."""
+    return "" if node.robot.config.ros.network else f"; {NETWORK_HINT}"
 
 
 def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:

@@ -80,8 +80,15 @@ class Rig(SuiteNode):
         self.play_until(is_there, f"the state {state}")
 
     def launch(self, executable: str, **parameters: str | bool) -> subprocess.Popen[bytes]:
-        files = {"robot": str(self.folder.robot_file), "run_dir": str(self.folder.path)}
-        self._children.append(spawn(Process(executable, {**files, **parameters})))
+        files: dict[str, str | bool | float] = {
+            "robot": str(self.folder.robot_file),
+            "run_dir": str(self.folder.path),
+        }
+        remaps = {
+            "__ns": self.get_namespace(),
+            "/diagnostics": self.resolve_topic_name("/diagnostics"),
+        }
+        self._children.append(spawn(Process(executable, files | parameters, remaps=remaps)))
         return self._children[-1]
 
     def end(self, child: subprocess.Popen[bytes]) -> None:

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.origin import origin_of
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.ros_config import CommandConfig
 from sim2real_inverse.robot.safety_config import SafetyConfig
-from sim2real_inverse.ros.graph import Graph, Process, kept_apart, private_environment
-from sim2real_inverse.ros.processes import require_ros, run_graph
+from sim2real_inverse.ros.graph import Graph, Place, Process
+from sim2real_inverse.ros.processes import run_graph
 from sim2real_inverse.simulation.tasks import task_for
 
 _NEVER = 1e6
@@ -76,18 +77,18 @@ def reactions(trials: int) -> dict[str, Any]:
 
 
 def _run(rig: str, robot_file: Path, safety: SafetyConfig, **settings: float) -> Any:
-    require_ros()
     robot = load_robot(robot_file)
     load_policy(robot), task_for(robot)
     # A stamped command shows which state it answers.
     ros = robot.config.ros.as_recorded().model_copy(
         update={"command": CommandConfig(type="sensor_msgs/JointState")}
     )
-    config = kept_apart(robot.config.model_copy(update={"ros": ros, "safety": safety}))
+    config = robot.config.changed(ros=ros, safety=safety)
     with tempfile.TemporaryDirectory(prefix="sim2real_bench_") as scratch:
-        folder = RunFolder.prepare(Path(scratch), config, simulated=True)
+        folder, place = RunFolder(Path(scratch)), Place.apart("bench", "/sim2real_bench/sim2real")
+        place.open(folder, config.for_stand_in(place.prefix), origin_of(robot))
         parameters = {"robot": str(folder.robot_file), "run_dir": scratch}
-        process = Process(rig, {**parameters, **settings}, ends_run=True)
-        if run_graph(Graph(folder, [process], private_environment(own_domain=True)), quiet=True):
+        process = Process(rig, {**parameters, **settings}, ends_run=True, remaps=place.remaps)
+        if run_graph(Graph(folder, [process], place), quiet=True):
             raise InputError("the benchmark did not finish")
         return json.loads(Path(scratch, f"{rig}.json").read_text())

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.simulation.baselines.adaptive_mpc import AdaptiveMpcPilot
+from sim2real_inverse.simulation.bench.inputs import inputs_digest
 from sim2real_inverse.simulation.bench.paper_tasks import TASKS, PaperTask, Reacher
 from sim2real_inverse.simulation.gap import Gap, MotorNoise, Sensors
 from sim2real_inverse.simulation.methods import FIXED_BASE_ONLY, METHODS
@@ -30,6 +31,7 @@ class PaperJob:
     experts: Path | None
     episodes: int
     samples: int
+    inputs: str
     seed: int = 0
     noise: float = 0.0
     correlation: float = 0.0
@@ -151,14 +153,17 @@ def paper_jobs(
     jobs = []
     for task in tasks:
         experts = files[task]
-        TASKS[task](experts)
+        robot = TASKS[task](experts).robot
+        networks = sorted(experts.glob("*.onnx")) if experts else []
+        inputs = inputs_digest(robot, *map(Path.read_bytes, networks))
         changes: list[dict[str, Any]] = [{"noise": s, "correlation": r} for s, r in NOISES]
         if task == "reacher":
             changes += [{"tilt": tilt} for tilt in TILTS]
         else:
             changes += [{"gravity": gravity} for gravity in GRAVITIES]
         # Reacher's episodes are a twentieth as long, and differ more.
-        size = (experts, episodes * (5 if task == "reacher" else 1), SAMPLES[task] // (1 + short))
+        scored = episodes * (5 if task == "reacher" else 1)
+        size = (experts, scored, SAMPLES[task] // (1 + short), inputs)
         jobs.append(PaperJob(task, "direct", *size))
         for change in changes[:1] if short else changes:
             for method in PAPER_METHODS if task == "reacher" else PAPER_METHODS[:2]:

@@ -13,7 +13,7 @@ from sim2real_inverse.files import write_atomically
 
 
 class Job(Protocol):
-    """A dataclass, whose `repr` holds all its settings."""
+    """A dataclass, whose `repr` holds all its settings, and a digest of its inputs."""
 
     @property
     def name(self) -> str: ...
@@ -40,7 +40,7 @@ def count_stored(jobs: Sequence[Job], folder: Path) -> int:
 
 
 def _result_path(folder: Path, job: Job) -> Path:
-    settings = hashlib.sha256(repr(job).encode()).hexdigest()[:8]
+    settings = hashlib.sha256(repr(job).encode()).hexdigest()[:16]
     return folder / f"{re.sub(r'[^A-Za-z0-9.=-]+', '_', job.name)[-150:]}_{settings}.json"
 
 

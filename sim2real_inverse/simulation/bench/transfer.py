@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.bench.inputs import inputs_digest
 from sim2real_inverse.simulation.evaluation import LEARN_TIME, Evaluation, summarise
 from sim2real_inverse.simulation.gap import load_gap, shipped_gaps
 from sim2real_inverse.simulation.lockstep import Lockstep
@@ -30,10 +31,13 @@ class TransferJob:
     seed: int
     episodes: int
     learn_time: float
+    gap_name: str
+    """Without its folder, for results that are shared."""
+    inputs: str
 
     @property
     def name(self) -> str:
-        return f"{self.robot_name} {self.gap} {self.method} {self.seed}"
+        return f"{self.robot_name} {self.gap_name} {self.method} {self.seed}"
 
     def run(self) -> dict[str, Any]:
         gap = None if self.gap == NO_GAP else self.gap
@@ -41,7 +45,12 @@ class TransferJob:
             self.robot, gap, self.method, self.episodes, self.learn_time, seed=self.seed
         )
         curve = self._curve(evaluation) if (self.method, self.seed) == ("inverse", 0) else {}
-        result = {"robot": self.robot_name, "gap": self.gap, "seed": self.seed, **evaluation.run()}
+        result = {
+            "robot": self.robot_name,
+            "gap": self.gap_name,
+            "seed": self.seed,
+            **evaluation.run(),
+        }
         if curve:
             curve[self.learn_time] = _mean(result["errors"][:_CURVE_EPISODES])
             result["curve"] = sorted(curve.items())
@@ -96,8 +105,12 @@ def transfer_jobs(
     gaps = gaps or [name for name in shipped_gaps() if name.startswith(kind)]
     size = (2, 10.0) if short else (20, LEARN_TIME)
     jobs = []
-    for gap in dict.fromkeys([NO_GAP, *gaps]):
-        Plant(robot, load_gap(None if gap == NO_GAP else gap))
+    names = {gap: Path(gap).name if Path(gap).is_absolute() else gap for gap in [NO_GAP, *gaps]}
+    for number, (gap, name) in enumerate(names.items()):
+        loaded = load_gap(None if gap == NO_GAP else gap)
+        Plant(robot, loaded)
+        label = name if [*names.values()].count(name) == 1 else f"{name} {number}"
+        inputs = inputs_digest(robot, loaded.model_dump_json().encode())
         usual = [name for name in BASELINES if not (robot.base_moves and name in FIXED_BASE_ONLY)]
         if short or gap in (NO_GAP, _DROP_GAP):
             usual = []
@@ -110,5 +123,5 @@ def transfer_jobs(
             if method == "inverse" or (method == "direct" and robot.base_moves):
                 repeats = seeds
             head = (robot_file.resolve(), robot.config.name, gap, method)
-            jobs += [TransferJob(*head, seed, *size) for seed in range(repeats)]
+            jobs += [TransferJob(*head, seed, *size, label, inputs) for seed in range(repeats)]
     return jobs

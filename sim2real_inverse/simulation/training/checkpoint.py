@@ -11,7 +11,10 @@ import yaml
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
+from sim2real_inverse.outputs import require_writable, write_output
 from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.provenance import first_difference, gains, portable
 from sim2real_inverse.simulation.training.actor_critic import ActorCritic
 
 _FORMAT = 1
@@ -34,6 +37,7 @@ class TrainingFolder:
         self._checkpoint = path / "checkpoint.safetensors"
         self._config, self._identity = config, identity
         self.progress = Progress()
+        require_writable(path)
         self.resumes = self._checkpoint.exists()
         if self.resumes:
             self._read_progress()
@@ -42,9 +46,9 @@ class TrainingFolder:
                 raise InputError(
                     f"{file} exists, and is not from this training; choose another --out"
                 )
-        path.mkdir(parents=True, exist_ok=True)
 
     def save(self, policy: ActorCritic) -> None:
+        self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
         tensors = {f"policy.{name}": value for name, value in policy.state_dict().items()}
         for index, state in policy.optimizer.state_dict()["state"].items():
             tensors |= {f"adam.{index}.{name}": value for name, value in state.items()}
@@ -53,7 +57,7 @@ class TrainingFolder:
         write_atomically(
             self._checkpoint, safetensors.torch.save(tensors, {_KEY: json.dumps(metadata)})
         )
-        write_atomically(self.policy_file, policy.to_onnx())
+        write_output(self.policy_file, policy.to_onnx())
         # The user may have edited it since.
         if not self.robot_file.exists():
             content = yaml.safe_load(self._config.to_yaml())
@@ -89,8 +93,12 @@ class TrainingFolder:
             self.progress = Progress(**metadata)
         except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a whole checkpoint: {one_line(error)}") from None
-        for key, own in self._identity.items():
-            if stored.get(key) != own:
+        stored = portable(stored)
+        if "gains" not in stored and self.robot_file.exists():
+            # The first release's checkpoints left them to the robot file beside them.
+            stored["gains"] = gains(load_robot(self.robot_file))
+        for key in filter(stored.__contains__, self._identity):
+            if change := first_difference(stored[key], self._identity[key], key):
                 raise InputError(
-                    f"{path} is from training with another {key}; choose another --out"
+                    f"{path} is from training on other inputs ({change}); choose another --out"
                 )

@@ -1,5 +1,6 @@
 """`train-policy`: PPO under a curriculum, with checkpoints."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable
@@ -55,6 +56,8 @@ def train_policy(how: Training, report: Callable[[Progress], None]) -> dict[str,
         raise InputError("--fine-tune needs a robot file whose policy has the type network")
     setting.make_env()
     identity = setting.identity() | {"--fine-tune": how.fine_tune}
+    if how.fine_tune and layout.file.parent != how.out.resolve():
+        identity["network to fine-tune"] = hashlib.sha256(layout.file.read_bytes()).hexdigest()
     folder = TrainingFolder(how.out, setting.config.changed(policy=layout), identity)
     progress = folder.progress
     random = np.random.default_rng([how.seed, progress.steps])

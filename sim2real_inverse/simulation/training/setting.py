@@ -12,6 +12,7 @@ from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
+from sim2real_inverse.robot.provenance import command_limits, gains, physics, portable
 from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.ranges import Ranges, load_ranges
 from sim2real_inverse.simulation.training.environment import RobotEnv
@@ -34,7 +35,7 @@ class Setting:
         if twin is not None:
             file = twin / "twin.xml" if twin.is_dir() else twin
             simulator, drives = _load_twin(robot, file)
-            digest = hashlib.sha256(file.read_bytes()).hexdigest()
+            digest = _digest(file)
         loaded = load_ranges(ranges)
         if twin is not None and ranges is None:
             beside = file.with_name("ranges.yaml")
@@ -46,13 +47,25 @@ class Setting:
         return RobotEnv(self.simulator, self.layout, self.ranges, self.drives)
 
     def identity(self) -> dict[str, Any]:
-        config = self.config
+        """What must be the same for training to resume."""
+        config, simulator = self.config, self.simulator
+        layout = self.layout.model_dump(mode="json", exclude={"file", "known_pairs"})
+        code = (file for file in config.changed(policy=self.layout).files if file.suffix == ".py")
         return {
-            "robot": [config.name, config.joints, config.rate, self.simulator.effort_mode],
-            "layout": self.layout.model_dump(mode="json", exclude={"file", "known_pairs"}),
+            "robot": [config.name, config.joints, config.rate, simulator.effort_mode],
+            "gains": gains(simulator),
+            "model": physics(simulator),
+            "limits": command_limits(simulator),
+            "home": simulator.home.tolist(),
+            "layout": portable(layout),
+            "Python terms": [_digest(file) for file in code if file != self.layout.file],
             "--ranges": self.ranges.model_dump(mode="json"),
             "--twin": self.twin_digest,
         }
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def _load_twin(robot: Robot, path: Path) -> tuple[Robot, Gap]:

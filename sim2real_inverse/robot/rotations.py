@@ -1,0 +1,17 @@
+"""Quaternions on many rows at once. SciPy's would add 0.4 s to the start of every node."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+
+
+def rotated(wxyz: Array, vectors: Array) -> Array:
+    """From the frame that each quaternion describes to the world's."""
+    unit = wxyz / np.linalg.norm(wxyz, axis=-1, keepdims=True)
+    twice = 2 * np.cross(unit[..., 1:], vectors)
+    return vectors + unit[..., :1] * twice + np.cross(unit[..., 1:], twice)
+
+
+def up_axis(wxyz: Array) -> Array:
+    """The world's, in the frame that each quaternion describes."""
+    return rotated(wxyz * [1, -1, -1, -1], np.array([0.0, 0.0, 1.0]))
