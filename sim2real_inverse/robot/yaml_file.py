@@ -1,6 +1,5 @@
 """Reading a YAML file into typed config, with one-line errors."""
 
-import codecs
 import difflib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -84,22 +83,16 @@ def read_yaml(path: Path, kind: str, loader: type[UniqueKeyLoader] = UniqueKeyLo
     if len(raw) > _MAX_BYTES:
         raise InputError(f"{path} is over 1 MiB, too large for a {kind}")
     try:
-        return yaml.load(_decode(raw), loader)
+        return yaml.load(raw, loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        hint = "; the file holds a no-break space" if "\xa0" in _decode(raw) else ""
+        hint = "; the file holds a no-break space" if "\xa0".encode() in raw else ""
         raise InputError(f"{path}: {line}{one_line(error.problem)}{hint}") from None
+    except yaml.reader.ReaderError as error:
+        near = raw.count(b"\n", 0, error.position) + 1
+        raise InputError(f"{path}: near line {near}: not YAML text; save it as UTF-8") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not YAML text: {one_line(error)}") from None
-
-
-def _decode(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
 
 
 def _first_problem(error: ValidationError) -> str:

@@ -57,12 +57,22 @@ def test_a_file_that_is_no_plain_mapping_is_refused(tmp_path, text, expected):
         load_config(tmp_path / "robot.yaml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
     path = arm_file(tmp_path)
     expected = load_config(path)
     path.write_bytes(("# 90°\n" + path.read_text()).replace("\n", "\r\n").encode(encoding))
     assert load_config(path) == expected
+
+
+def test_a_name_is_read_as_it_was_typed_or_the_encoding_is_refused(tmp_path):
+    path = arm_file(tmp_path, name=None)
+    text = "\nname: ramię\n" + path.read_text()
+    path.write_bytes(text.encode())
+    assert load_config(path).name == "ramię"
+    path.write_bytes(text.encode("cp1250"))
+    with pytest.raises(InputError, match="line 2: not YAML text; save it as UTF-8"):
+        load_config(path)
 
 
 def test_the_resolved_file_reads_back_the_same_from_anywhere(tmp_path, walker):
