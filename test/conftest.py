@@ -22,7 +22,7 @@ from hypothesis import settings  # noqa: E402
 from sim2real_inverse.errors import InputError  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
 from sim2real_inverse.simulation.gazebo.install import gazebo_python  # noqa: E402
-from support.robots import ARM, QUADRUPED, changed_arm, cli_json, record, write_walker  # noqa: E402
+from support.robots import ARM, QUADRUPED, cli_json, limited_arm, record, write_walker  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -63,13 +63,7 @@ def arm_prior(tmp_path_factory):
 
 @pytest.fixture(scope="session", params=["effort", "position"])
 def limited(request, tmp_path_factory):
-    """The arm with every limit set, in each mode."""
-    effort = request.param == "effort"
-    return changed_arm(
-        tmp_path_factory.mktemp("limited"),
-        actuation={"mode": "effort"} if effort else {"mode": "position", "kp": 500, "kd": 20},
-        limits={"effort": 50, "velocity": 2, "upper": 2, "rate_of_change": 900 if effort else 1},
-    )
+    return limited_arm(tmp_path_factory.mktemp("limited"), request.param)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import typer
 
 import sim2real_inverse
 from sim2real_inverse.cli.app import app
+from sim2real_inverse.ros.launch_files import LAUNCH_FILES
 from support.robots import ROOT
 
 REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
@@ -33,6 +34,9 @@ def public_names():
     yield from flags(typer.main.get_command(app), "sim2real-inverse")
     for page, section in REFERENCE["PAGES"].items():
         yield from keys(section, f"{page.removesuffix('.md')}: ")
+    for file in (ROOT / "launch").glob("*.launch.py"):
+        arguments = LAUNCH_FILES[file.name.removesuffix(".launch.py")].arguments
+        yield from (f"{file.name} {name}:=" for name in ("robot", *arguments))
     for name in sim2real_inverse.__all__:
         yield f"python: {name}"
         if name != "InputError":
@@ -40,7 +44,7 @@ def public_names():
             yield from (f"python: {name}({parameter})" for parameter in parameters)
 
 
-def test_no_verb_flag_key_or_python_name_has_gone_or_is_unlisted():
+def test_no_verb_flag_key_launch_argument_or_python_name_has_gone_or_is_unlisted():
     assert set(public_names()) == set(
         Path(__file__).with_name("names.txt").read_text().splitlines()
     )

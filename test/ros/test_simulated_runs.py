@@ -15,6 +15,7 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags.segments import finished_segments
+from support.json_keys import with_released_keys
 from support.live import alive, descendants
 from support.robots import COMMAND, arm_file, read_recordings
 
@@ -30,9 +31,10 @@ def figures_of(lab, suite):
 def demo_figures(lab, *options):
     demo = lab.spawn(*COMMAND, "demo", *options, "--json")
     lab.hurry_trainer(demo)
-    return figures_of(lab, demo)
+    return with_released_keys(["demo"], figures_of(lab, demo))
 
 
+@pytest.mark.slow
 def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
     folder = lab.folder / "a run: 1"
     result = demo_figures(lab, "--duration", 24, "--run-dir", folder)
@@ -43,6 +45,7 @@ def test_the_demo_learns_a_model_that_cuts_the_error_five_times(lab):
     assert "/sim2real_demo/joint_states" in (folder / "robot.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_a_comparison_waits_for_a_trainer_that_is_late(lab):
     robot = arm_file(lab.folder, safety={"timeout": 5})
     stand_in = ("--sim", "mujoco", "--gap", "arm/moderate", "--sim-time")
@@ -132,6 +135,7 @@ def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
     assert "Traceback" not in lab.output
 
 
+@pytest.mark.slow
 def test_the_quadruped_demo_cuts_the_error_by_a_fifth_with_no_fall(lab):
     result = demo_figures(lab, "quadruped", "--duration", 5, "--run-dir", lab.folder / "run")
     assert result["adapted_error"] < 0.8 * result["direct_error"]

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
-from builtin_interfaces.msg import Duration
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -20,6 +20,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from support.json_keys import with_released_keys
 from support.robots import ARM, COMMAND, ROOT, arm_file, cli
 
 PATIENCE = float(os.environ.get("SIM2REAL_TEST_PATIENCE", 180))
@@ -131,7 +132,7 @@ class Lab:
     def doctor(self, robot, *options):
         """The findings as text, by their check."""
         result = cli("doctor", robot, "--json", *options, env=self.environment)
-        findings = json.loads(result.stdout)["findings"]
+        findings = with_released_keys(["doctor"], json.loads(result.stdout))["findings"]
         assert result.returncode == any(finding["level"] == "error" for finding in findings)
         assert all(finding["mend"] for finding in findings if finding["level"] != "ok")
         found = {}
@@ -148,10 +149,12 @@ class Lab:
         self.node.create_subscription(message_type, topic, received.append, qos)
         return received
 
-    def until(self, condition):
+    def until(self, condition, missing=str):
         deadline = time.monotonic() + PATIENCE
         while not condition():
-            assert time.monotonic() < deadline, f"gave up waiting; output:\n{self.output}"
+            assert time.monotonic() < deadline, (
+                f"gave up waiting {missing()}; output:\n{self.output}"
+            )
             self._executor.spin_once(0.02)
 
     def more(self, received, count):
@@ -169,21 +172,21 @@ class Lab:
         self.until(lambda: time.monotonic() > end)
 
     def call(self, name, on=None):
-        kind = Trigger if on is None else SetBool
-        if name not in self._clients:
-            service = name if name.startswith("/") else f"/sim2real/{name}"
-            self._clients[name] = self.node.create_client(kind, service)
-        client = self._clients[name]
+        service = name if name.startswith("/") else f"/sim2real/{name}"
+        return self.ask(service, Trigger) if on is None else self.ask(service, SetBool, data=on)
+
+    def ask(self, service, kind, **request):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        client = self._clients[service]
         self.until(client.service_is_ready)
         # DDS can drop the first reply to a client that the server has only just met.
         for _ in range(10):
-            answer = client.call_async(
-                Trigger.Request() if on is None else SetBool.Request(data=on)
-            )
+            answer = client.call_async(kind.Request(**request))
             self._executor.spin_until_future_complete(answer, 5)
             if answer.done():
                 return answer.result()
-        raise AssertionError(f"{name} never answered; output:\n{self.output}")
+        raise AssertionError(f"{service} never answered; output:\n{self.output}")
 
     def start(self):
         self.until(lambda: self.call("start").success or self.pause(0.3))
@@ -207,7 +210,7 @@ class Lab:
 class Driver:
     """The outside robot, as a test sees it."""
 
-    RATE_OF_CHANGE = 2000
+    EFFORT, RATE_OF_CHANGE = [120, 120, 90, 25, 25, 25], 2000
 
     def __init__(self, lab, arm):
         self._lab, self._arm = lab, arm
@@ -218,7 +221,7 @@ class Driver:
         self._quirks = lab.node.create_publisher(String, "/driver/quirk", latched)
 
     def robot_file(self, **changes):
-        limits = {"effort": self._arm.drives.effort.tolist(), "rate_of_change": self.RATE_OF_CHANGE}
+        limits = {"effort": self.EFFORT, "rate_of_change": self.RATE_OF_CHANGE}
         safety = {"stop_service": "/driver/stop", "timeout": 2} | changes.pop("safety", {})
         return arm_file(self._lab.folder, limits=limits, safety=safety, **changes)
 
@@ -241,7 +244,7 @@ class Driver:
         point = JointTrajectoryPoint(
             positions=target[::-1].tolist(),
             velocities=[0.0] * 6,
-            time_from_start=Duration(sec=seconds),
+            time_from_start=Duration(seconds=seconds).to_msg(),
         )
         goal = JointTrajectory(joint_names=self._arm.joints[::-1], points=[point])
         self._lab.send(topic, goal)
@@ -276,7 +279,7 @@ class Driver:
     def check_commands(self):
         report = self.report
         assert report["commands"] and report["all_finite"]
-        assert (np.array(report["largest"]) <= self._arm.drives.effort).all()
+        assert (np.array(report["largest"]) <= self.EFFORT).all()
         assert report["fastest"] < 3.0
         assert "Traceback" not in self._lab.output
 

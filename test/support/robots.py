@@ -20,6 +20,7 @@ from sim2real_inverse.robot.config import load_config
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation import lockstep
 from sim2real_inverse.simulation.gap import Gap, load_gap
+from support.json_keys import with_released_keys
 
 ROOT = Path(__file__).resolve().parents[2]
 ARM = ROOT / "config/robots/arm.yaml"
@@ -47,10 +48,27 @@ def changed_arm(folder, **changes):
     return load_robot(arm_file(folder, **changes))
 
 
+def limited_arm(folder, mode):
+    """The arm with every limit set, to the values that `assert_within_limits` holds it to."""
+    is_effort = mode == "effort"
+    return changed_arm(
+        folder,
+        actuation={"mode": mode} | ({} if is_effort else {"kp": 500, "kd": 20}),
+        limits={
+            "effort": 50,
+            "velocity": 2,
+            "lower": -2.5,
+            "upper": 2,
+            "rate_of_change": 900 if is_effort else 1,
+        },
+    )
+
+
 def assert_within_limits(robot, commands):
-    least, most = robot.command_range
+    """Of `limited_arm`, written out so that a limit which the product misreads is caught."""
+    least, most, step = (-50, 50, 1.8) if robot.effort_mode else (-2.5, 2, 0.002)
     assert ((least <= np.array(commands)) & (np.array(commands) <= most)).all()
-    assert (np.abs(np.diff(commands, axis=0)) <= robot.max_change * robot.dt + 1e-9).all()
+    assert (np.abs(np.diff(commands, axis=0)) <= step + 1e-9).all()
 
 
 def write_linear_policy(path, weights):
@@ -148,4 +166,4 @@ def cli(*arguments, **options):
 def cli_json(*arguments, **options):
     result = cli(*arguments, "--json", **options)
     assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
+    return with_released_keys(arguments, json.loads(result.stdout))

@@ -1,0 +1,8 @@
+sim_policy: [robot, simulated, method]
+inverse_dynamics: [robot, simulated, run_dir, shadow, replay]
+guard: [robot, simulated, run_dir]
+explorer: [robot, simulated, run_dir, explore, record, remote]
+trainer: [robot, simulated, run_dir, learn, method, model]
+mujoco_bridge: [robot, gap, sim_time, viewer]
+task_runner: [robot, run_dir, task, duration, compare, episodes, explore]
+bag_player: [robot, run_dir, bags, speed, recorded_robot]
