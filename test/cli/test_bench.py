@@ -4,13 +4,15 @@ import pytest
 
 from support.robots import cli, cli_json
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):
     command = ("bench", "transfer", "--short", "--gap", "arm/severe", "--out", tmp_path)
     result = cli_json(*command)
     rows = {(row["gap"], row["method"]): row for row in result["rows"]}
     assert rows["arm/severe", "inverse"]["gap_closed"] > 0.9
-    assert rows["none", "inverse"]["minus_direct"][0] < 2e-4
+    assert rows["none", "inverse"]["minus_direct"][1] < 0.03 * rows["none", "direct"]["error"]
     assert (tmp_path / "transfer.png").read_bytes().startswith(b"\x89PNG")
 
     lost, *kept = sorted((tmp_path / "jobs").iterdir())

@@ -3,7 +3,7 @@ import pytest
 
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.probe import Reading
-from sim2real_inverse.learning.gate import Gate
+from sim2real_inverse.learning.gate import Gate, Verdict
 
 
 def probation(deviation, roughness=1.0, tilt=0.0, seed=0):
@@ -54,3 +54,13 @@ def test_a_candidate_waits_while_trials_are_off_and_is_offered_only_once():
     gate.rollback()
     gate.offer(model)
     assert gate.candidate is None
+
+
+def test_a_veto_drops_the_candidate_and_spares_the_incumbent():
+    gate = probation(0.005)
+    gate.offer(InverseModel(2, None))
+    gate.veto("it shook", 40.0)
+    assert gate.verdicts[-1] == Verdict(2, False, "it shook", 40.0)
+    gate.veto("it shook again", 41.0)
+    assert len(gate.verdicts) == 2
+    assert {gate.model_at(time).version for time in range(42, 50)} == {1}

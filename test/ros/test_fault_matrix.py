@@ -11,9 +11,14 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 
 from sim2real_inverse.bags.interrupted import whole_messages
+from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.control.model_file import to_bytes
+from sim2real_inverse.robot.physics import Physics
+
+pytestmark = pytest.mark.slow
 
 BLOWS = pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["kill", "freeze"])
 
@@ -138,6 +143,20 @@ def test_straying_from_the_plan_trips(lab, driver):
     lab.until(lambda: lab.call("start").success or lab.pause(0.3))
     lab.until(lambda: lab.state == "fault" and "tripped: a joint strayed" in lab.reason)
     driver.until(lambda report: report["stops"])
+
+
+def test_oscillation_trips_and_drops_the_model_on_probation(lab, arm, driver):
+    file = lab.folder / "candidate.safetensors"
+    file.write_bytes(to_bytes(InverseModel(1, Physics.of_source(arm)), arm))
+    gate = lab.watch(String, "/sim2real/gate", latched=True)
+    driver.misbehave("shakes")
+    driver.run_suite("--no-learn", "--model", file)
+    lab.until(lambda: gate and json.loads(gate[-1].data)["candidate"])
+    lab.until(lambda: lab.call("start").success or lab.pause(0.3))
+    check_fault(lab, driver, "wrist_roll_joint oscillates")
+    lab.until(lambda: json.loads(gate[-1].data)["verdicts"])
+    (verdict,) = json.loads(gate[-1].data)["verdicts"]
+    assert not verdict["accepted"] and "oscillates" in verdict["reason"]
 
 
 def test_estop_latches_and_keeps_holding_until_cleared(lab, driver):

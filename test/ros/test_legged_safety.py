@@ -12,6 +12,8 @@ from std_msgs.msg import Float64MultiArray
 from sim2real_inverse.robot.rest_pose import rest_pose
 from support.robots import write_walker
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = ("--sim", "mujoco", "--sim-time", "--no-task", "--role", "robot")
 
 
@@ -73,8 +75,10 @@ def test_its_imu_must_be_there_upright_and_stay_so(lab, walker, tmp_path):
     lab.refuses_start("/imu gives no orientation")
 
     # From here on it has one, whatever it says.
-    imu.orientation.w, imu.orientation.x = 0.0, 1.0
+    imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 0.0, 1.0, 9.8
     lab.refuses_start("gravity points the wrong way: the base is tilted by 180 degrees")
+    # The accelerometer is judged by its mean, which is not to hold the zeros from before.
+    lab.pause(1.2)
     imu.orientation.w, imu.orientation.x, imu.linear_acceleration.z = 1.0, 0.01, -9.8
     lab.refuses_start("acceleration and its orientation disagree")
 

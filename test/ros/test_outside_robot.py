@@ -3,6 +3,7 @@ import signal
 
 import numpy as np
 import pytest
+from rosbags.highlevel import AnyReader
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
@@ -19,6 +20,12 @@ COMMANDS = "/forward_effort_controller/commands"
 def recorded_commands(lab, arm):
     segments = finished_segments(lab.folder / "run/bags").values()
     return np.concatenate([r.command for path in segments for r in read_recordings(path, arm)])
+
+
+def command_messages(lab):
+    with AnyReader(list(finished_segments(lab.folder / "run/bags").values())) as reader:
+        wanted = [connection for connection in reader.connections if connection.topic == COMMANDS]
+        return [reader.deserialize(raw, c.msgtype) for c, _, raw in reader.messages(wanted)]
 
 
 def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver):
@@ -47,7 +54,21 @@ def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver
     seen = {tuple(message.data) for message in commands}
     assert len(seen & set(map(tuple, recorded_commands(lab, arm)))) > 0.8 * len(seen)
     tally = json.loads((lab.folder / "run/commands.json").read_text())
-    assert tally["sent"] == tally["recorded"] + tally["lost"] >= driver.report["commands"]
+    assert tally["sent"] >= driver.report["commands"]
+    assert tally["recorded"] == len(command_messages(lab)) > 0.95 * tally["sent"]
+
+
+def test_a_goal_that_jumps_is_followed_within_the_rate_of_change(lab, driver):
+    suite = driver.run_suite("--no-learn")
+    lab.until(lambda: lab.status("explorer")["message"])
+    lab.start()
+    target = driver.send_goal([0.25, 0, 0, 0, 0, 0], 0.002)
+    driver.until(lambda report: np.allclose(report["position"], target, atol=0.01))
+    assert lab.interrupt(suite) == 0
+    torques = np.array([message.data[0] for message in command_messages(lab)])
+    steps = np.abs(np.diff(torques)) / (driver.RATE_OF_CHANGE * 0.002)
+    # Where the guard covers for a stall, a command may be missing from the bag.
+    assert np.isclose(steps, 1).sum() >= 3 and steps.max() < 3.1
 
 
 def test_ctrl_c_brakes_a_moving_arm_and_stops_the_driver(lab, driver):
@@ -93,7 +114,7 @@ def test_shadow_shows_and_records_but_commands_nothing(lab, arm, driver):
 
 def test_start_says_why_it_refuses(lab, driver):
     driver.misbehave("silent")
-    suite = driver.run_suite("--role", "robot")
+    suite = driver.run_suite("--no-learn")
     lab.refuses_start("no joint states on /joint_states; if its driver is on another machine")
     driver.misbehave("half the joints")
     lab.refuses_start("gives no position for shoulder_pan_joint")

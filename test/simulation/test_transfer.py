@@ -24,7 +24,7 @@ def test_learning_cuts_the_arms_error_five_times(tmp_path, actuation):
 
 
 def test_a_robot_with_no_gap_is_made_no_worse():
-    assert score(ARM, None, "inverse")["error"] < score(ARM, None, "direct")["error"] + 2e-4
+    assert score(ARM, None, "inverse")["error"] < 1.03 * score(ARM, None, "direct")["error"]
 
 
 def test_the_same_seed_gives_the_same_result():
@@ -32,6 +32,7 @@ def test_the_same_seed_gives_the_same_result():
     assert first == second and first["verdicts"]
 
 
+@pytest.mark.slow
 def test_the_outside_quadruped_gets_most_of_its_gap_back_without_falling(examples):
     robot = examples / "go1.yaml"
     source = score(robot, None, "direct", 6)

@@ -114,6 +114,8 @@ for tick in itertools.count():
     if quirk != "paused clock":
         milliseconds += step
         if not log["braked"]:
+            if quirk == "shakes":
+                data.qvel[-1] = 1.5 * math.sin(math.tau * 12 * milliseconds / 1000)
             mujoco.mj_step(model, data, step)
             log["fastest"] = max(log["fastest"], np.abs(data.qvel).max())
             log["unanswered"] += 1
