@@ -3,11 +3,15 @@ VENV := .venv
 GAZEBO := .gazebo
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 PIP := $(VENV)/bin/python -m pip install --quiet --prefer-binary --constraint requirements/constraints.txt
+PYTEST := $(VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal
 
 # The ROS wheels set this once they have found their libraries, and it misleads any other venv.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export GZ_IP := 127.0.0.1
+ifeq ($(ROS_DISTRO),humble)
+export ROS_LOCALHOST_ONLY := 1
+endif
 
 # Use the ROS 2 that is sourced, or else the pinned wheels.
 ifneq ($(ROS_DISTRO),)
@@ -19,7 +23,7 @@ ROS_PACKAGES := --requirement requirements/ros-wheels.txt
 export AMENT_PREFIX_PATH := $(abspath $(VENV))
 endif
 
-.PHONY: setup demo gazebo demo-gazebo test lint colcon
+.PHONY: setup demo gazebo demo-gazebo test test-slow lint colcon
 
 setup: $(VENV)/.installed
 
@@ -32,7 +36,10 @@ demo-gazebo: setup gazebo
 	@$(VENV)/bin/sim2real-inverse demo --sim gazebo $(ARGS)
 
 test: $(VENV)/.dev
-	$(VENV)/bin/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .

@@ -22,6 +22,7 @@ def beats_both_baselines(result):
     return errors["model_rms"] < min(errors["baseline_rms"], errors["linear_rms"])
 
 
+@pytest.mark.slow
 def test_the_physical_go2(examples, outside_data, tmp_path):
     logs, robot = outside_data / "logs/go2_suspended", load_robot(examples / "go2_suspended.yaml")
     result = train_from_bags(robot, [logs / "train"], [logs / "test"], tmp_path)
@@ -30,6 +31,7 @@ def test_the_physical_go2(examples, outside_data, tmp_path):
     assert result["command"]["model_rms"] < result["command"]["baseline_rms"] / 10
 
 
+@pytest.mark.slow
 def test_the_physical_pendulum_from_csv_files_and_its_published_urdf(outside_data, tmp_path):
     logs = outside_data / "logs/double_pendulum"
     robot = robot_from(
@@ -52,6 +54,7 @@ def test_the_physical_pendulum_from_csv_files_and_its_published_urdf(outside_dat
     assert open_model(tmp_path / "out", robot).physics.strength == pytest.approx([1, 1], abs=0.2)
 
 
+@pytest.mark.slow
 def test_the_physical_wx200_through_a_field_mapping_and_with_no_model(outside_data, tmp_path):
     robot = robot_from(
         tmp_path,

@@ -4,6 +4,8 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from support.robots import cli_json
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_short_loop_benchmark_races_every_node_and_the_arm_comes_to_rest(lab, tmp_path):
     result = cli_json("bench", "loop", "--short", "--out", tmp_path, env=lab.environment)

@@ -12,6 +12,8 @@ from std_msgs.msg import Float64MultiArray
 from support.live import StandIn
 from support.robots import COMMAND, arm_file, edited
 
+pytestmark = pytest.mark.slow
+
 SAFETY = {"stop_service": "/driver/stop", "timeout": 3}
 
 

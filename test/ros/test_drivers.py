@@ -13,6 +13,8 @@ from sim2real_inverse.robot.profiles import shipped_profiles
 from support.live import StandIn
 from support.robots import ARM, arm_file, cli
 
+pytestmark = pytest.mark.slow
+
 SAFETY = {"stop_service": "/driver/stop", "timeout": 3}
 SERVO = {"mode": "position", "kp": 2000, "kd": 60}
 POSITIONS = {"mode": "position", "commands": "/forward_position_controller/commands"}

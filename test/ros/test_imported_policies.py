@@ -12,6 +12,8 @@ from std_msgs.msg import Float64MultiArray
 from sim2real_inverse.robot.model import load_robot
 from support.robots import edited
 
+pytestmark = pytest.mark.slow
+
 STAND_IN = ("--sim", "mujoco", "--sim-time", "--no-task", "--role", "robot")
 
 

@@ -32,6 +32,7 @@ def test_a_replay_learns_the_delay_and_nothing_reaches_the_robots_topics(
     assert twin.delay + twin.lag == pytest.approx(0.02, abs=0.001)
 
 
+@pytest.mark.slow
 def test_another_player_serves_too_and_start_is_refused(lab, arm, severe_recordings, tmp_path):
     suite = lab.spawn(*COMMAND, "replay", ARM, "--run-dir", lab.folder / "run")
     topics = {"/clock": Clock, "/joint_states": JointState, COMMANDS: Float64MultiArray}

@@ -11,6 +11,8 @@ from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.plants import make_plant
 from support.robots import ARM, cli, write_walker
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_arm_learns_online_and_cuts_its_error_five_times(gazebo):
     direct, inverse = (

@@ -9,6 +9,8 @@ from sim2real_inverse.export.files import export_model
 from sim2real_inverse.learning.store import ModelStore, open_model
 from support.robots import ARM, arm_file, cli_json
 
+pytestmark = pytest.mark.slow
+
 
 def errors(gap, episodes=1, **options):
     return evaluate(ARM, gap=gap, episodes=episodes, **options)["errors"]
