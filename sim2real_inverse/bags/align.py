@@ -129,7 +129,7 @@ def _cut(
 ) -> list[Recording]:
     q = values[POSITION]
     dq = values.pop(VELOCITY) if VELOCITY in values else np.full_like(q, np.nan)
-    if (false := false_velocity_rows(grid, q, dq, robot.dt)).any():
+    if (false := false_velocity_rows(grid, q, dq, robot.dt, robot.hinges)).any():
         dq[false], names = np.nan, ", ".join(np.array(robot.joints)[false.any(axis=0)])
         notes.append(f"the velocities of {names} disagree with the positions, and were estimated")
     for angles, speeds in zip(q.T, dq.T, strict=True):

@@ -14,14 +14,15 @@ _WINDOWS_AT_ONCE = 16  # They then fit the CPU's cache.
 _MOSTLY = 0.25
 
 
-def false_velocity_rows(time: Array, q: Array, dq: Array, dt: float) -> Array:
+def false_velocity_rows(time: Array, q: Array, dq: Array, dt: float, hinges: Array) -> Array:
     """For each row and joint."""
-    found = np.zeros(q.shape, dtype=bool)
+    found, scale = np.zeros(q.shape, dtype=bool), sensor_checks.joint_scale(hinges)
     for rows, (times, angles, speeds) in _windows(round(_VELOCITY_WINDOW / dt), time, q, dq):
-        false = sensor_checks.false_velocities(times, angles, speeds)
+        false = sensor_checks.false_velocities(times, angles, speeds, scale)
         found[rows] = false.repeat(times.shape[1], axis=0)
-    # However little such a joint moves, it shows that its driver fills in zeros.
-    is_silent = ~dq.any(axis=0) & (q != q[:1]).any(axis=0)
+    # Zeros throughout are false however slow the motion, but an encoder may flicker at rest.
+    flicker = sensor_checks.JOINT_FLOOR / scale if dq.any() else 0.0
+    is_silent = ~dq.any(axis=0) & (np.abs(q - q[:1]) > flicker).any(axis=0)
     return found | is_silent | (found.sum(axis=0) > _MOSTLY * len(found))
 
 

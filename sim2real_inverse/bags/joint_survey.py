@@ -96,7 +96,7 @@ def suspected_units(position: Series, velocity: Series | None) -> str:
                     return f"velocity in {unit}"
         time, speeds = position.time, np.interp(position.time, velocity.time, velocity.values)
         q, dt = np.unwrap(position.values)[:, None], usual_period(np.diff(time))
-        if speeds.any() and false_velocity_rows(time, q, speeds[:, None], dt).all():
+        if speeds.any() and false_velocity_rows(time, q, speeds[:, None], dt, np.ones(1)).all():
             return "a velocity that disagrees with the positions"
     largest = np.abs(position.values).max()
     if largest > 720 and (position.values == position.values.round()).all():

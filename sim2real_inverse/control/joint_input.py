@@ -50,7 +50,7 @@ class JointInput:
         """Forget all messages. Angles and time then count as they did in the `last` tick."""
         size = self._robot.size
         self.clock = RobotClock()
-        self._check = VelocityCheck(self._false, self._dt)
+        self._check = VelocityCheck(self._robot, self._false)
         self.state = np.full((3, size), np.nan)
         """Position, velocity and effort. Angles are unwrapped, and an unknown effort is NaN."""
         self.state[1] = 0.0

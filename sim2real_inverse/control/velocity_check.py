@@ -3,7 +3,8 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.robot.sensor_checks import false_velocities
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.sensor_checks import false_velocities, joint_scale
 
 _WINDOW = 0.3  # s
 # Seconds between looks. A velocity of the wrong sign makes an arm's speed double in about 0.04 s.
@@ -13,9 +14,10 @@ _PERIOD = 0.02
 class VelocityCheck:
     """A joint that is found false stays so. `is_false` may be shared with another process."""
 
-    def __init__(self, is_false: Array, dt: float) -> None:
+    def __init__(self, robot: Robot, is_false: Array) -> None:
+        self._scale = joint_scale(robot.hinges)
         self.is_false, self.has_found = is_false, bool(is_false.any())
-        self._length = max(4, round(_WINDOW / dt))
+        self._length = max(4, round(_WINDOW / robot.dt))
         self._times = np.zeros(2 * self._length)
         self._states = np.zeros((2 * self._length, 3, len(is_false)))
         self._rows, self._looked = 0, -np.inf
@@ -37,7 +39,7 @@ class VelocityCheck:
         self._looked = now
         window = slice(self._times[:end].searchsorted(now - _WINDOW), end)
         q, dq = self._states[window, 0], self._states[window, 1]
-        found = false_velocities(self._times[window], q, dq, is_stamped)
+        found = false_velocities(self._times[window], q, dq, self._scale, is_stamped)
         # A velocity that only comes late has begun to move by the second look.
         self.is_false[found & self._was_false] = True
         self._was_false, self.has_found = found, bool(self.is_false.any())

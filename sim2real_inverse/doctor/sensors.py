@@ -14,6 +14,7 @@ from sim2real_inverse.robot.sensor_checks import (
     false_orientation,
     false_velocities,
     has_orientation,
+    joint_scale,
 )
 
 _SAME_CLOCK = 1.0
@@ -97,7 +98,10 @@ def check_velocities(robot: Robot, states: Samples) -> list[Finding]:
         stamps, (q, dq) = states.stamps[rows], states.values[rows, :2, joint].T[..., None]
         is_stamped = bool((np.diff(stamps) > 0).all())
         time = stamps if is_stamped else states.arrivals[rows]
-        false += [name] * bool(false_velocities(time, np.unwrap(q, axis=0), dq, is_stamped)[0])
+        scale = joint_scale(robot.hinges[joint])
+        false += [name] * bool(
+            false_velocities(time, np.unwrap(q, axis=0), dq, scale, is_stamped)[0]
+        )
     message = f"the velocities of {', '.join(false)} on {states.topic} contradict the positions"
     mend = "they will be estimated, with more noise; check the driver's sign and unit for them"
     return [warning("velocity", message, mend)] * bool(false)

@@ -17,7 +17,11 @@ NO_ORIENTATION = "gives no orientation: it is marked as absent, or is not a unit
 # How far a true rate's integral may be from the change that it describes:
 _SHARE = 0.35  # of that change, for stamps that jitter;
 _LAG = 0.04  # s, for a driver's filter;
-_JOINT_FLOOR, _TILT_FLOOR = 0.01, 0.1  # rad, for coarse encoders, and for a gyro's bias.
+JOINT_FLOOR, _TILT_FLOOR = 0.01, 0.1  # rad, for coarse encoders, and for a gyro's bias.
+_RAD_PER_METRE = 10.0  # A slide's floor is then 1 mm.
+# A wrong scale shows in a miss that has the motion's own shape,
+_LIKENESS = 0.9  # as a correlation,
+_CLEAR_MOTION = 5.0  # once that motion is so many floors.
 # A rate that swings too fast for that is false if it claims so many times the path travelled,
 _PATH_FACTOR = 3.0
 _JOINT_NOISE, _GYRO_NOISE = 0.5, 2.0  # plus this many rad/s of noise and vibration.
@@ -25,13 +29,21 @@ _LONGEST_STEP = 0.1  # s. Nothing is known of the motion within a longer one.
 _SLOWEST_PACE = 0.2  # Of a simulator whose messages are timed by their arrival.
 _LEAST_GRAVITY = 5.0  # m/s^2. An accelerometer that reads less has had gravity taken out.
 _STEADY = 1.0  # m/s^2 of spread, below which the base is at rest.
+_ONE_G = 9.81  # m/s^2
 _AT_REST, _MOVING = math.radians(15), math.radians(35)
 _NO_ROTATION = (0.0, 0.0, 0.0, 1.0)
 
 
-def false_velocities(time: Array, q: Array, dq: Array, is_stamped: bool = True) -> Array:
+def joint_scale(hinges: Array) -> Array:
+    """What makes each joint's motion comparable with an angle."""
+    return np.where(hinges, 1.0, _RAD_PER_METRE)
+
+
+def false_velocities(
+    time: Array, q: Array, dq: Array, scale: Array, is_stamped: bool = True
+) -> Array:
     """For each joint, whether its velocity is at odds with the change of its position."""
-    return _false_rates(time, q, dq, _JOINT_FLOOR, _JOINT_NOISE, is_stamped)
+    return _false_rates(time, q, dq, JOINT_FLOOR / scale, _JOINT_NOISE, is_stamped)
 
 
 def is_marked_absent(xyzw: Array, covariance: Array | float) -> Array:
@@ -55,9 +67,11 @@ def accelerometer_contradicts(wxyz: Array, acceleration: Array) -> Array:
     """On average it reads upwards."""
     mean = rotated(wxyz, acceleration).mean(axis=-2)
     size = np.linalg.norm(mean, axis=-1)
-    is_steady = np.linalg.norm(acceleration.std(axis=-2), axis=-1) < _STEADY
-    allowed = np.where(is_steady, _AT_REST, _MOVING)
-    return (size > _LEAST_GRAVITY) & (mean[..., 2] < size * np.cos(allowed))
+    spread = np.linalg.norm(acceleration.std(axis=-2), axis=-1)
+    allowed = np.where(spread < _STEADY, _AT_REST, _MOVING)
+    # Only at rest can a reading in g be told from one that has had gravity taken out.
+    is_in_g = np.maximum(np.abs(size - 1), spread) < _STEADY / _ONE_G
+    return ((size > _LEAST_GRAVITY) | is_in_g) & (mean[..., 2] < size * np.cos(allowed))
 
 
 def false_orientation(
@@ -83,7 +97,7 @@ def false_orientation(
 
 
 def _false_rates(
-    time: Array, values: Array, rates: Array, floor: float, noise: float, is_stamped: bool
+    time: Array, values: Array, rates: Array, floor: Array | float, noise: float, is_stamped: bool
 ) -> Array:
     if values.shape[-2] < 3:
         return np.zeros(values.shape[:-2] + values.shape[-1:], dtype=bool)
@@ -106,4 +120,22 @@ def _false_rates(
     stairs = 2 * np.abs(moved).max(axis=-2)
     allowed = floor + stairs + _SHARE * size + _LAG * np.ptp(rates, axis=-2)
     is_overstated = claimed_path > floor + _PATH_FACTOR * path + noise * steps.sum(axis=-2)
-    return (np.ptp(travel - integral, axis=-2) > allowed) | is_overstated
+    is_clear = np.ptp(travel, axis=-2) > _CLEAR_MOTION * floor + stairs
+    is_scaled = is_clear & _is_scaled(travel, integral, rates[..., 1:, :])
+    return (np.ptp(travel - integral, axis=-2) > allowed) | is_overstated | is_scaled
+
+
+def _is_scaled(travel: Array, integral: Array, rates: Array) -> Array:
+    """In fast motion, the room that is left for a lag would hide a factor of two or three."""
+
+    def covariance(first: Array, second: Array) -> Array:
+        return np.einsum("...ij,...ij->...j", first, second)
+
+    travel, miss, rates = (
+        part - part.mean(axis=-2, keepdims=True) for part in (travel, travel - integral, rates)
+    )
+    lag = np.clip(covariance(miss, rates) / (covariance(rates, rates) + 1e-12), -_LAG, _LAG)
+    miss -= lag[..., None, :] * rates
+    shared, motion = np.abs(covariance(miss, travel)), covariance(travel, travel)
+    is_alike = shared > _LIKENESS * np.sqrt(motion * covariance(miss, miss))
+    return is_alike & (shared > _SHARE * motion)

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from sim2real_inverse.bags.codecs import messages
+from sim2real_inverse.bags.contradictions import false_velocity_rows
 from sim2real_inverse.bags.loading import load_logs
 from sim2real_inverse.control.joint_input import JointInput
 from sim2real_inverse.doctor.sensors import Samples, check_velocities
@@ -128,3 +130,32 @@ def test_a_recording_with_no_true_orientation_is_refused(
         return
     with pytest.raises(InputError, match=refusal):
         load_logs([bag], walker)
+
+
+@pytest.mark.parametrize("factor", [1, 0.5, 2, -1])
+def test_a_wrong_scale_is_found_at_the_pace_of_a_gait(arm, factor):
+    q = 0.2 * np.sin(np.outer(2 * np.pi * TIME, [2, 3, 4, 5, 6, 8]))
+    dq = factor * lfilter([0.2], [1, -0.8], np.gradient(q, TIME, axis=0), axis=0)
+    feed(joints := JointInput(arm), q, dq)
+    assert joints.false_velocities == ([] if factor == 1 else arm.joints)
+    assert (false_velocity_rows(TIME, q, dq, arm.dt, arm.hinges) == (factor != 1)).all()
+
+
+def test_a_slide_is_judged_in_millimetres():
+    q, dq = Q[:, :2] / 100, -DQ[:, :2] / 400
+    found = false_velocity_rows(TIME, q, dq, 0.002, np.array([True, False]))
+    assert found.all(axis=0).tolist() == [False, True]
+
+
+def test_a_joint_at_rest_may_flicker_at_a_velocity_of_zero(arm):
+    q = np.where(np.arange(6) == 2, 0.0015 * (np.arange(len(TIME)) % 7 == 3)[:, None], Q)
+    assert not false_velocity_rows(
+        TIME, q, on_the_elbow(FALSE["zeros"], DQ), arm.dt, arm.hinges
+    ).any()
+
+
+def test_an_accelerometer_in_g_is_a_witness_at_rest():
+    imu = rolling(np.full(500, 0.5)) / np.r_[[1] * 7, [9.8] * 3]
+    assert false_orientation(TIME[:500], TIME[:500], imu) == ""
+    imu[:, :4] = 1, 0, 0, 0
+    assert "acceleration" in false_orientation(TIME[:500], TIME[:500], imu)
