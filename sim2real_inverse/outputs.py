@@ -3,7 +3,8 @@
 import itertools
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sim2real_inverse.errors import InputError
@@ -68,7 +69,20 @@ def write_output(path: Path, content: bytes) -> None:
     write_atomically(path, content)
 
 
-def set_aside(path: Path, stem: str | None = None) -> None:
+@contextmanager
+def tentative_output(path: Path, content: bytes) -> Iterator[Path]:
+    """For a file that the work reads. If the work fails, the folder is put back as it was."""
+    with ExitStack() as undo:
+        if path.exists() and path.read_bytes() != content:
+            undo.callback(set_aside(path).rename, path)
+        if not path.exists():
+            write_output(path, content)
+            undo.callback(path.unlink)
+        yield path
+        undo.pop_all()
+
+
+def set_aside(path: Path, stem: str | None = None) -> Path:
     """As `STEM.1.SUFFIX`, or the next number that is free."""
     names = (f"{stem or path.stem}.{number}{path.suffix}" for number in itertools.count(1))
-    path.rename(next(free for free in map(path.with_name, names) if not free.exists()))
+    return path.rename(next(free for free in map(path.with_name, names) if not free.exists()))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ import typer
 
 from sim2real_inverse.cli.common import JsonOption, RobotFile, console, print_json
 from sim2real_inverse.errors import InputError, printable
-from sim2real_inverse.outputs import require_writable, write_output
+from sim2real_inverse.outputs import require_writable, tentative_output
 
 if TYPE_CHECKING:
     from sim2real_inverse.doctor.finding import Finding
@@ -54,7 +55,6 @@ def import_policy(
 ) -> None:
     """Turn another tool's config into a robot file, and try the policy in simulation."""
     from sim2real_inverse.policy.importers.request import Request
-    from sim2real_inverse.robot.fields import is_description_topic
     from sim2real_inverse.simulation.importing import import_robot
 
     if out.resolve() in [path.resolve() for path in (file, model, policy, descriptors) if path]:
@@ -66,23 +66,22 @@ def import_policy(
     require_writable(out.parent)
     if any("=" not in given for given in term or []):
         raise InputError("--term takes LABEL=NAME or LABEL=FILE.py:FUNCTION")
-    if is_description_topic(model):
-        model = _save_description(str(model), out.with_suffix(".urdf"), driver, force)
-    request = Request(
-        file=file,
-        model=model,
-        policy=policy,
-        joints=None if joints is None else [part.strip(" '\"[]") for part in joints.split(",")],
-        policy_rate=policy_rate,
-        kp=_numbers("--kp", kp),
-        kd=_numbers("--kd", kd),
-        descriptors=descriptors,
-        quaternion=quaternion,
-        phase_period=phase_period,
-        base_site=base_site,
-        terms={label: meaning for label, _, meaning in (t.partition("=") for t in term or [])},
-    )
-    result = import_robot(request, out, name or out.stem, driver)
+    with _model_file(model, out.with_suffix(".urdf"), driver, force) as model:
+        request = Request(
+            file=file,
+            model=model,
+            policy=policy,
+            joints=None if joints is None else [part.strip(" '\"[]") for part in joints.split(",")],
+            policy_rate=policy_rate,
+            kp=_numbers("--kp", kp),
+            kd=_numbers("--kd", kd),
+            descriptors=descriptors,
+            quaternion=quaternion,
+            phase_period=phase_period,
+            base_site=base_site,
+            terms={label: meaning for label, _, meaning in (t.partition("=") for t in term or [])},
+        )
+        result = import_robot(request, out, name or out.stem, driver)
     for kind in ("note", "warning"):
         for line in result[f"{kind}s"]:
             print(f"{kind}: {printable(line)}", file=sys.stderr)
@@ -156,12 +155,18 @@ def _numbers(flag: str, text: str | None) -> list[float] | None:
         raise InputError(f"{flag} takes numbers with commas between, not {text!r}") from None
 
 
-def _save_description(topic: str, file: Path, driver: str | None, force: bool) -> Path:
+def _model_file(
+    model: Path, file: Path, driver: str | None, force: bool
+) -> AbstractContextManager[Path]:
+    """A model that is a topic is saved as `file`."""
+    from sim2real_inverse.robot.fields import is_description_topic
+
+    if not is_description_topic(model):
+        return nullcontext(model)
     from sim2real_inverse.policy.importers.conversion import profile_topics
     from sim2real_inverse.ros.description import read_description
 
-    urdf = read_description(topic, profile_topics(driver).get("network", False)).encode()
+    urdf = read_description(str(model), profile_topics(driver).get("network", False)).encode()
     if file.exists() and file.read_bytes() != urdf and not force:
-        raise InputError(f"{file} exists; give --force to replace it with {topic}")
-    write_output(file, urdf)
-    return file
+        raise InputError(f"{file} exists; give --force to replace it with {model}")
+    return tentative_output(file, urdf)

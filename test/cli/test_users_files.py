@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.outputs import tentative_output
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.bench.transfer import transfer_jobs
@@ -142,3 +143,17 @@ def test_a_benchmarks_job_is_another_once_any_of_its_files_has_changed(tmp_path)
         file.write_text(file.read_text().replace(old, new))
         assert job() not in seen
         seen.append(job())
+
+
+@pytest.mark.parametrize("before", [None, b"same", b"the user's"])
+def test_a_file_that_refused_work_needed_is_taken_back(tmp_path, before):
+    file = tmp_path / "robot.urdf"
+    if before:
+        file.write_bytes(before)
+    with pytest.raises(InputError), tentative_output(file, b"same"):
+        assert file.read_bytes() == b"same"
+        raise InputError("refused")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before] * bool(before)
+    with tentative_output(file, b"same"):
+        pass
+    assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"same", before or b"same"}
