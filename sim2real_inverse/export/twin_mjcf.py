@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.export.assets import gather_assets
-from sim2real_inverse.robot.drives import set_drive
+from sim2real_inverse.robot.drives import ON_A_JOINT, set_drive
 from sim2real_inverse.robot.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
@@ -60,9 +60,9 @@ def _set_bodies(
 def _set_actuator(
     spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: int
 ) -> mujoco.MjsActuator:
-    name, step, on_joint = robot.joints[index], spec.option.timestep, mujoco.mjtTrn.mjTRN_JOINT
-    own = [a for a in spec.actuators if a.target == name and a.trntype == on_joint]
-    actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=on_joint)
+    name, step = robot.joints[index], spec.option.timestep
+    own = [a for a in spec.actuators if a.target == name and a.trntype in ON_A_JOINT]
+    actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=ON_A_JOINT[0])
     for spare in own[1:]:
         spare.gear[0] = 0.0
     set_drive(actuator, robot.drives, index)

@@ -29,8 +29,11 @@ class ActionMap:
         clip = action.clip or np.inf
         self.bounds = values("lower", -clip), values("upper", clip)
         self._command_range = values("command_lower", -np.inf), values("command_upper", np.inf)
-        if any((low > high).any() for low, high in (self.bounds, self._command_range)):
-            raise InputError("policy.action: a lower bound is above its upper bound")
+        for low, high in (self.bounds, self._command_range):
+            for joint in np.array(driven)[low > high]:
+                raise InputError(
+                    f"policy.action: a lower bound is above its upper bound for {joint}"
+                )
 
     def __call__(self, output: Array) -> tuple[Array, Array]:
         """The command, and the action within its bounds."""

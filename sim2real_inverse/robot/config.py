@@ -37,6 +37,9 @@ class ActuationConfig(Section):
     max_effort: LimitPerJoint | None = None
     """Where the servos saturate by themselves, Nm. Unlike `limits.effort`, it holds no target
     back. Default: the model's."""
+    max_velocity: LimitPerJoint | None = None
+    """The drives' rated speed, rad/s. It counts as the model's own limit, so unlike
+    `limits.velocity` it does not slow a gait's targets. Default: the model's."""
     armature: NonNegativePerJoint | None = None
     """The rotors' inertia at the joints, kg m^2. Default: the model's."""
     gravity_compensated: bool = False

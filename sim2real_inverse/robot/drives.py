@@ -13,7 +13,11 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.fields import per_joint
 
+ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+"""These transmissions differ only on ball and free joints."""
+
 _AFFINE = int(mujoco.mjtBias.mjBIAS_AFFINE)
+_ROUNDING = 1e-4  # Relative, of a limit that was copied from the model into a robot file.
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     if given := [per_joint(cap, joints, key) for key, cap in caps.items() if cap is not None]:
         cap = np.min(given, axis=0)
         # A lower limit for one direction must not raise the model's for the other.
-        torques = np.where(cap > np.maximum(-least, most), [-cap, cap], np.clip(torques, -cap, cap))
+        is_raised = cap > np.maximum(-least, most) * (1 + _ROUNDING)
+        torques = np.where(is_raised, [-cap, cap], np.clip(torques, -cap, cap))
     if actuation.mode == "effort":
         if config.model is not None and not np.isfinite(torques).all():
             unbounded = joints[int(np.argmax(most - least))]
@@ -79,8 +84,8 @@ def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, fl
         if actuator.biastype[0] == _AFFINE:
             kp -= actuator.biasprm[1] * gear**2
             kd -= actuator.biasprm[2] * gear**2
-        elif actuator.ctrllimited[0] and actuator.gainprm[0]:
-            ranges.append(actuator.ctrlrange * actuator.gainprm[0] * gear)
+        elif actuator.gainprm[0]:
+            ranges.append(_input_range(actuator) * actuator.gainprm[0] * gear)
         if actuator.forcelimited[0]:
             ranges.append(actuator.forcerange * gear)
     least, most = max(map(min, ranges)), min(map(max, ranges))
@@ -90,17 +95,26 @@ def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, fl
 
 
 def target_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
-    """The positions that the `ctrlrange` of the model's own servo on a joint stands for."""
+    """The positions that the model's own servo on a joint can be sent to."""
     for actuator in _actuators_on(model, name):
-        if actuator.biastype[0] == _AFFINE and actuator.biasprm[1] and actuator.ctrllimited[0]:
-            force = actuator.ctrlrange * actuator.gainprm[0] + actuator.biasprm[0]
+        is_servo = actuator.biastype[0] == _AFFINE and actuator.biasprm[1] and actuator.gainprm[0]
+        if is_servo and np.isfinite(inputs := _input_range(actuator)).any():
+            force = inputs * actuator.gainprm[0] + actuator.biasprm[0]
             ends = force / -(actuator.biasprm[1] * actuator.gear[0])
             return float(ends.min()), float(ends.max())
     return -math.inf, math.inf
 
 
+def _input_range(actuator: Any) -> Array:
+    """Of what its gain multiplies. An integrator's `ctrlrange` bounds only the rate of that."""
+    ends = np.array([-math.inf, math.inf])
+    if actuator.ctrllimited[0] and actuator.dyntype[0] != int(mujoco.mjtDyn.mjDYN_INTEGRATOR):
+        ends = actuator.ctrlrange
+    return np.clip(ends, *actuator.actrange) if actuator.actlimited[0] else ends
+
+
 def _actuators_on(model: mujoco.MjModel, name: str) -> list[Any]:
-    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    on_joint = np.isin(model.actuator_trntype, [int(kind) for kind in ON_A_JOINT])
     own = on_joint & (model.actuator_trnid[:, 0] == model.joint(name).id)
     return [model.actuator(int(i)) for i in np.flatnonzero(own) if model.actuator_gear[i, 0]]
 
@@ -119,7 +133,8 @@ def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
     actuator.set_to_motor()
     actuator.gear[0] = 1.0
     actuator.inheritrange = 0
-    actuator.ctrllimited = False
+    actuator.ctrllimited = actuator.actlimited = False
+    actuator.actrange = [0.0, 0.0]
     actuator.gainprm[0] = drives.gain[index]
     actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
     actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]

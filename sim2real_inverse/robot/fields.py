@@ -78,6 +78,10 @@ LimitPerJoint = Annotated[
     list[Annotated[float, Field(gt=0, allow_inf_nan=True), BeforeValidator(_no_bool)]],
     BeforeValidator(as_list),
 ]
+EndPerJoint = Annotated[
+    list[Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_no_bool)]],
+    BeforeValidator(as_list),
+]
 NonNegativePerJoint = Annotated[list[NonNegative], BeforeValidator(as_list)]
 NamedFile = Annotated[Path, AfterValidator(_under_its_name)]
 ExistingPath = Annotated[Path, AfterValidator(lambda path, info: _existing(path, info, True))]

@@ -13,7 +13,7 @@ from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.drives import Drives, add_actuators, read_drives, steady_light_joints
 from sim2real_inverse.robot.fields import is_description_topic, per_joint
-from sim2real_inverse.robot.stated_limits import JointLimits, read_limits
+from sim2real_inverse.robot.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.urdf import is_urdf, load_urdf
 
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
@@ -66,7 +66,11 @@ def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
             f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"
             " robot file in a run's folder"
         )
-    return load_urdf(path, driven) if is_urdf(path) else mujoco.MjSpec.from_file(str(path))
+    if is_urdf(path):
+        return load_urdf(path, driven)
+    spec = mujoco.MjSpec.from_file(str(path))
+    check_ranges(spec, driven)
+    return spec
 
 
 def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:

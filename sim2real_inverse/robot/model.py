@@ -131,6 +131,7 @@ class Robot:
         limits, effort = self.config.limits, self.drives.effort
         self.lower = self.per_joint(limits.lower, "limits.lower", low)
         self.upper = self.per_joint(limits.upper, "limits.upper", high)
+        speed = self.per_joint(self.config.actuation.max_velocity, "actuation.max_velocity", speed)
         least, most = self.drives.torque_range if self.effort_mode else (self.lower, self.upper)
         self.command_range = least, most
         self.max_velocity = self.per_joint(limits.velocity, "limits.velocity", speed)
@@ -156,7 +157,7 @@ class Robot:
         for joint, home, lower, upper in zip(
             self.joints, self.home, self.lower, self.upper, strict=True
         ):
-            if lower >= upper:
+            if not lower < upper:
                 raise InputError(f"limits.lower is not below limits.upper for {joint}")
             if self.config.home is not None and not lower <= home <= upper:
                 hint = "; is it in degrees?" if abs(home) > 2 * np.pi else ""

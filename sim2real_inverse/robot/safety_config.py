@@ -5,11 +5,11 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from sim2real_inverse.robot.fields import (
+    EndPerJoint,
     LimitPerJoint,
     NonNegative,
     NonNegativePerJoint,
     Number,
-    PerJoint,
     Positive,
     PositivePerJoint,
     ServiceName,
@@ -55,10 +55,10 @@ class LimitsConfig(Section):
     """Largest torque, Nm. Default: the model's."""
     velocity: LimitPerJoint | None = None
     """Largest speed, rad/s, or `.inf` for none. Default: the model's."""
-    lower: PerJoint | None = None
-    """Lowest position, rad. Default: the model's."""
-    upper: PerJoint | None = None
-    """Highest position, rad. Default: the model's."""
+    lower: EndPerJoint | None = None
+    """Lowest position, rad, or `-.inf` for none. Default: the model's."""
+    upper: EndPerJoint | None = None
+    """Highest position, rad, or `.inf` for none. Default: the model's."""
     rate_of_change: PositivePerJoint | None = None
     """Fastest change of a command: Nm/s, or rad/s in position mode. Default: none."""
     correction: NonNegativePerJoint | None = None

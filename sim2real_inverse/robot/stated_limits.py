@@ -5,13 +5,14 @@ wherever the model goes, an exported twin included.
 """
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.drives import target_range
+from sim2real_inverse.robot.drives import ON_A_JOINT, target_range
 
 _PREFIX = "sim2real_inverse/limits/"
 _UNLIMITED = 1e10  # MuJoCo's own bound on any value.
@@ -32,6 +33,22 @@ def write_limits(spec: mujoco.MjSpec, joint: str, limits: JointLimits) -> None:
     if limits != JointLimits():
         values = np.clip(limits, -_UNLIMITED, _UNLIMITED).tolist()
         spec.add_numeric(name=_PREFIX + joint, data=values, size=len(values))
+
+
+def check_ranges(spec: mujoco.MjSpec, driven: Collection[str]) -> None:
+    """MuJoCo takes a range that is reversed or empty for none, and says nothing."""
+    stated = []
+    for joint in spec.joints:
+        stated.append((joint.name, "range", joint.range, joint.limited))
+        stated.append((joint.name, "actuatorfrcrange", joint.actfrcrange, joint.actfrclimited))
+    for actuator in spec.actuators:
+        for kind in ("ctrl", "force", "act") if actuator.trntype in ON_A_JOINT else ():
+            ends, limited = (getattr(actuator, kind + part) for part in ("range", "limited"))
+            stated.append((actuator.target, f"{kind}range", ends, limited))
+    for joint, key, (lower, upper), limited in stated:
+        is_meant = (lower or upper) and limited != mujoco.mjtLimited.mjLIMITED_FALSE
+        if joint in driven and is_meant and not lower < upper:
+            raise InputError(f"model: the {key} of {joint}, {lower:g} to {upper:g}, leaves no room")
 
 
 def read_limits(model: mujoco.MjModel, joint: str, of_targets: bool) -> JointLimits:

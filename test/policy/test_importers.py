@@ -296,3 +296,27 @@ def test_the_go2_keeps_to_the_lower_of_its_models_and_its_deploy_files_torques(i
     robot = load_robot(Path(imported("go2")["robot"]))
     assert robot.drives.effort.tolist() == [23.7, 23.7, 33.5] * 4
     assert robot.config.limits.effort == [33.5]
+
+
+def test_isaac_labs_speed_and_position_limits_are_in_force(run_import, tmp_path):
+    ranges = [[-3.4e38, 3.4e38]] * 7 + [[-1.2, -0.8]]
+    articulation = DESCRIPTORS["articulations"]["robot"] | {"default_joint_pos_limits": ranges}
+    file = tmp_path / "IO_descriptors.yaml"
+    file.write_text(yaml.safe_dump({"articulations": {"robot": articulation}}))
+    robot = run_import(ENV.replace("armature: 0.02", "velocity_limit_sim: {.*_knee: 25}"), 20)
+    assert robot.max_velocity.tolist() == [np.inf] * 4 + [25] * 4
+    assert np.isinf(robot.max_target_speed).all()
+    assert (robot.lower[7], robot.upper[7]) == (-1.2, -0.8)
+    assert robot.upper[:7].min() > -0.8 and robot.lower[:7].max() < 0
+    ranges[7].reverse()
+    file.write_text(yaml.safe_dump({"articulations": {"robot": articulation}}))
+    with pytest.raises(InputError, match="position limits of d_knee"):
+        run_import(ENV, 20)
+
+
+@pytest.mark.parametrize(
+    "limit", ["effort_limit_sim: {b_knee: 0}", "velocity_limit_sim: {b_knee: -2}"]
+)
+def test_a_limit_of_training_that_makes_no_sense_is_refused(run_import, limit):
+    with pytest.raises(InputError, match="limit for b_knee is"):
+        run_import(ENV.replace("armature: 0.02", limit), 20, joints=BY_DEPTH)

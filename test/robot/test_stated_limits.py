@@ -146,3 +146,47 @@ def test_the_exported_twin_saturates_and_clips_where_the_robot_does(tmp_path):
     data.ctrl[:] = 2.0
     mujoco.mj_forward(model, data)
     assert data.qfrc_actuator.tolist() == [40 * 0.5, 50]
+
+
+@pytest.mark.parametrize(
+    "actuator",
+    [
+        '<position jointinparent="boom" kp="5" ctrlrange="-1 1" forcerange="-5 5"/>',
+        '<intvelocity joint="boom" kp="5" ctrlrange="-.3 .3" actrange="-1 1" forcerange="-5 5"/>',
+        '<position joint="boom" kp="5" ctrlrange="-1 1"/><general joint="boom" dyntype="filter"'
+        ' gainprm="10" ctrlrange="-1 1" actrange="-.5 .5"/>',
+    ],
+    ids=["jointinparent", "integrator", "filter"],
+)
+def test_any_kind_of_actuator_states_limits_and_is_exported_in_its_place(tmp_path, actuator):
+    robot = mjcf(tmp_path, actuator)
+    export_model(robot, InverseModel(1, Physics.of_source(robot)), tmp_path / "out", False)
+    twin = load(tmp_path, "twin.xml", (tmp_path / "out/twin.xml").read_text())
+    assert of_boom(robot) == of_boom(twin) == (-1, 1, 5, INF)
+    models = (mujoco.MjModel.from_xml_path(str(tmp_path / name)) for name in ("r.xml", "twin.xml"))
+    assert next(models).nu == next(models).nu
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        'range="1 -1"',
+        'range="1 1"',
+        'actuatorfrcrange="5 -5"',
+        'forcerange="5 -5"',
+        'forcerange="5 -5" forcelimited="true"',
+        'ctrlrange="1 -1"',
+    ],
+)
+def test_an_mjcfs_range_that_mujoco_would_ignore_is_refused(tmp_path, stated):
+    mjcf(tmp_path, '<position joint="boom" kp="5"/>')
+    place = 'range="-2 2"' if stated.startswith(("range", "actuator")) else 'kp="5"'
+    text = (tmp_path / "r.xml").read_text().replace(place, stated)
+    with pytest.raises(InputError, match="range of boom, .* leaves no room"):
+        load(tmp_path, "r.xml", text)
+
+
+def test_a_torque_limit_that_was_copied_and_rounded_raises_neither_direction(tmp_path):
+    motor = '<motor joint="boom" gear="30" ctrlrange="-0.1 0.57"/>'
+    robot = mjcf(tmp_path, motor, actuation=SERVO | {"max_effort": 17.1})
+    assert robot.drives.torque_range[:, 0] == pytest.approx([-3, 17.1])

@@ -64,7 +64,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         kp = request.need("--kp", found.kp, "the servos' stiffness")
         kd = request.need("--kd", found.kd, "the servos' damping")
         actuation = {"mode": "position", "kp": kp, "kd": kd} | actuation
-    actuation["max_effort"], limits = joint_limits(request, found)
+    ratings, limits = joint_limits(request, found)
     rate = request.need("--policy-rate", found.rate, "the policy's steps a second")
     floats = any(t["name"] in (*BASE_TERMS, "velocity_command") for t in policy["observations"])
     is_free = int(mujoco.mjtJoint.mjJNT_FREE) in request.compiled.jnt_type
@@ -81,7 +81,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         **found.others,
         "joints": joints,
         "home": found.home,
-        "actuation": actuation,
+        "actuation": actuation | ratings,
         "limits": limits,
         "safety": {},
         "policy": {"type": "network", "file": policy["file"], "rate": rate}

@@ -20,6 +20,11 @@ def articulation_in(content: Content, asset: str = "robot") -> Content:
     return found[asset] if len(found) > 1 else next(iter(found.values()))
 
 
+def joint_ranges(articulation: Content) -> dict[str, list[float]]:
+    ranges = articulation.get("default_joint_pos_limits")
+    return dict(zip(articulation["joint_names"], ranges, strict=True)) if ranges else {}
+
+
 def convert(request: Request, content: Content) -> Found:
     robot = articulation_in(content)
     joints = request.known(robot["joint_names"], "joint_names")
@@ -49,6 +54,7 @@ def convert(request: Request, content: Content) -> Found:
         1 / float(content["scene"]["dt"]),
         policy | {"action": action},
         actuation={"armature": armature if any(armature) else None},
+        ranges=joint_ranges(robot),
     )
 
 

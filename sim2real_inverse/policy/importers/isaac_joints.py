@@ -6,7 +6,7 @@ from typing import Any
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.importers.data_yaml import read_data
-from sim2real_inverse.policy.importers.isaac_descriptors import articulation_in
+from sim2real_inverse.policy.importers.isaac_descriptors import articulation_in, joint_ranges
 from sim2real_inverse.policy.importers.request import Request
 from sim2real_inverse.robot.fields import as_list
 
@@ -26,8 +26,10 @@ class IsaacJoints:
         folder = request.file.absolute().parent
         usual = (folder / _DESCRIPTORS, folder.parent / "io_descriptors" / _DESCRIPTORS)
         file = request.descriptors or next((path for path in usual if path.is_file()), None)
+        self.ranges: dict[str, list[float]] = {}
         if self._order is None and file is not None:
-            self._order = articulation_in(read_data(file), asset)["joint_names"]
+            articulation = articulation_in(read_data(file), asset)
+            self._order, self.ranges = articulation["joint_names"], joint_ranges(articulation)
         self._names = request.known(self._order or request.model_joints, "the order of joints")
 
     def select(self, patterns: list[str] | str | None, preserve_order: bool) -> list[str]:

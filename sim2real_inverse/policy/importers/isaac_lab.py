@@ -12,7 +12,6 @@ from sim2real_inverse.policy.importers.request import Content, Found, Request
 
 _MODES = {"JointPositionAction": "position", "JointEffortAction": "effort"}
 _PLAIN_ACTUATORS = ("ImplicitActuator", "IdealPDActuator")
-_EFFORTS = ("effort_limit", "effort_limit_sim")
 _UPRIGHT = {(1, 0, 0, 0): "wxyz", (0, 0, 0, 1): "xyzw"}
 
 
@@ -45,12 +44,17 @@ def convert(request: Request, env: Content) -> Found:
         values = [_of_actuator(asset, joint, (key,)) for joint in joints]
         return None if None in values else values
 
+    def limits(key: str) -> list[float]:
+        values = (_of_actuator(asset, joint, (key, f"{key}_sim")) for joint in joints)
+        return [math.inf if value is None else value for value in values]
+
     models = {managers.last_name(own["class_type"]) for own in asset["actuators"].values()}
     if others := sorted(models - set(_PLAIN_ACTUATORS)):
         request.notes.append(f"its {', '.join(others)} becomes a plain servo with a torque limit")
     actuation = {
         "mode": _MODES[kinds[0]],
-        "max_effort": [_of_actuator(asset, joint, _EFFORTS) or math.inf for joint in joints],
+        "max_effort": limits("effort_limit"),
+        "max_velocity": limits("velocity_limit"),
         "armature": drives("armature"),
     }
     weightless = ((asset.get("spawn") or {}).get("rigid_props") or {}).get("disable_gravity")
@@ -62,6 +66,7 @@ def convert(request: Request, env: Content) -> Found:
         1 / (float(env["sim"]["dt"]) * int(env["decimation"])),
         managers.exported_weights(request) | policy | {"action": action},
         actuation=actuation,
+        ranges=resolver.ranges,
         others={"gravity": [0.0, 0.0, 0.0] if weightless else None},
     )
 

@@ -9,38 +9,72 @@ from sim2real_inverse.robot.drives import own_drive
 from sim2real_inverse.robot.fields import as_list, per_joint
 from sim2real_inverse.robot.stated_limits import read_limits
 
+_ROUNDING = 1e-3  # rad or rad/s, by which two files' copies of one limit differ.
+_UNLIMITED = 1e6  # Isaac Lab writes the largest float for no limit.
 
-def joint_limits(request: Request, found: Found) -> tuple[list[float] | None, Content]:
-    """`actuation.max_effort`, and the section `limits`."""
-    model, joints, limits = request.compiled, found.joints, dict(found.limits)
-    rated = np.abs([own_drive(model, joint)[2:] for joint in joints]).max(axis=1)
+
+def joint_limits(request: Request, found: Found) -> tuple[Content, Content]:
+    """Those under `actuation`, and the section `limits`."""
+    of_targets = found.actuation.get("mode") != "effort"
+    stated = [read_limits(request.compiled, joint, of_targets) for joint in found.joints]
+    lower, upper, speed = np.array(stated).T
+    max_effort, effort = _efforts(request, found)
+    max_velocity, velocity = _speeds(request, found, speed)
+    limits = found.limits | {"effort": effort, "velocity": velocity}
+    if found.ranges:
+        limits |= _positions(found, lower, upper)
+    return {"max_effort": max_effort, "max_velocity": max_velocity}, limits
+
+
+def _efforts(request: Request, found: Found) -> tuple[list[float] | None, list[float] | None]:
+    joints = found.joints
+    rated = np.abs([own_drive(request.compiled, joint)[2:] for joint in joints]).max(axis=1)
     effort = rated
-    if trained := found.actuation.get("max_effort"):
+    if given := found.actuation.get("max_effort"):
+        trained = _positive(given, joints, "torque")
         # The robot's own limits win: a policy may fail in MuJoCo under those of another engine.
-        effort = np.where(np.isfinite(rated), rated, _torques(trained, joints))
-        if len(
-            others := np.array(trained)[
-                np.isfinite(trained) & ~np.isclose(trained, effort, rtol=0.05)
-            ]
-        ):
+        effort = np.where(np.isfinite(rated), rated, trained)
+        if len(others := trained[np.isfinite(trained) & ~np.isclose(trained, effort, rtol=0.05)]):
             request.notes.append(
                 "the model's torque limits are used, and training had others; actuation.max_effort"
                 f" would set them, up to {others.max():g} Nm"
             )
-    if deployed := limits.pop("effort", None):
-        effort = np.minimum(rated, _torques(deployed, joints))
-        limits["effort"] = deployed if (effort < rated).any() else None
-    speeds = np.array([read_limits(model, joint, False).speed for joint in joints])
-    limits["velocity"] = speeds.tolist() if np.isfinite(speeds).any() else None
-    if limits["velocity"] and np.isinf(speeds).any():
-        free = ", ".join(np.array(joints)[np.isinf(speeds)])
+    if deployed := found.limits.get("effort"):
+        effort = np.minimum(rated, _positive(deployed, joints, "torque"))
+    return (
+        None if np.array_equal(effort, rated) else effort.tolist(),
+        deployed if (effort < rated).any() else None,
+    )
+
+
+def _speeds(
+    request: Request, found: Found, own: Array
+) -> tuple[list[float] | None, list[float] | None]:
+    trained = _positive(found.actuation.get("max_velocity", np.inf), found.joints, "speed")
+    is_lower = trained < np.minimum(own - _ROUNDING, _UNLIMITED)
+    speeds = np.where(is_lower, trained, own)
+    if np.isinf(speeds).all():
+        return None, None
+    if free := ", ".join(np.array(found.joints)[np.isinf(speeds)]):
         request.notes.append(f"the model gives no speed limit for {free}; see limits.velocity")
-    return (None if np.array_equal(effort, rated) else effort.tolist()), limits
+    return speeds.tolist() if is_lower.any() else None, speeds.tolist()
 
 
-def _torques(given: list[float] | float, joints: list[str]) -> Array:
-    torques = per_joint(as_list(given), joints, "the file's list of torque limits")
-    for joint, torque in zip(joints, torques, strict=True):
-        if not torque > 0:
-            raise InputError(f"the file's torque limit for {joint} is {torque:g}, not above zero")
-    return torques
+def _positions(found: Found, lower: Array, upper: Array) -> Content:
+    low, high = np.array([found.ranges[joint] for joint in found.joints], dtype=float).T
+    for joint in np.array(found.joints)[~(np.maximum(low, lower) < np.minimum(high, upper))]:
+        raise InputError(f"the file's position limits of {joint} leave it no room in the model's")
+    raises = low > np.maximum(lower + _ROUNDING, -_UNLIMITED)
+    lowers = high < np.minimum(upper - _ROUNDING, _UNLIMITED)
+    return {
+        "lower": np.where(raises, low, lower).tolist() if raises.any() else None,
+        "upper": np.where(lowers, high, upper).tolist() if lowers.any() else None,
+    }
+
+
+def _positive(given: list[float] | float, joints: list[str], kind: str) -> Array:
+    limits = per_joint(as_list(given), joints, f"the file's list of {kind} limits")
+    for joint, limit in zip(joints, limits, strict=True):
+        if not limit > 0:
+            raise InputError(f"the file's {kind} limit for {joint} is {limit:g}, not above zero")
+    return limits

@@ -109,4 +109,6 @@ class Found:
     actuation: Content = field(default_factory=dict)
     limits: Content = field(default_factory=dict)
     """Those that are meant for the real robot, and not only for training."""
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    """Each joint's least and greatest position."""
     others: Content = field(default_factory=dict)

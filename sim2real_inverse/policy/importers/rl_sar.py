@@ -37,14 +37,15 @@ def convert(request: Request, content: Content) -> Found:
     what = "the joints' names in the robot's order, and no base.yaml is above it"
     names = request.need("--joints", keys.get("joint_names"), what)
     motors = [int(index) for index in keys["joint_mapping"]]
+    if outside := [index for index in motors if index not in range(len(names))]:
+        raise InputError(f"joint_mapping has {outside[0]}, and the motors are {', '.join(names)}")
     joints = request.known([names[index] for index in motors], "joint_names")
     terms = []
     for label in keys["observations"]:
         name, scale = _TERMS.get(label, (None, None))
         terms.append(request.term(label, name, scale=scale and keys[scale]))
     action = {"scale": keys["action_scale"]}
-    if keys.get("clip_actions_lower") and keys.get("clip_actions_upper"):
-        action |= {"lower": keys["clip_actions_lower"], "upper": keys["clip_actions_upper"]}
+    action |= {end: keys.get(f"clip_actions_{end}") or None for end in ("lower", "upper")}
     policy = {
         "file": request.weights(folder / keys["model_name"]),
         "observations": terms,

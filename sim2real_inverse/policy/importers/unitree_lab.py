@@ -65,7 +65,11 @@ def _command_range(keys: Content) -> Content | None:
     ranges = ((keys.get("commands") or {}).get("base_velocity") or {}).get("ranges")
     if not ranges:
         return None
-    lower, upper = zip(*(ranges[k] for k in ("lin_vel_x", "lin_vel_y", "ang_vel_z")), strict=True)
+    axes = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
+    for axis in axes:
+        if not ranges[axis][0] <= ranges[axis][1]:
+            raise InputError(f"the file's range of {axis}, {ranges[axis]}, is reversed")
+    lower, upper = zip(*(ranges[axis] for axis in axes), strict=True)
     return {"lower": [min(v, 0) for v in lower], "upper": [max(v, 0) for v in upper]}
 
 
