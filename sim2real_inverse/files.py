@@ -6,7 +6,8 @@ from pathlib import Path
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers, and a restart after a crash, find the old content or the new and never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    # The name is cut, since one that is nearly the longest allowed would grow past that.
+    partial = path.with_name(f".{path.name[:50]}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
             stream.write(content)

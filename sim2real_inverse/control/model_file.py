@@ -27,6 +27,7 @@ from sim2real_inverse.robot.provenance import (
     gains,
     joint_losses,
     mechanics,
+    policy_digest,
     portable,
 )
 
@@ -52,6 +53,7 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         "robot": _identity(robot),
         "actuators_only": not robot.has_model,
         "policy": _describe_policy(robot),
+        "policy_files": None if model.prior is None else policy_digest(robot.config),
         "simulator": _simulator(model, robot),
         "gap": model.gap,
         "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
@@ -61,12 +63,14 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
     return safetensors.numpy.save(contiguous, {_KEY: json.dumps(metadata)})
 
 
-def from_bytes(content: bytes, robot: Robot) -> InverseModel:
-    """Refuses a model that is corrupt, not finite, or made for another robot."""
+def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> InverseModel:
+    """Refuses a model that is corrupt, not finite, or made for another robot.
+
+    `is_accepted` says that a ledger vouches for it.
+    """
     try:
         tensors = safetensors.numpy.load(content)
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        metadata = json.loads(header["__metadata__"][_KEY])
+        metadata = _metadata(content)
         _check_identity(metadata, robot)
         if not all(np.isfinite(value).all() for value in tensors.values()):
             raise InputError("the model holds values that are not finite")
@@ -77,31 +81,58 @@ def from_bytes(content: bytes, robot: Robot) -> InverseModel:
             physics=_read_physics("twin", tensors),
             uncertainty=_read_physics("uncertainty", tensors) if has_uncertainty else None,
             network=ResidualNetwork(weights) if weights else None,
-            trusted=bool(metadata["trusted"]),
+            trusted=is_accepted or bool(metadata["trusted"]),
             training={name: float(value) for name, value in metadata["training"].items()},
             prior=_section("prior", tensors) or None,
             gap=metadata.get("gap"),
         )
         if robot.has_model and not metadata["actuators_only"]:
             _check_simulator(metadata.get("simulator"), model, robot)
-        if model.prior is not None and portable(metadata["policy"]) != _describe_policy(robot):
-            # Its check in simulation was under another policy.
+        if model.prior is not None and not _has_same_policy(metadata, robot):
             model = replace(model, trusted=False)
         if metadata["actuators_only"] and robot.has_model:
             model, metadata["bodies"] = _timing_alone(model, robot), []
-        _check_usable(model, metadata["bodies"], robot)
+        model = _on_bodies(model, metadata["bodies"], robot)
+        _check_usable(model, robot)
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as e:
         raise InputError(f"not a whole sim2real_inverse model: {one_line(e)}") from None
     return model
 
 
-def load_model(path: Path, robot: Robot) -> InverseModel:
+def load_model(path: Path, robot: Robot, is_accepted: bool = False) -> InverseModel:
     try:
-        return from_bytes(path.read_bytes(), robot)
+        return from_bytes(path.read_bytes(), robot, is_accepted)
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
+
+
+def stored_identity(path: Path) -> Record:
+    """The joints, mode and gains that a model was learned under. Empty where it does not tell."""
+    try:
+        metadata = _metadata(path.read_bytes())
+        return {} if metadata["actuators_only"] else dict(metadata["robot"])
+    except (ValueError, LookupError):
+        return {}
+
+
+def _metadata(content: bytes) -> Record:
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return dict(json.loads(header["__metadata__"][_KEY]))
+
+
+def _on_bodies(model: InverseModel, names: list[str], robot: Robot) -> InverseModel:
+    """Bodies are found by name, since a table or a camera that is added changes their numbers."""
+    own = [robot.model.body(body).name for body in range(robot.model.nbody)]
+    if not set(names) <= set(own):
+        raise InputError(f"the model was made for another robot, with the bodies {names}")
+    stored = zip(names, model.physics.bodies, strict=True)
+    bodies = np.array([own.index(name) if name else body for name, body in stored], dtype=np.int64)
+    if [own[body] for body in bodies] != names:
+        raise InputError("the model was made for another robot, whose bodies have no names")
+    spread = model.uncertainty and replace(model.uncertainty, bodies=bodies)
+    return replace(model, physics=replace(model.physics, bodies=bodies), uncertainty=spread)
 
 
 def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
@@ -135,6 +166,12 @@ def _describe_policy(robot: Robot) -> dict[str, Any] | None:
     return described
 
 
+def _has_same_policy(metadata: Record, robot: Robot) -> bool:
+    """As the one that a prior was checked under. The first release stored no digest."""
+    has_same_files = metadata.get("policy_files") in (None, policy_digest(robot.config))
+    return has_same_files and portable(metadata["policy"]) == _describe_policy(robot)
+
+
 def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
     if metadata["format"] != _FORMAT:
         raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
@@ -161,10 +198,8 @@ def _check_simulator(stored: Record | None, model: InverseModel, robot: Robot) -
         )
 
 
-def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
+def _check_usable(model: InverseModel, robot: Robot) -> None:
     physics = model.physics
-    if [robot.model.body(int(body)).name for body in physics.bodies] != bodies:
-        raise InputError(f"the model was made for another robot, with the bodies {bodies}")
     source = Physics.of_source(robot, physics.bodies.tolist())
     for item in fields(Physics):
         if np.shape(getattr(physics, item.name)) != np.shape(getattr(source, item.name)):
@@ -186,7 +221,9 @@ def _check_usable(model: InverseModel, bodies: list[str], robot: Robot) -> None:
         if force.shape != still.shape or not np.isfinite(force).all():
             raise ValueError("the network does not fit the robot")
     if model.prior is not None:
-        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(bodies)
+        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(
+            physics.bodies
+        )
         check_prior(model.prior, robot, values)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.export.assets import gather_assets
-from sim2real_inverse.robot.drives import ON_A_JOINT, set_drive
+from sim2real_inverse.robot.drives import NOMINAL_GAIN, ON_A_JOINT, set_drive
 from sim2real_inverse.robot.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.physics import Physics
-from sim2real_inverse.robot.stated_limits import JointLimits, write_limits
+from sim2real_inverse.robot.stated_limits import JointLimits, write_limits, write_numeric
 
 
 def twin_mjcf(robot: Robot, physics: Physics) -> tuple[str, dict[str, bytes]]:
@@ -28,6 +28,7 @@ def twin_mjcf(robot: Robot, physics: Physics) -> tuple[str, dict[str, bytes]]:
         joint.frictionloss, joint.armature = physics.friction[index], physics.armature[index]
         joint.damping = np.append(physics.damping[index], np.ravel(joint.damping)[1:]).squeeze()
         _set_limits(spec, _set_actuator(spec, robot, physics, index), robot, index)
+        write_numeric(spec, NOMINAL_GAIN + name, [robot.drives.gain[index]])
     assets = gather_assets(spec, original, robot.config.model.parent)
     spec.comment = "A twin, from sim2real_inverse."
     try:
@@ -65,6 +66,7 @@ def _set_actuator(
     actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=ON_A_JOINT[0])
     for spare in own[1:]:
         spare.gear[0] = 0.0
+    actuator.trntype = ON_A_JOINT[0]
     set_drive(actuator, robot.drives, index)
     actuator.gainprm[0] *= physics.strength[index]
     actuator.biasprm[1] *= physics.strength[index]

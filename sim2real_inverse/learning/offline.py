@@ -18,7 +18,13 @@ from sim2real_inverse.learning.command_scores import command_error, command_erro
 from sim2real_inverse.learning.equations import WINDOW, sample_interval
 from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model, refit_network
 from sim2real_inverse.learning.network_fit import require_device
-from sim2real_inverse.learning.origin import REAL, origin_of, recorded_gap, with_recorded_gains
+from sim2real_inverse.learning.origin import (
+    REAL,
+    bag_digests,
+    origin_of,
+    recorded_gap,
+    with_recorded_gains,
+)
 from sim2real_inverse.learning.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.scores import replay_error
@@ -141,6 +147,7 @@ def train_from_bags(
     robot, notes = with_recorded_gains(robot, [*bags, *test_bags])
     folder, origin = RunFolder(out.absolute()), origin_of(robot) | REAL
     folder.check(origin)
+    digests = bag_digests([*bags, *test_bags])
     logs = load_logs(bags, robot)
     logs.notes += notes
     if test_bags:
@@ -172,7 +179,7 @@ def train_from_bags(
             "samples": logs.samples,
             "notes": logs.notes,
         }
-        record = {"format": _FORMAT, **sources, "seed": seed, **result}
+        record = {"format": _FORMAT, **sources, "digests": digests, "seed": seed, **result}
         write_atomically(folder.training_file, json.dumps(record, indent=1).encode())
     training.forget(used)
     on_step()

@@ -1,12 +1,14 @@
 """What a run's data comes from: which robot, under which gains, and with which gap."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sim2real_inverse.bags.segments import segment_origin
-from sim2real_inverse.bags.storage.files import find_bags
+from sim2real_inverse.bags.storage.files import find_bags, storage_files
+from sim2real_inverse.control.model_file import stored_identity
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.robot.config import is_resolved
@@ -35,9 +37,15 @@ def stand_in_origin(robot: Robot, sim: str, gap_digest: str) -> Record:
     return {"simulated": True, "sim": sim, "gap": gap_digest, "model": physics(robot)}
 
 
-def with_recorded_gains(robot: Robot, paths: Sequence[Path]) -> tuple[Robot, list[str]]:
-    """The robot as it was when a run recorded these bags, and a note where that is another."""
+def with_recorded_gains(
+    robot: Robot, paths: Sequence[Path], assumed: Record | None = None
+) -> tuple[Robot, list[str]]:
+    """The robot as it was when a run recorded these bags, and a note where that is another.
+
+    `assumed` is the origin of bags that tell none.
+    """
     own, mode = gains(robot), robot.config.actuation.mode
+    usual = _in_order(assumed, robot.joints) or own
     found: list[tuple[Path, Record]] = []
     folders: dict[Path, Record] = {}
     for bag in (bag for path in paths for bag in find_bags(path)):
@@ -48,7 +56,7 @@ def with_recorded_gains(robot: Robot, paths: Sequence[Path]) -> tuple[Robot, lis
             origin = folders[folder]
         if origin and origin["mode"] != mode:
             raise InputError(f"{bag} holds {origin['mode']} commands, and actuation.mode is {mode}")
-        found.append((bag, _in_order(origin, robot.joints) or own))
+        found.append((bag, _in_order(origin, robot.joints) or usual))
     for bag, other in found:
         if change := first_difference(found[0][1], other):
             raise InputError(
@@ -62,6 +70,18 @@ def with_recorded_gains(robot: Robot, paths: Sequence[Path]) -> tuple[Robot, lis
     return Robot(robot.config.changed(actuation=actuation)), [note]
 
 
+def bag_digests(paths: Sequence[Path]) -> list[str]:
+    digests = []
+    for bag in (bag for path in paths for bag in find_bags(path)):
+        digest = hashlib.sha256()
+        for file in storage_files(bag):
+            with file.open("rb") as stream:
+                while block := stream.read(1 << 20):
+                    digest.update(block)
+        digests.append(digest.hexdigest())
+    return digests
+
+
 def recorded_gap(paths: Sequence[Path]) -> str | None:
     """The digest of the gap of the first stand-in among these bags."""
     origins = (segment_origin(bag) or {} for path in paths for bag in find_bags(path))
@@ -69,7 +89,10 @@ def recorded_gap(paths: Sequence[Path]) -> str | None:
 
 
 def gains_in_robot_files(folder: Path) -> Record:
-    """The first release's segments do not name their gains, but their run's robot files do."""
+    """The first release's segments do not name their gains, but their run's robot files do.
+
+    Gains that were left to the MJCF are in the run's models alone.
+    """
     found: dict[str, Record] = {}
     for file in sorted(folder.glob("robot*.yaml")) if (folder / "run.json").is_file() else []:
         if file.name == "robot.yaml" and file.with_name("robot.resolved.yaml").exists():
@@ -82,7 +105,12 @@ def gains_in_robot_files(folder: Path) -> Record:
                 for key in ("kp", "kd")
                 if key in actuation
             }
-    stated = [(name, own) for name, own in found.items() if "kp" in own] or [*found.items()]
+    if found and not any("kp" in own for own in found.values()):
+        for file in sorted(folder.glob("models/model_*.safetensors"))[:1]:
+            found[file.name] = stored_identity(file)
+    stated = [(name, own) for name, own in found.items() if "kp" in own] or [
+        (name, own) for name, own in found.items() if own
+    ]
     for name, own in stated:
         if first_difference(stated[0][1], own):
             raise InputError(

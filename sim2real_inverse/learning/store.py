@@ -53,8 +53,7 @@ class ModelStore:
         return self.load(version)
 
     def load(self, version: int) -> InverseModel:
-        model = load_model(self.path(version), self._robot)
-        return replace(model, trusted=version in self.accepted)
+        return load_model(self.path(version), self._robot, version in self.accepted)
 
     def record(self, verdict: Verdict) -> bool:
         """False if the ledger holds this verdict already."""

@@ -11,7 +11,7 @@ from sim2real_inverse._version import __version__
 from sim2real_inverse.bags.segments import numbered_segments
 from sim2real_inverse.bags.survey import Survey, survey
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.origin import with_recorded_gains
+from sim2real_inverse.learning.origin import bag_digests, with_recorded_gains
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.outputs import check_outputs, write_output
@@ -38,14 +38,15 @@ def write_report(
 ) -> list[str]:
     """Returns the findings. With no robot, the page shows only what the bags hold."""
     check_outputs([out])
-    record, test_bags, model = RunRecord(), [], None
+    record, model, origin = RunRecord(), None, None
+    test_bags: list[Path] = []
     notes: list[str] = []
     if folder is not None and robot is not None:
         record = RunRecord.read(folder, robot)
         if record.training and not numbered_segments(folder.bags):
-            bags, test_bags = ([*map(Path, record.training[k])] for k in ("bags", "test_bags"))
+            (bags, test_bags), origin = _trained_on(folder, record), folder.origin
     if robot is not None:
-        robot, notes = with_recorded_gains(robot, [*bags, *test_bags])
+        robot, notes = with_recorded_gains(robot, [*bags, *test_bags], origin)
         if model_path is not None:
             model = open_model(model_path, robot)
         elif folder is not None:
@@ -88,6 +89,19 @@ def write_report(
     write_output(out, html.encode(errors="replace"))
     on_step()
     return said
+
+
+def _trained_on(folder: RunFolder, record: RunRecord) -> tuple[list[Path], list[Path]]:
+    """The bags that `train` read, and those that it tested on."""
+    bags, test_bags = ([*map(Path, record.training[key])] for key in ("bags", "test_bags"))
+    try:
+        if not set(record.training.get("digests", ())) <= set(bag_digests([*bags, *test_bags])):
+            raise InputError("its bags have been replaced since `train` read them")
+    except InputError as error:
+        raise InputError(
+            f"{folder.path}: {error}; give the robot file and the bags, and this folder as --model"
+        ) from None
+    return bags, test_bags
 
 
 def _about_robot(study: Study, record: RunRecord) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from sim2real_inverse.robot.fields import per_joint
 
 ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 """These transmissions differ only on ball and free joints."""
+NOMINAL_GAIN = "sim2real_inverse/gain/"
+"""Before a joint's name: an exported twin's custom numeric, with its gain at full strength."""
 
 _AFFINE = int(mujoco.mjtBias.mjBIAS_AFFINE)
 _ROUNDING = 1e-4  # Relative, of a limit that was copied from the model into a robot file.

@@ -3,12 +3,16 @@
 Values are read from the compiled model, so a new colour, comment, camera or folder changes none.
 """
 
+import hashlib
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot
 
 Record = dict[str, Any]
@@ -16,6 +20,9 @@ Record = dict[str, Any]
 # Far above what another release of MuJoCo or another CPU changes, and below any edit that matters.
 _TOLERANCE, _ROUNDING = 1e-4, 1e-9
 _LONGEST_SHOWN = 100
+# How ONNX names a file of weights: a key, and a string after its length. The onnx package takes too
+# long to import in the controller.
+_WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
 
 def mechanics(robot: Robot) -> Record:
@@ -23,7 +30,14 @@ def mechanics(robot: Robot) -> Record:
     model, data = robot.model, mujoco.MjData(robot.model)
     mujoco.mj_kinematics(model, data)
     origin = data.xanchor[0]
-    record = {"gravity": model.opt.gravity, "stiffness of the tendons": model.tendon_stiffness}
+    record = {key: getattr(model.opt, key) for key in ("gravity", "viscosity", "density", "wind")}
+    for key in ("stiffness", "damping", "frictionloss", "armature"):
+        values = np.ravel(getattr(model, f"tendon_{key}"))
+        record[f"{key} of the tendons"] = values[values != 0]
+    record["equality constraints"] = model.eq_data[model.eq_active0 != 0]
+    for flag in ("gravity", "spring", "damper", "frictionloss", "equality"):
+        bit = int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
+        record[f"flag {flag}"] = not model.opt.disableflags & bit
     for body in np.flatnonzero(model.body_mass * model.body_weldid).tolist():
         name, axes = robot.body_name(body), data.ximat[body].reshape(3, 3)
         record[f"mass of {name}"] = model.body_mass[body]
@@ -74,6 +88,20 @@ def command_limits(robot: Robot) -> Record:
         "command range": np.array(robot.command_range),
     }
     return _plain({name: np.clip(ends, -1e10, 1e10) for name, ends in ranges.items()})
+
+
+def network_bytes(file: Path) -> bytes:
+    """With any weights that an ONNX file keeps in files beside it."""
+    content = file.read_bytes()
+    names = {content[m.end() : m.end() + ord(m[1])] for m in _WEIGHTS_FILE.finditer(content)}
+    others = (file.parent / os.fsdecode(name) for name in sorted(names))
+    return content + b"".join(other.read_bytes() for other in others if other.is_file())
+
+
+def policy_digest(config: RobotConfig) -> str:
+    """Of the network and the Python files that the robot file names."""
+    files = (file for file in config.files if file != config.model)
+    return hashlib.sha256(b"".join(map(network_bytes, files))).hexdigest()
 
 
 def portable(described: Any) -> Any:

@@ -28,11 +28,15 @@ class JointLimits(NamedTuple):
 
 def write_limits(spec: mujoco.MjSpec, joint: str, limits: JointLimits) -> None:
     """In place of any that `spec` has for this joint."""
-    if (earlier := spec.numeric(_PREFIX + joint)) is not None:
+    values = np.clip(limits, -_UNLIMITED, _UNLIMITED).tolist()
+    write_numeric(spec, _PREFIX + joint, [] if limits == JointLimits() else values)
+
+
+def write_numeric(spec: mujoco.MjSpec, name: str, values: list[float]) -> None:
+    if (earlier := spec.numeric(name)) is not None:
         spec.delete(earlier)
-    if limits != JointLimits():
-        values = np.clip(limits, -_UNLIMITED, _UNLIMITED).tolist()
-        spec.add_numeric(name=_PREFIX + joint, data=values, size=len(values))
+    if values:
+        spec.add_numeric(name=name, data=values, size=len(values))
 
 
 def check_ranges(spec: mujoco.MjSpec, driven: Collection[str]) -> None:

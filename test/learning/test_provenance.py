@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 
 from sim2real_inverse.bags.interrupted import whole_messages
@@ -11,17 +12,22 @@ from sim2real_inverse.bags.segment_recorder import SegmentRecorder
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.model_file import from_bytes, to_bytes
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.export.files import export_model
 from sim2real_inverse.learning.gate import Verdict
-from sim2real_inverse.learning.origin import REAL, origin_of, stand_in_origin
+from sim2real_inverse.learning.offline import train_from_bags
+from sim2real_inverse.learning.origin import REAL, origin_of, stand_in_origin, with_recorded_gains
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.learning.store import ModelStore, open_model
 from sim2real_inverse.report.page import write_report
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.provenance import network_bytes
 from sim2real_inverse.simulation.gap import Gap
-from support.robots import ROOT, changed_arm, edited, record, write_bag
+from sim2real_inverse.simulation.training.setting import Setting
+from support.robots import ROOT, changed_arm, edited, record, write_bag, write_linear_policy
 
 RELEASED = ROOT / "test/released/format_1"
+TENDON = '<tendon><fixed damping="3"><joint joint="elbow" coef="1"/></fixed></tendon>'
 
 
 @pytest.fixture
@@ -69,6 +75,10 @@ def record_into(folder, robot, origin):
         ('mass="1"', 'mass="2"', "mass of upper was 1.0, and is now 2.0"),
         ('"elbow"/>', '"elbow"/><body name="load"><geom/></body>', "mass of load was absent"),
         ('pos="0 0 -0.3"', 'pos="0 0 -0.4"', "centre of mass of lower"),
+        ("<worldbody>", '<option viscosity="20"/><worldbody>', "viscosity was 0.0"),
+        ("<worldbody>", '<option><flag gravity="disable"/></option><worldbody>', "flag gravity"),
+        ("</worldbody>", f"</worldbody>{TENDON}", "damping of the tendons"),
+        ("</worldbody>", '</worldbody><equality><joint joint1="elbow"/></equality>', "equality"),
     ],
 )
 def test_a_twin_is_refused_once_its_models_physics_are_edited(pair, old, new, cause):
@@ -79,8 +89,13 @@ def test_a_twin_is_refused_once_its_models_physics_are_edited(pair, old, new, ca
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("<geom/>", '<geom rgba="1 0 0 1"/><camera/>'), ("0 0 1", "3 0 2"), ('"0.2"', '"0.9"')],
-    ids=["looks", "place", "damping"],
+    [
+        ("<geom/>", '<geom rgba="1 0 0 1"/><camera/>'),
+        ("0 0 1", "3 0 2"),
+        ('"0.2"', '"0.9"'),
+        ("<worldbody>", '<worldbody><body name="table"><geom size="1"/></body>'),
+    ],
+    ids=["looks", "place", "damping", "table"],
 )
 def test_other_edits_leave_it_the_same_robot(pair, old, new):
     robot = pair(old, new)
@@ -103,6 +118,58 @@ def test_a_prior_is_trusted_only_under_the_policy_that_it_was_checked_with(pair)
     stored, policy = to_bytes(prior, pair()), {"type": "computed_torque", "rate": 20, "kp": 400}
     assert from_bytes(stored, pair()).trusted
     assert not from_bytes(stored, pair(policy=policy)).trusted
+
+
+def test_a_run_folder_vouches_for_a_prior_only_under_the_same_policy_code(pair, tmp_path):
+    (code := tmp_path / "mine.py").write_text("def act(state, memory): return [0, 0]")
+    robot = pair(policy={"type": "python", "entry": f"{code}:act", "rate": 50})
+    store = ModelStore(tmp_path / "models", robot)
+    assert store.admit(open_model(RELEASED / "prior.safetensors", robot)).trusted
+    assert not open_model(tmp_path, pair()).trusted
+    code.write_text("def act(state, memory): return [1, 1]")
+    assert not open_model(tmp_path, robot).trusted
+
+
+def test_a_networks_weights_count_wherever_it_keeps_them(tmp_path):
+    write_linear_policy(file := tmp_path / "policy.onnx", np.zeros((3, 2)))
+    onnx.save(onnx.load(file), file, save_as_external_data=True, location="w", size_threshold=0)
+    before = network_bytes(file)
+    (tmp_path / "w").write_bytes(b"\1" * (tmp_path / "w").stat().st_size)
+    assert network_bytes(file) != before
+
+
+def test_an_exported_twin_is_as_strong_under_other_gains(pair, tmp_path):
+    weak = replace(Physics.of_source(pair()), strength=np.full(2, 0.7))
+    export_model(pair(**servo(80)), InverseModel(1, weak), tmp_path / "twin", force=False)
+    setting = Setting.of(pair(**servo(20)), None, tmp_path / "twin")
+    assert setting.drives.strength == pytest.approx([0.7, 0.7])
+
+
+def test_a_report_on_a_training_keeps_its_gains_and_notices_other_bags(pair, tmp_path):
+    monday, tuesday = (
+        pair(**servo(kp), ros={"command": {"topic": "/u"}}, log={}) for kp in (40, 80)
+    )
+    folder = RunFolder(tmp_path / "out")
+    bag = write_bag(tmp_path / "bag", monday, record(monday, None, 5))
+    train_from_bags(monday, [bag], [], folder.path)
+    arguments = (tmp_path / "page.html", tuesday, [folder.path], None, folder)
+    assert "No difference" in " ".join(write_report(*arguments))
+    shutil.rmtree(bag)
+    write_bag(bag, tuesday, record(tuesday, None, 5))
+    with pytest.raises(InputError, match="bags have been replaced"):
+        write_report(*arguments)
+
+
+def test_a_first_releases_run_has_the_gains_of_its_mjcf_in_its_models(pair, tmp_path):
+    def with_servos(kp):
+        servos = "".join(f'<position joint="{j}" kp="{kp}"/>' for j in ("shoulder", "elbow"))
+        actuators = f"</worldbody><actuator>{servos}</actuator>"
+        return pair("</worldbody>", actuators, actuation={"mode": "position"}, limits={})
+
+    run = use(tmp_path / "run", robot := with_servos(40)).path
+    ModelStore(run / "models", robot).add(fitted(robot))
+    record_into(run, robot, {})
+    assert with_recorded_gains(with_servos(80), [run])[0].drives.kp.tolist() == [40, 40]
 
 
 def test_what_a_stand_in_accepted_is_on_probation_on_a_real_robot(pair):

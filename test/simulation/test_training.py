@@ -135,3 +135,4 @@ def test_the_command_fine_tunes_in_an_exported_twin(quadruped, tmp_path):
     # At first only the critic learns.
     assert (tmp_path / "out/policy.onnx").read_bytes() == quadruped.config.policy.file.read_bytes()
     assert load_robot(tmp_path / "out/robot.yaml").model.body_mass.sum() == pytest.approx(12)
+    assert "model: ../" in (tmp_path / "out/robot.yaml").read_text()

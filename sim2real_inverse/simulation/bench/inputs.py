@@ -11,6 +11,7 @@ import numpy as np
 
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import entry_points
+from sim2real_inverse.robot.provenance import network_bytes
 
 _LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scipy", "torch")
 
@@ -21,7 +22,7 @@ def inputs_digest(robot: Robot, *others: bytes) -> str:
         return secrets.token_hex()
     compiled = np.empty(mujoco.mj_sizeModel(robot.model), np.uint8)
     mujoco.mj_saveModel(robot.model, buffer=compiled)
-    files = (file.read_bytes() for file in robot.config.files)
+    files = map(network_bytes, robot.config.files)
     return _digest(_code(), robot.config.to_yaml().encode(), compiled.tobytes(), *files, *others)
 
 

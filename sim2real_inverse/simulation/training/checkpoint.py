@@ -1,6 +1,7 @@
 """The folder that training writes: a checkpoint, the policy, and a robot file that uses it."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ class TrainingFolder:
         if self.resumes:
             self._read_progress()
         for file in (self.policy_file, self.robot_file):
-            if file.exists() and not self.resumes:
+            if os.path.lexists(file) and not self.resumes:
                 raise InputError(
                     f"{file} exists, and is not from this training; choose another --out"
                 )
@@ -59,8 +60,12 @@ class TrainingFolder:
         )
         write_output(self.policy_file, policy.to_onnx())
         # The user may have edited it since.
-        if not self.robot_file.exists():
-            content = yaml.safe_load(self._config.to_yaml())
+        if not os.path.lexists(self.robot_file):
+            content = _relative(
+                yaml.safe_load(self._config.to_yaml()),
+                self._config,
+                self.robot_file.resolve().parent,
+            )
             content["policy"] |= {"file": self.policy_file.name, "known_pairs": []}
             text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
             write_atomically(self.robot_file, text.encode())
@@ -102,3 +107,15 @@ class TrainingFolder:
                 raise InputError(
                     f"{path} is from training on other inputs ({change}); choose another --out"
                 )
+
+
+def _relative(content: Any, config: RobotConfig, folder: Path) -> Any:
+    """With the robot's files named from `folder`, since a policy is made to be shared."""
+    if isinstance(content, dict):
+        return {key: _relative(part, config, folder) for key, part in content.items()}
+    if isinstance(content, list):
+        return [_relative(part, config, folder) for part in content]
+    for file in config.files:
+        if isinstance(content, str) and content.startswith(str(file)):
+            return os.path.relpath(file, folder) + content.removeprefix(str(file))
+    return content

@@ -19,6 +19,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.network_fit import require_device
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.policy_config import NetworkConfig
+from sim2real_inverse.robot.provenance import network_bytes
 from sim2real_inverse.simulation.training.actor_critic import ActorCritic
 from sim2real_inverse.simulation.training.checkpoint import Progress, TrainingFolder
 from sim2real_inverse.simulation.training.first_weights import start_afresh, start_from
@@ -57,7 +58,7 @@ def train_policy(how: Training, report: Callable[[Progress], None]) -> dict[str,
     setting.make_env()
     identity = setting.identity() | {"--fine-tune": how.fine_tune}
     if how.fine_tune and layout.file.parent != how.out.resolve():
-        identity["network to fine-tune"] = hashlib.sha256(layout.file.read_bytes()).hexdigest()
+        identity["network to fine-tune"] = hashlib.sha256(network_bytes(layout.file)).hexdigest()
     folder = TrainingFolder(how.out, setting.config.changed(policy=layout), identity)
     progress = folder.progress
     random = np.random.default_rng([how.seed, progress.steps])

@@ -10,6 +10,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.config import RobotConfig
+from sim2real_inverse.robot.drives import NOMINAL_GAIN
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policy_config import NetworkConfig
 from sim2real_inverse.robot.provenance import command_limits, gains, physics, portable
@@ -91,10 +92,16 @@ def _load_twin(robot: Robot, path: Path) -> tuple[Robot, Gap]:
         if model.joint(name).id not in driven:
             raise InputError(f"{path} is not a twin of {robot.config.name}: {name} has no actuator")
     own = [driven.index(model.joint(name).id) for name in robot.joints]
+    # The robot's gains may have changed since the export. The first release's twins do not say.
+    numerics = {model.numeric(i).name: model.numeric(i).data[0] for i in range(model.nnumeric)}
+    nominal = [
+        numerics.get(NOMINAL_GAIN + j, gain)
+        for j, gain in zip(robot.joints, drives.gain, strict=True)
+    ]
     first, step = own[0], model.opt.timestep
     lags = model.actuator_dyntype[first] == int(mujoco.mjtDyn.mjDYN_FILTEREXACT)
     return twin, Gap(
-        strength=(model.actuator_gainprm[own, 0] / drives.gain).tolist(),
+        strength=(model.actuator_gainprm[own, 0] / nominal).tolist(),
         delay=float(model.actuator_delay[first]),
         lag=float(step / np.expm1(step / model.actuator_dynprm[first, 0])) if lags else 0.0,
     )
