@@ -13,6 +13,7 @@ from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.robot.rest_pose import rest_pose
 from support.robots import assert_within_limits, changed_arm
 
 STILL = np.zeros(6)
@@ -77,11 +78,12 @@ def test_a_plan_for_an_unknown_model_is_followed_uncorrected(arm):
     assert drive(running(arm), arm, 100, 1.0, effort=30.0)[-1].tolist() == [1.0] * 6
 
 
-def test_exploration_is_bounded_and_runs_out(arm):
+@pytest.mark.parametrize("side", [-1, 1])
+def test_exploration_is_bounded_and_runs_out(arm, side):
     controller = running(arm)
-    controller.exploration = Schedule(np.array([0, 0.01]), np.array([[1e9] * 6, STILL]))
+    controller.exploration = Schedule(np.array([0, 0.01]), np.array([[side * 1e9] * 6, STILL]))
     sent = drive(controller, arm, 10, 0.0)
-    assert sent[0] == pytest.approx(arm.max_exploration) and not sent[-1].any()
+    assert sent[0] == pytest.approx(side * arm.max_exploration) and not sent[-1].any()
 
 
 def test_plans_that_stop_or_are_not_finite_end_in_a_fault_that_holds(arm):
@@ -120,6 +122,54 @@ def test_shadow_computes_and_is_not_commanding(arm):
     controller.shadow()
     assert drive(controller, arm, 5, 2.0)[-1].tolist() == [2.0] * 6
     assert not controller.commanding
+
+
+def test_shadow_never_holds_takes_over_from_control_or_outlasts_stop(arm):
+    with pytest.raises(InputError, match="call stop first"):
+        running(arm).shadow()
+    controller = Controller(arm)
+    controller.shadow()
+    assert controller.step(0, arm.home, STILL) is None
+    controller.stop()
+    assert controller.state is State.IDLE and not controller.commanding
+
+
+def test_a_second_start_does_not_begin_the_ramp_again(arm):
+    controller = running(arm)
+    drive(controller, arm, 10, 5.0)
+    controller.start()
+    assert drive(controller, arm, 1, 5.0, start=10)[0].tolist() == [5.0] * 6
+
+
+def test_nothing_is_explored_during_the_ramp(arm):
+    controller = running(arm, ramp=True)
+    controller.exploration = Schedule(np.array([0, 9.0]), np.ones((2, 6)))
+    plain = drive(running(arm, ramp=True), arm, 100, 5.0)
+    assert np.array_equal(drive(controller, arm, 100, 5.0), plain)
+    assert controller.state is State.RAMP
+
+
+def test_after_a_long_gap_the_policy_is_blended_in_again(arm):
+    controller = running(arm)
+    drive(controller, arm, 10, 5.0)
+    sent = drive(controller, arm, 300, 5.0, start=150)
+    assert np.abs(sent[20] - 5.0).max() > 1 and sent[-1].tolist() == [5.0] * 6
+
+
+def test_one_late_plan_is_no_fault(arm):
+    controller = running(arm)
+    drive(controller, arm, 10, 1.0)
+    drive(controller, arm, 60, np.nan, start=10)
+    assert drive(controller, arm, 200, 1.0, start=70)[-1].tolist() == [1.0] * 6
+
+
+def test_legs_stand_before_their_policy_runs(walker):
+    controller, q, still = running(walker, ramp=True), rest_pose(walker), np.zeros(8)
+    for tick in range(3000):
+        if controller.uses_policy:
+            break
+        q = controller.step(tick * walker.dt, q, still)
+    assert controller.uses_policy and q == pytest.approx(walker.home)
 
 
 def test_exploration_leaves_a_joint_alone_near_its_limit(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.control import lifeline
-from sim2real_inverse.control.controller import Controller
+from sim2real_inverse.control.controller import Controller, State
 from sim2real_inverse.control.guard_link import GuardLink
 from sim2real_inverse.control.joint_input import STALE_TIME, JointInput
 from sim2real_inverse.control.lifeline import Lifeline
@@ -90,3 +90,45 @@ def test_a_guard_that_has_stopped_answering_is_not_waited_for(line, arm, stamps)
         stall.is_answered(FROZEN + tick, later)
     answers = [stall.is_answered(tick, tick) for tick in range(later, later + 100)]
     assert all(answers[round(STALE_TIME / DT) + 2 :])
+
+
+def linked(line, arm, started=True):
+    controller = Controller(arm)
+    if started:
+        controller.start()
+    return controller, GuardLink(line, controller, JointInput(arm), latch_time=0.5)
+
+
+@pytest.mark.parametrize("beats", [True, False])
+def test_control_without_a_guard_is_a_fault(line, arm, beats):
+    controller, link = linked(line, arm)
+    for tick in range(500):
+        line.fields[lifeline.GUARD_BEAT] += beats
+        link.beat(DT * tick, has_state=True)
+    assert controller.fault_reason == ("" if beats else "the guard was silent for 0.5 s")
+    assert line.fields[lifeline.DUTY] == (lifeline.COMMANDING if beats else lifeline.IN_FAULT)
+
+
+def test_the_guard_is_off_duty_in_shadow(line, arm):
+    controller, link = linked(line, arm, started=False)
+    controller.shadow()
+    link.beat(0.0, has_state=True)
+    assert line.fields[lifeline.DUTY] == lifeline.OFF_DUTY
+
+
+@pytest.mark.parametrize(("cleared", "state"), [(0, State.FAULT), (1, State.IDLE)])
+def test_a_fault_that_the_guard_latched_holds_until_it_is_cleared(line, arm, cleared, state):
+    controller, link = linked(line, arm)
+    line.fields[lifeline.LATCHES], line.fields[lifeline.LATCHES_CLEARED] = 1, cleared
+    link.beat(0.0, has_state=True)
+    assert controller.state is state
+
+
+@pytest.mark.parametrize("duty", [lifeline.COMMANDING, lifeline.OFF_DUTY])
+def test_a_new_controller_holds_in_a_fault_only_what_the_last_was_commanding(line, arm, duty):
+    line.fields[lifeline.DUTY], line.fields[lifeline.TAKEOVERS] = duty, 1
+    controller, link = linked(line, arm, started=False)
+    for tick in range(100):
+        link.beat(DT * tick, has_state=True)
+    assert not link.has_taken_over()
+    assert controller.commanding == (controller.state is State.FAULT) == bool(duty)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from sim2real_inverse.control.limiter import Limiter
+from sim2real_inverse.robot.dynamics import Dynamics
 from support.robots import assert_within_limits, changed_arm
 
 STILL = np.zeros(6)
@@ -43,3 +44,16 @@ def test_a_position_target_keeps_to_its_range_and_speed(tmp_path):
     limit = Limiter(robot)
     sent = np.array([limit(np.full(6, 9.0), robot.home, STILL) for _ in range(200)])
     assert np.diff(sent, axis=0).max() == pytest.approx(0.002) and sent.max() == 1.5
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_target_leads_its_joint_by_no_more_than_the_effort_limit_allows(tmp_path, side):
+    servo = {"mode": "position", "kp": 500, "kd": 20}
+    robot = changed_arm(tmp_path, actuation=servo, limits={"effort": 50})
+    sent = Limiter(robot)(robot.home + side, robot.home, STILL)
+    assert sent == pytest.approx(robot.home + 0.1 * side)
+
+
+def test_a_torque_that_is_not_finite_becomes_the_one_that_carries_the_weight(arm):
+    sent = Limiter(arm)(np.full(6, np.nan), arm.home, STILL)
+    assert sent == pytest.approx(Dynamics(arm).gravity(arm.home))

@@ -4,8 +4,9 @@ import pytest
 from sim2real_inverse.control.safe_action import Aim, SafeAction
 from sim2real_inverse.control.tick_log import Activity, TickLog
 from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.rest_pose import rest_pose
-from support.robots import changed_arm
+from support.robots import changed_arm, write_walker
 
 STILL = np.zeros(6)
 
@@ -39,3 +40,44 @@ def test_legs_stand_up_and_lie_down_slowly(walker, aim):
         sent.append(safe.command(aim, walker.dt, sent[-1], still))
     assert sent[-1] == pytest.approx(end)
     assert np.abs(np.diff(sent, axis=0)).max() < 1.5 * walker.dt
+
+
+def test_the_hold_takes_over_without_a_step_and_carries_no_more_than_a_correction(arm):
+    log, weight = TickLog(arm), Dynamics(arm).gravity(arm.home)
+    for time in np.arange(0, 0.3, arm.dt):
+        state = np.array([arm.home, STILL, STILL])
+        log.add(time, 0.0, Activity.FOLLOWING, state, weight + 1000, STILL)
+    safe = SafeAction(arm, log)
+    safe.begin(arm.home, STILL, weight)
+    first, later = (safe.command(Aim.FAULT, step, arm.home, STILL) for step in (arm.dt, 1.0))
+    assert later == pytest.approx(weight + arm.max_correction)
+    assert (first - weight < 0.1 * arm.max_correction).all()
+
+
+def test_braking_never_aims_past_a_limit(tmp_path):
+    robot = changed_arm(tmp_path, limits={"effort": 50, "upper": [0.05, 3, 3, 3, 3, 3]})
+    safe, pan = SafeAction(robot, TickLog(robot)), np.eye(6)[0]
+    safe.begin(robot.home, 3 * pan, None)
+    at_limit = robot.home + 0.05 * pan
+    held = safe.command(Aim.STOP, 1.0, at_limit, STILL)
+    assert held == pytest.approx(Dynamics(robot).gravity(at_limit))
+
+
+def test_legs_that_can_go_limp_only_damp_in_a_fault(tmp_path):
+    ros = {"imu": "/imu", "command": {"kp_topic": "/kp", "kd_topic": "/kd"}}
+    robot, still = load_robot(write_walker(tmp_path, ros=ros)), np.zeros(8)
+    safe = SafeAction(robot, TickLog(robot))
+    safe.begin(robot.home, still, robot.home)
+    assert safe.command(Aim.FAULT, 1.0, robot.home + 0.3, still) == pytest.approx(robot.home + 0.3)
+    assert safe.only_damps(Aim.FAULT) and not safe.only_damps(Aim.STOP)
+
+
+def test_legs_under_torque_control_take_over_their_load_and_keep_their_height(tmp_path):
+    file = write_walker(tmp_path, actuation={"mode": "effort"}, limits={"effort": 30})
+    robot, still, load = load_robot(file), np.zeros(8), np.full(8, 4.0)
+    safe = SafeAction(robot, TickLog(robot))
+    safe.begin(robot.home, still, load)
+    assert safe.command(Aim.FAULT, robot.dt, robot.home, still) == pytest.approx(load, rel=0.05)
+    sent = [safe.command(Aim.FAULT, 0.5, robot.home, still) for _ in range(4)]
+    assert sent[-1] == pytest.approx(sent[1])
+    assert (safe.command(Aim.FAULT, robot.dt, robot.home, still + 1) < sent[-1]).all()

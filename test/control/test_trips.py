@@ -41,3 +41,20 @@ def test_exploration_stops_before_the_arm_leaves_its_workspace(tmp_path):
     assert clearance.allowed(robot.home, STILL).all()
     assert not clearance.allowed(robot.home + pan, STILL).any()
     assert not clearance.allowed(robot.home, 7 * pan).any()
+
+
+@pytest.mark.parametrize("angle", [0.3, 1.5])
+def test_a_base_trips_once_it_has_toppled(walker, angle):
+    qpos = walker.home_qpos.copy()
+    qpos[3:5] = np.cos(angle / 2), np.sin(angle / 2)
+    assert bool(Trips(walker).tilted(qpos)) == (angle > 1)
+
+
+@pytest.mark.parametrize(("hertz", "speed"), [(8, 6), (15, 2)])
+def test_what_trips_an_arm_may_be_a_gait(arm, walker, hertz, speed):
+    times = np.arange(0, 2, arm.dt)
+    for robot in (arm, walker):
+        watch = Trips(robot)
+        dq = np.outer(speed * np.sin(2 * np.pi * hertz * times), np.ones(robot.size))
+        strayed = [watch.strayed(Reading(0, 0, 0, 0, 0, 0, 0.5)) for _ in range(3)]
+        assert bool(watch.shaking(times, dq)) == any(strayed) == (robot is arm)

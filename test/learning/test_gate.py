@@ -3,7 +3,7 @@ import pytest
 
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.probe import Reading
-from sim2real_inverse.learning.gate import Gate, Verdict
+from sim2real_inverse.learning.gate import REPLACED, Gate, Verdict
 
 
 def probation(deviation, roughness=1.0, tilt=0.0, seed=0):
@@ -64,3 +64,18 @@ def test_a_veto_drops_the_candidate_and_spares_the_incumbent():
     gate.veto("it shook again", 41.0)
     assert len(gate.verdicts) == 2
     assert {gate.model_at(time).version for time in range(42, 50)} == {1}
+
+
+def test_a_new_model_is_tried_against_the_incumbent_unless_it_is_trusted():
+    gate = probation(0.005)
+    for version in (2, 3):
+        gate.offer(InverseModel(version, None))
+    assert gate.verdicts[-1] == Verdict(2, False, REPLACED)
+    assert [gate.model_at(time).version for time in (50, 51, 52, 53)] == [1, 3, 1, 3]
+    gate.offer(InverseModel(4, None, trusted=True))
+    assert gate.candidate is None and gate.model_at(54).version == 4
+
+
+def test_one_lucky_pair_of_turns_is_not_enough():
+    (verdict,) = probation(0.0001).verdicts
+    assert verdict.time > 3.5 and verdict.ratio == pytest.approx(0.01, rel=0.3)
