@@ -3,6 +3,7 @@ import os
 from sim2real_inverse.process import use_one_thread
 
 use_one_thread()
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from sim2real_inverse.ros.confinement import local_environment  # noqa: E402
 

@@ -1,12 +1,12 @@
 """Running an ONNX file on one observation at a time."""
 
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
@@ -15,6 +15,10 @@ _DIRECTION = re.compile(r"^(in|out|next|new|prev)_|_(in|out|next|new|prev)$")
 
 
 def open_onnx(path: Path) -> Any:
+    # By default it keeps a device id and reports each session to its maker, from its import on.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

@@ -1,5 +1,7 @@
 """No verb loses a file, gives away a folder, runs undeclared code or reuses a stale result."""
 
+import os
+
 import pytest
 import torch
 
@@ -157,3 +159,10 @@ def test_a_file_that_refused_work_needed_is_taken_back(tmp_path, before):
     with tentative_output(file, b"same"):
         pass
     assert {path.read_bytes() for path in tmp_path.iterdir()} == {b"same", before or b"same"}
+
+
+def test_running_a_network_leaves_no_telemetry_to_send(walker_file, tmp_path):
+    unset = ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    cli("doctor", walker_file, "--offline", env=environment | {"HOME": str(tmp_path)})
+    assert not [path for path in tmp_path.rglob("*") if "onnxruntime" in path.name]
