@@ -14,7 +14,6 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
-from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
 from sim2real_inverse.bags.codecs.cdr import Cursor
@@ -22,7 +21,8 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.run_folder import RunFolder
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.ros.confinement import confine, opens_network
+from sim2real_inverse.ros.confinement import opens_network
+from sim2real_inverse.ros.context import init_ros
 from sim2real_inverse.ros.namespaces import NAMESPACE, Domain, stand_in_prefix
 
 try:
@@ -220,9 +220,7 @@ class SuiteNode(Node):
 
 
 def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal) -> int:
-    if not opens_network(sys.argv):
-        confine()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    init_ros(opens_network(sys.argv))
     try:
         node = node_type(name)
         node.stop_signal = stop

@@ -14,12 +14,11 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.ros.confinement import confine
+from sim2real_inverse.ros.context import init_ros
 
 _PATIENCE = 10.0
 # DDS can drop the reply to a client that the server has only just met.
@@ -32,9 +31,7 @@ _ROLL_CALL = 3.5
 def _visit(network: bool) -> Iterator[tuple[Any, Any]]:
     """A node and its executor."""
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
-    if not network:
-        confine()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    init_ros(network, args=[])
     node, executor = rclpy.create_node(f"_sim2real_visitor_{os.getpid()}"), SingleThreadedExecutor()
     executor.add_node(node)
     try:

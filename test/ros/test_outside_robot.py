@@ -1,5 +1,7 @@
 import json
+import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.bags.segments import finished_segments
-from support.robots import arm_file, read_recordings
+from support.robots import ARM, arm_file, read_recordings
 
 COMMANDS = "/forward_effort_controller/commands"
 
@@ -145,3 +147,13 @@ def test_a_core_that_the_machine_lacks_is_named(lab):
     robot = arm_file(lab.folder, safety={"stop_service": "none"}, realtime={"cpus": [999]})
     assert lab.run(robot, "--role", "robot").wait(120) == 2
     assert "cannot apply realtime.cpus [999]" in lab.output
+
+
+def test_a_port_that_a_dead_process_left_half_made_holds_no_node_up(lab):
+    first = 7411 + 250 * int(lab.environment["ROS_DOMAIN_ID"])
+    for port in (Path(f"/dev/shm/fastrtps_port{first + 2 * index}") for index in range(1, 8)):
+        if not port.exists():
+            port.touch()
+            os.utime(port, (0, 0))
+    lab.run(ARM, "--sim", "mujoco", "--sim-time", "--no-learn")
+    lab.until(lambda: lab.state == "running" and lab.status("trainer")["message"])

@@ -25,6 +25,15 @@ def on_two_machines(check, folder):
     trial = "mount -t tmpfs shm /dev/shm && ip link add type veth"
     if subprocess.run(["unshare", "--net", "--mount", "sh", "-c", trial]).returncode:
         pytest.skip("needs the right to make namespaces")
-    command = ["unshare", "--net", sys.executable, "-m", "support.two_machines", check, folder]
+    command = [
+        "unshare",
+        "--net",
+        "--mount",
+        sys.executable,
+        "-m",
+        "support.two_machines",
+        check,
+        folder,
+    ]
     result = subprocess.run(command, cwd=ROOT / "test", capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

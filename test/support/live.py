@@ -20,6 +20,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from sim2real_inverse.ros.context import remove_half_made_ports
 from support.json_keys import with_released_keys
 from support.robots import ARM, COMMAND, ROOT, arm_file, cli
 
@@ -50,6 +51,7 @@ class Lab:
         self.folder = folder
         os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(domain)}
+        remove_half_made_ports()
         self._context = rclpy.Context()
         rclpy.init(
             context=self._context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO

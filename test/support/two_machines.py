@@ -1,7 +1,7 @@
 """A robot and a workstation, each with a network and shared memory of its own, and one cable.
 
-Run it under `unshare --net`, with a check's name and a scratch folder. It is a process of its own
-because DDS looks up a process's network interfaces only once.
+Run it under `unshare --net --mount`, with a check's name and a scratch folder. It is a process of
+its own because DDS looks up a process's network interfaces only once.
 """
 
 import json
@@ -112,6 +112,9 @@ def check_roles(lab, workstation):
 
 if __name__ == "__main__":
     assert not subprocess.check_output(["ip", "addr", "show", "up"]), "the network is not private"
+    mounts = (Path(f"/proc/{pid}/ns/mnt").readlink() for pid in ("self", os.getppid()))
+    assert len(set(mounts)) == 2, "the mounts are not private"
+    subprocess.run(["mount", "-t", "tmpfs", "shm", "/dev/shm"], check=True)
     hold = ["unshare", "--net", "--mount", "sh", "-c", "mount -t tmpfs shm /dev/shm && echo && cat"]
     with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         workstation = connect(holder)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 import rclpy
-from rclpy.signals import SignalHandlerOptions
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.bags.codecs import messages
@@ -24,7 +23,7 @@ from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.checkup import topics
 from sim2real_inverse.ros.command_port import CommandPort
-from sim2real_inverse.ros.confinement import confine
+from sim2real_inverse.ros.context import init_ros
 from sim2real_inverse.ros.driver_stop import DriverStop
 from sim2real_inverse.ros.node import SuiteNode, best_effort
 from sim2real_inverse.ros.state_feed import StateFeed
@@ -170,9 +169,7 @@ def _latest(values: Array) -> Array:
 
 def examine(robot: Robot, earlier: list[Finding], insists: bool, steps: bool) -> list[Finding]:
     """With no robot in sight, only someone who `insists` gets errors."""
-    if not robot.config.ros.network:
-        confine()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    init_ros(robot.config.ros.network, args=[])
     try:
         node = Examination(robot)
         try:
