@@ -26,6 +26,14 @@ def recording(robot: Robot) -> Recording:
     return max(record(robot, _GAP, _SECONDS), key=len)
 
 
+def there_and_back(motion: Recording) -> Recording:
+    """A loop in which no joint jumps, and whose velocities are true on the way back too."""
+    rows = np.r_[: len(motion), len(motion) - 2 : 0 : -1]
+    direction = np.where(np.arange(len(rows)) < len(motion), 1.0, -1.0)[:, None]
+    time = motion.time[0] + (motion.time[1] - motion.time[0]) * np.arange(len(rows))
+    return Recording(time, motion.qpos[rows], direction * motion.qvel[rows], motion.command[rows])
+
+
 def full_model(robot: Robot, motion: Recording, steps: int = 50) -> InverseModel:
     """With a network whether or not it helps, since only its cost matters here."""
     equations = EquationBuilder(robot)(motion)

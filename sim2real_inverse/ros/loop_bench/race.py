@@ -33,8 +33,9 @@ class Race(Rig):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         robot = self.robot
-        self._motion = motion = material.recording(robot)
-        self._model = material.full_model(robot, motion)
+        self._motion = material.recording(robot)
+        self._model = material.full_model(robot, self._motion)
+        self._loop = motion = material.there_and_back(self._motion)
         self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
         self._models.publish(wire.encode_model(self._model, robot))
         q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
@@ -56,7 +57,7 @@ class Race(Rig):
 
     def _base_streams(self) -> list[tuple[Any, list[bytes]]]:
         frame, imu, odometry = BaseFrame(self.robot, None), [], []
-        for qpos, qvel in zip(self._motion.qpos, self._motion.qvel, strict=True):
+        for qpos, qvel in zip(self._loop.qpos, self._loop.qvel, strict=True):
             linear, angular, _ = frame.measure(qpos, qvel)
             imu.append(messages.encode_imu(0, qpos[3:7], angular))
             odometry.append(messages.encode_odometry(0, qpos[3:7], linear, angular))
@@ -66,15 +67,13 @@ class Race(Rig):
 
     def tick(self) -> None:
         self._tick += 1
-        # There and back again, so that no joint ever jumps.
-        last = len(self._motion) - 1
-        row, now = abs(self._tick % (2 * last) - last), self._epoch + self._tick * self.robot.dt
+        row, now = self._tick % len(self._loop), self._epoch + self._tick * self.robot.dt
         start = stamped_start(now)
         for publisher, stream in self._streams:
             self._sent[nanoseconds(now)] = time.time()
             publisher.publish(start + stream[row][len(start) :])
         if self._stands_in:
-            command = self._motion.command[row]
+            command = self._loop.command[row]
             self._log.add(now, 0.0, Activity.FOLLOWING, self._measured[row], command, 0 * command)
             self._ticks.publish_if_due(now)
 
