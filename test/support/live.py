@@ -191,6 +191,8 @@ class Lab:
         raise AssertionError(f"{service} never answered; output:\n{self.output}")
 
     def start(self):
+        # Only the newest state is latched, so an observer that came late would miss the first.
+        self.until(lambda: self.state)
         self.until(lambda: self.call("start").success or self.pause(0.3))
         self.until(lambda: self.state == "running")
 
