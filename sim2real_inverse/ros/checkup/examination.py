@@ -79,8 +79,10 @@ class Examination(SuiteNode):
 
     def finds_robot(self) -> bool:
         """Listens for a while. False if there is no sign of any robot."""
+        discovered = time.monotonic() + _DISCOVERY_TIME
         self.work_until(lambda: all(s.rows for s in self._sources.values()), _DISCOVERY_TIME)
-        self.work_until(lambda: False, _LISTENING_TIME)
+        # A rival may be found only at its next announcement, which Fast DDS makes every 3 s.
+        self.work_until(lambda: False, max(_LISTENING_TIME, discovered - time.monotonic()))
         ros, kind = self.robot.config.ros, self._format.type
         is_advertised = self.count_publishers(ros.joint_states) or topics.drivers_of(self, kind)
         return bool(is_advertised) or self.count_subscribers(ros.command.topic) > 0
