@@ -25,6 +25,7 @@ _PATIENCE = 120.0
 _LISTENERS = ("inverse_dynamics", "explorer", "trainer")
 # Long enough for all to see a gap, and short enough to be no jump of the clock.
 _LONGEST_PAUSE = 0.2
+_LONGEST_WAIT = 0.1  # s between looks for a stop signal
 _EARLIEST_STAMP = 1.0
 _AHEAD = wire.REPLAY_DEPTH // 2
 
@@ -96,11 +97,17 @@ class BagPlayer(SuiteNode):
     def _send(self, now: float, recording: Recording, row: int) -> None:
         robot, qpos, qvel = self.robot, recording.qpos[row], recording.qvel[row]
         self._due = max(self._due + robot.dt / self._speed, time.monotonic() - _LONGEST_PAUSE)
-        time.sleep(max(0.0, self._due - time.monotonic()))
+        self._serve_until(self._due)
         self._unanswered.append(now)
         self._clocks.publish(stamped_start(now))
         self._sensors.publish(now, qpos, qvel)
         self._commands.publish(self._format.encode(now, recording.command[row]))
+
+    def _serve_until(self, due: float) -> None:
+        """Requests are answered at any speed, even one that leaves no time to wait."""
+        self.spin_once(0.0)
+        while (wait := due - time.monotonic()) > 0 and not self.stop_signal.received:
+            self.spin_once(min(wait, _LONGEST_WAIT))
 
     def _is_heard(self) -> bool:
         reporting = all(name in self._statuses for name in _LISTENERS)

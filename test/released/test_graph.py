@@ -10,6 +10,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from rcl_interfaces.srv import ListParameters
 from rclpy.qos import DurabilityPolicy
+from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
 from support.robots import COMMAND, cli_json
@@ -47,5 +48,8 @@ def test_a_run_offers_every_topic_service_and_parameter(lab):
 
 def test_a_replays_player_takes_every_parameter(lab):
     words = ("replay", ROBOT, HERE / "format_1/bags", "--speed", 0.01)
+    clocks = lab.watch(Clock, "/sim2real_replay/clock")
     lab.spawn(*COMMAND, *words, "--run-dir", lab.folder / "run")
+    # It has to answer while it plays, and not only while it waits for the nodes.
+    lab.more(clocks, 3)
     assert not lost_parameters(lab, "bag_player", "/sim2real_replay")
