@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import BPoly
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
@@ -31,6 +32,8 @@ class Trajectory:
     def __init__(self, times: Array, knots: Array) -> None:
         self._times = times
         self._knots = knots
+        # Made as they are reached: all of a long goal's at once would hold the planner up.
+        self._splines: dict[int, BPoly] = {}
 
     @staticmethod
     def holding(position: Array) -> "Trajectory":
@@ -42,13 +45,12 @@ class Trajectory:
         if not 0 <= index < len(self._times) - 1:
             held = self._knots[0, max(index, 0)]
             return held, np.zeros_like(held), np.zeros_like(held)
-        span = self._times[index + 1] - self._times[index]
-        orders = len(self._knots)
-        ends = self._knots[:, index : index + 2] * span ** np.arange(orders)[:, None, None]
-        coefficients = _HERMITE[orders] @ ends.reshape(2 * orders, -1)
-        phase = (time - self._times[index]) / span
-        position, velocity, acceleration = _derivatives(phase, 2 * orders) @ coefficients
-        return position, velocity / span, acceleration / span**2
+        if index not in self._splines:
+            ends = slice(index, index + 2)
+            derivatives = self._knots[:, ends].swapaxes(0, 1)
+            self._splines[index] = BPoly.from_derivatives(self._times[ends], derivatives)
+        spline = self._splines[index]
+        return spline(time), spline(time, 1), spline(time, 2)
 
     def replaced_by(
         self, goal: Waypoints, joints: list[str], now: float, continuous: Array | bool = False
@@ -92,23 +94,3 @@ def _checked_knots(goal: Waypoints, joints: list[str]) -> Array:
     if not np.isfinite(given).all():
         raise InputError("the goal holds values that are not finite")
     return np.array(given)
-
-
-def _derivatives(phase: float, terms: int) -> Array:
-    """The powers of `phase`, with their first and second derivatives."""
-    k = np.arange(terms)
-    return np.array(
-        [
-            phase**k,
-            k * phase ** np.maximum(k - 1, 0),
-            k * (k - 1) * phase ** np.maximum(k - 2, 0),
-        ]
-    )
-
-
-def _hermite(orders: int) -> Array:
-    ends = np.stack([_derivatives(phase, 2 * orders)[:orders] for phase in (0.0, 1.0)], axis=1)
-    return np.linalg.inv(ends.reshape(2 * orders, 2 * orders))
-
-
-_HERMITE = {orders: _hermite(orders) for orders in (1, 2, 3)}
