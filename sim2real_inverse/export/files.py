@@ -4,7 +4,6 @@ from pathlib import Path
 
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.export.network_onnx import network_onnx
 from sim2real_inverse.export.ranges import ranges_yaml
 from sim2real_inverse.export.twin_mjcf import twin_mjcf
 from sim2real_inverse.outputs import check_outputs, is_own, write_output
@@ -26,6 +25,9 @@ def export_model(
     if model.uncertainty is not None:
         contents[FILES["ranges"]] = ranges_yaml(robot, model.physics, model.uncertainty).encode()
     if model.network is not None:
+        # torch takes seconds to import.
+        from sim2real_inverse.export.network_onnx import network_onnx
+
         contents[FILES["network"]] = network_onnx(model.network, robot.joints)
     if (out / FILES["twin"]).resolve() == robot.config.model:
         raise InputError(f"{out / FILES['twin']} is the robot's own model; choose another --out")

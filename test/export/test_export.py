@@ -1,8 +1,10 @@
+import json
 import shutil
 from dataclasses import replace
 
 import mujoco
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import yaml
@@ -17,6 +19,7 @@ from sim2real_inverse.export.twin_mjcf import twin_mjcf
 from sim2real_inverse.learning.equations import EquationBuilder
 from sim2real_inverse.learning.network_fit import fit_network
 from sim2real_inverse.learning.twin_fit import fit_twin
+from sim2real_inverse.outputs import is_own
 from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.simulation.gap import load_gap
 from support.robots import changed_arm
@@ -44,13 +47,22 @@ def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
     assert data.qpos == pytest.approx(predictor.data.qpos, abs=2e-4)
 
 
-def test_the_onnx_network_agrees_even_where_it_fades(arm, equations):
+def test_the_onnx_network_agrees_even_where_it_fades(arm, equations, tmp_path):
     network = fit_network(arm, Physics.of_source(arm), equations, equations, 50, 0)
     motion = (equations.features * np.linspace(1, 3, len(equations))[:, None, None]).astype("f4")
-    session = onnxruntime.InferenceSession(network_onnx(network, arm.joints))
+    content = network_onnx(network, arm.joints)
+    assert content == network_onnx(network, arm.joints), "or each export would need --force"
+    assert b".py" not in content, "it names the exporter's source files"
+    onnx.checker.check_model(content, full_check=True)
+    session = onnxruntime.InferenceSession(content)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["joints"]) == arm.joints
     expected = network(motion.swapaxes(0, 1))
     assert expected[0].any() and not expected[-1].any()
     assert session.run(["force"], {"motion": motion})[0] == pytest.approx(expected, abs=1e-3)
+    alone = session.run(["force"], {"motion": motion[:1]})[0]
+    assert alone == pytest.approx(expected[:1], abs=1e-3)
+    (tmp_path / "network.onnx").write_bytes(content)
+    assert is_own(tmp_path / "network.onnx")
 
 
 def test_the_ranges_hold_the_truth_and_nothing_is_overwritten_unasked(arm, equations, tmp_path):

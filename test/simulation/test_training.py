@@ -81,6 +81,9 @@ def test_the_truth_reaches_the_critic_alone_and_onnx_holds_the_actor(tmp_path):
     assert actions(tmp_path / "p.onnx", seen[:, :4], 2) == pytest.approx(
         act.detach().numpy(), abs=1e-6
     )
+    fresh = ActorCritic(Box(-1, 1, (7,)), Box(-1, 1, (2,)), lambda _: 0.0, actor_inputs=4)
+    assert fresh.take_actor(tmp_path / "p.onnx")
+    assert torch.equal(fresh(torch.tensor(seen), True)[0], act)
 
 
 def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, train, tmp_path):
@@ -133,6 +136,9 @@ def test_the_command_fine_tunes_in_an_exported_twin(quadruped, tmp_path):
     result = cli_json("train-policy", QUADRUPED, "--out", tmp_path / "out", *options)
     assert result["finished"] and result["history"][0]["error"] < 0.5
     # At first only the critic learns.
-    assert (tmp_path / "out/policy.onnx").read_bytes() == quadruped.config.policy.file.read_bytes()
+    seen = np.random.default_rng(0).normal(size=(20, 50))
+    files = quadruped.config.policy.file, tmp_path / "out/policy.onnx"
+    before, after = (actions(file, seen, 12) for file in files)
+    assert after == pytest.approx(before, abs=1e-5)
     assert load_robot(tmp_path / "out/robot.yaml").model.body_mass.sum() == pytest.approx(12)
     assert "model: ../" in (tmp_path / "out/robot.yaml").read_text()

@@ -1,20 +1,21 @@
 """The networks, and the actor as an ONNX file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import numpy_helper
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.learning.onnx_export import export_onnx
 
 _WIDTHS = 256, 128
 _LEAST_SPREAD = 0.2
-_ATTRIBUTES: dict[str, dict[str, Any]] = {"Gemm": {"transB": 1}}
 _PRODUCER = "sim2real_inverse train-policy"
 
 
@@ -69,35 +70,9 @@ class ActorCritic(ActorCriticPolicy):
         self._towers.spread[:] = torch.as_tensor(np.maximum(samples.std(axis=0), _LEAST_SPREAD))
 
     def to_onnx(self) -> bytes:
-        layers = [("Sub", ["mean"]), ("Div", ["spread"])]
-        for number in range(3):
-            layers += [("Gemm", [f"weight{number}", f"bias{number}"]), ("Elu", [])]
-        names = ["observation", *(f"layer{n}" for n in range(len(layers) - 2)), "action"]
-        nodes = [
-            helper.make_node(kind, [before, *values], [after], **_ATTRIBUTES.get(kind, {}))
-            for (kind, values), before, after in zip(layers, names, names[1:], strict=False)
-        ]
-        tensors = {name: value.detach().cpu().numpy() for name, value in self._actor().items()}
-        graph = helper.make_graph(
-            nodes,
-            "policy",
-            [
-                helper.make_tensor_value_info(
-                    names[0], TensorProto.FLOAT, ["batch", self._actor_inputs]
-                )
-            ],
-            [
-                helper.make_tensor_value_info(
-                    names[-1], TensorProto.FLOAT, ["batch", len(self.log_std)]
-                )
-            ],
-            [numpy_helper.from_array(value, name) for name, value in tensors.items()],
-        )
-        opsets = [helper.make_opsetid("", 17)]
-        model = helper.make_model(
-            graph, opset_imports=opsets, ir_version=8, producer_name=_PRODUCER
-        )
-        return model.SerializeToString()
+        weights = {name: value.detach().cpu() for name, value in self._actor().items()}
+        ports = "observation", "action"
+        return export_onnx(_mean_action, weights, (self._actor_inputs,), ports, _PRODUCER)
 
     def take_actor(self, path: Path) -> bool:
         """From an ONNX file, if it is one that `to_onnx` wrote."""
@@ -118,3 +93,12 @@ class ActorCritic(ActorCriticPolicy):
         names = (f"{part}{number}" for number in range(3) for part in ("weight", "bias"))
         normaliser = {"mean": towers.mean[towers.own], "spread": towers.spread[towers.own]}
         return normaliser | dict(zip(names, self.actor_parameters(), strict=True))
+
+
+def _mean_action(weights: Mapping[str, torch.Tensor], seen: torch.Tensor) -> torch.Tensor:
+    """The actor, from its weights under the names that `take_actor` finds in stored files."""
+    values = (seen - weights["mean"]) / weights["spread"]
+    for number in range(3):
+        values = nn.functional.elu(values) if number else values
+        values = nn.functional.linear(values, weights[f"weight{number}"], weights[f"bias{number}"])
+    return values
