@@ -18,7 +18,8 @@ class _Function(torch.nn.Module):
     def __init__(self, forward: Forward, weights: Mapping[str, Any]) -> None:
         super().__init__()
         self._forward = forward
-        self._buffer_of = {name: name.replace(".", "_") for name in weights}
+        # Sorted, since a stored model's weights come in any order, and the bytes should repeat.
+        self._buffer_of = {name: name.replace(".", "_") for name in sorted(weights)}
         for name, buffer in self._buffer_of.items():
             self.register_buffer(buffer, torch.asarray(weights[name], copy=True).float())
 

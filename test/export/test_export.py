@@ -12,6 +12,7 @@ from matplotlib.image import imsave
 
 from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.predictor import Predictor
+from sim2real_inverse.control.residual_network import ResidualNetwork
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.export.files import export_model
 from sim2real_inverse.export.network_onnx import network_onnx
@@ -51,7 +52,8 @@ def test_the_onnx_network_agrees_even_where_it_fades(arm, equations, tmp_path):
     network = fit_network(arm, Physics.of_source(arm), equations, equations, 50, 0)
     motion = (equations.features * np.linspace(1, 3, len(equations))[:, None, None]).astype("f4")
     content = network_onnx(network, arm.joints)
-    assert content == network_onnx(network, arm.joints), "or each export would need --force"
+    reordered = ResidualNetwork(dict(reversed(network.weights.items())))
+    assert content == network_onnx(reordered, arm.joints), "or each export would need --force"
     assert b".py" not in content, "it names the exporter's source files"
     onnx.checker.check_model(content, full_check=True)
     session = onnxruntime.InferenceSession(content)
