@@ -187,7 +187,9 @@ def load(
     if as_json:
         print_json({"format": 1, "rows": rows})
         return
-    table = Table("Minutes", "Load, s", "rosbags, s", "Times faster", "Peak, MB")
+    table = Table(
+        "Minutes", "Load, s", "rosbags, s", "Times faster", "Reading", "Decoding", "Peak, MB"
+    )
     for row in rows:
         table.add_row(*(f"{value:.4g}" for key, value in row.items() if key != "ticks"))
     console.print(table)

@@ -1,4 +1,4 @@
-"""MCAP files. The `mcap` library builds an object a message, which is five times slower."""
+"""MCAP files. The `mcap` library builds an object a message, and `bench load` shows the cost."""
 
 import struct
 import zlib
