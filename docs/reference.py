@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from sim2real_inverse.robot.config import RobotConfig
-from sim2real_inverse.robot.yaml_file import Section
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.ranges import Ranges
+from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.schema.yaml_file import Section
+from sim2real_inverse.simulation.randomising.ranges import Ranges
+from sim2real_inverse.simulation.stand_in.gap import Gap
 
 MARK = "<!-- keys -->\n"
 PAGES = {"robot-file.md": RobotConfig, "gap-file.md": Gap, "ranges-file.md": Ranges}

@@ -8,12 +8,12 @@ import mujoco
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sim2real_inverse.benchmarks.walk import walk
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.simulation.bench.walk import walk
-from sim2real_inverse.simulation.gap import load_gap
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
 
 SPEED, SECONDS, TICKS_A_FRAME = 0.8, 4.0, 25
 WIDTH, HEIGHT = 380, 230

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from sim2real_inverse.ros.launching import describe_launch
+from sim2real_inverse.ros.launch.launching import describe_launch
 
 
 def generate_launch_description() -> LaunchDescription:

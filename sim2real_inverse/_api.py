@@ -30,7 +30,7 @@ def evaluate(
     sim: str = "mujoco",
 ) -> dict[str, Any]:
     """Learns and then scores a method on a stand-in robot. Returns what its `--json` prints."""
-    from sim2real_inverse.simulation.evaluation import Evaluation
+    from sim2real_inverse.benchmarks.evaluation import Evaluation
 
     gap_name, stored = os.fspath(gap) if gap else None, Path(model) if model else None
     return Evaluation(Path(robot), gap_name, method, episodes, learn_time, stored, seed, sim).run()
@@ -46,7 +46,7 @@ def train(
     device: str = "cpu",
 ) -> dict[str, Any]:
     """Trains a model on recordings, into the folder `out`. Returns what `train --json` prints."""
-    from sim2real_inverse.learning.offline import train_from_bags
+    from sim2real_inverse.tools.offline_training import train_from_bags
 
     if not _paths(bags):
         raise InputError("give at least one recording to train on")
@@ -59,7 +59,7 @@ def make_env(
 ) -> "gymnasium.Env[Array, Array]":
     """The environment that `train-policy` uses, with the same `ranges` and `twin`."""
     require_extra("gymnasium", "train", "make_env")
-    from sim2real_inverse.simulation.training.setting import Setting
+    from sim2real_inverse.tools.training.setting import Setting
 
     given = os.fspath(ranges) if ranges else None, Path(twin) if twin else None
     return Setting.of(load_robot(Path(robot)), *given).make_env()

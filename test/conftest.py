@@ -5,7 +5,7 @@ from sim2real_inverse.process import use_one_thread
 use_one_thread()
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from sim2real_inverse.ros.confinement import local_environment  # noqa: E402
+from sim2real_inverse.ros.network.confinement import local_environment  # noqa: E402
 
 for _name, _value in local_environment().items():
     os.environ.pop(_name, None)

@@ -50,10 +50,10 @@ def transfer(
     as_json: JsonOption = False,
 ) -> None:
     """Score each method on each gap, after 120 s of robot time."""
-    from sim2real_inverse.report.benchmarks import plot_transfer, transfer_table
-    from sim2real_inverse.simulation.bench.summary import transfer_rows
-    from sim2real_inverse.simulation.bench.transfer import transfer_jobs
-    from sim2real_inverse.simulation.methods import find_method
+    from sim2real_inverse.benchmarks.methods import find_method
+    from sim2real_inverse.benchmarks.summary import transfer_rows
+    from sim2real_inverse.benchmarks.tables import plot_transfer, transfer_table
+    from sim2real_inverse.benchmarks.transfer import transfer_jobs
 
     for name in method or []:
         find_method(name)
@@ -88,10 +88,10 @@ def paper(
     as_json: JsonOption = False,
 ) -> None:
     """Score the paper's tasks, under motor noise and changed gravity."""
-    from sim2real_inverse.report.benchmarks import paper_table, plot_paper
-    from sim2real_inverse.simulation.bench.paper import paper_jobs
-    from sim2real_inverse.simulation.bench.paper_tasks import TASKS
-    from sim2real_inverse.simulation.bench.summary import paper_rows
+    from sim2real_inverse.benchmarks.paper import paper_jobs
+    from sim2real_inverse.benchmarks.paper_tasks import TASKS
+    from sim2real_inverse.benchmarks.summary import paper_rows
+    from sim2real_inverse.benchmarks.tables import paper_table, plot_paper
 
     given = dict.fromkeys(TASKS, experts) | {"humanoid": humanoid}
     files = {name: path and path.resolve() for name, path in given.items()}
@@ -116,11 +116,11 @@ def walk(
     as_json: JsonOption = False,
 ) -> None:
     """Walk straight ahead until the time is up or the robot falls."""
+    from sim2real_inverse.benchmarks.walk import walk_figures
     from sim2real_inverse.robot.model import load_robot
-    from sim2real_inverse.simulation.bench.walk import walk_figures
-    from sim2real_inverse.simulation.gap import load_gap
     from sim2real_inverse.simulation.pilot import Pilot
-    from sim2real_inverse.simulation.plant import Plant
+    from sim2real_inverse.simulation.stand_in.gap import load_gap
+    from sim2real_inverse.simulation.stand_in.plant import Plant
 
     if math.isnan(speed + minutes):
         raise InputError("--speed and --minutes are numbers")
@@ -152,8 +152,8 @@ def loop(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the controller's cost against a bare echo, and how soon the safe action begins."""
-    from sim2real_inverse.report.benchmarks import loop_tables
-    from sim2real_inverse.ros.loop_bench.run import loop_cost, reactions
+    from sim2real_inverse.benchmarks.loop.run import loop_cost, reactions
+    from sim2real_inverse.benchmarks.tables import loop_tables
 
     rounds, trials = (min(rounds, 1), min(trials, 1)) if short else (rounds, trials)
     check_outputs([out / "loop.json"])
@@ -177,7 +177,7 @@ def load(
     as_json: JsonOption = False,
 ) -> None:
     """Load bags of 12 joints at 500 Hz, and compare with a plain deserialising loop."""
-    from sim2real_inverse.bags.load_bench import load_cost
+    from sim2real_inverse.benchmarks.load import load_cost
 
     rows, lengths = [], minutes or [6.0, 60.0]
     with progress_bar("load", sum(lengths)) as advance:
@@ -205,7 +205,7 @@ def _run(
     table: Callable[[Any], Any],
     plot: Callable[[Any, Path], None],
 ) -> None:
-    from sim2real_inverse.simulation.bench.runner import count_stored, run_jobs
+    from sim2real_inverse.benchmarks.runner import count_stored, run_jobs
 
     check_outputs([out / f"{name}.json", out / f"{name}.png"])
     if stored := count_stored(jobs, out / "jobs"):

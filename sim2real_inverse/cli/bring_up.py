@@ -14,7 +14,7 @@ from sim2real_inverse.errors import InputError, printable
 from sim2real_inverse.outputs import require_writable, tentative_output
 
 if TYPE_CHECKING:
-    from sim2real_inverse.doctor.finding import Finding
+    from sim2real_inverse.tools.doctor.finding import Finding
 
 
 def import_policy(
@@ -54,8 +54,8 @@ def import_policy(
     as_json: JsonOption = False,
 ) -> None:
     """Turn another tool's config into a robot file, and try the policy in simulation."""
-    from sim2real_inverse.policy.importers.request import Request
-    from sim2real_inverse.simulation.importing import import_robot
+    from sim2real_inverse.tools.importers.request import Request
+    from sim2real_inverse.tools.importing import import_robot
 
     if out.resolve() in [path.resolve() for path in (file, model, policy, descriptors) if path]:
         raise InputError(f"--out: {out} is one of the inputs")
@@ -106,7 +106,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Look for interface mistakes, and say how to mend each. Exits with 1 if it finds any."""
-    from sim2real_inverse.doctor.finding import has_errors
+    from sim2real_inverse.tools.doctor.finding import has_errors
 
     if step and live is False:
         raise InputError("--step needs the robot, so leave out --offline")
@@ -125,10 +125,10 @@ def doctor(
 
 
 def _findings(file: Path, live: bool | None, step: bool) -> "list[Finding]":
-    from sim2real_inverse.doctor.finding import error, warning
-    from sim2real_inverse.doctor.robot_file import check_robot_file, from_refusal
-    from sim2real_inverse.ros.description import load_live_robot
-    from sim2real_inverse.ros.lookups import require_ros
+    from sim2real_inverse.ros.network.description import load_live_robot
+    from sim2real_inverse.ros.network.lookups import require_ros
+    from sim2real_inverse.tools.doctor.finding import error, warning
+    from sim2real_inverse.tools.doctor.robot_file import check_robot_file, from_refusal
 
     try:
         robot, _ = load_live_robot(file)
@@ -159,12 +159,12 @@ def _model_file(
     model: Path, file: Path, driver: str | None, force: bool
 ) -> AbstractContextManager[Path]:
     """A model that is a topic is saved as `file`."""
-    from sim2real_inverse.robot.fields import is_description_topic
+    from sim2real_inverse.schema.fields import is_description_topic
 
     if not is_description_topic(model):
         return nullcontext(model)
-    from sim2real_inverse.policy.importers.conversion import profile_topics
-    from sim2real_inverse.ros.description import read_description
+    from sim2real_inverse.ros.network.description import read_description
+    from sim2real_inverse.tools.importers.conversion import profile_topics
 
     urdf = read_description(str(model), profile_topics(driver).get("network", False)).encode()
     if file.exists() and file.read_bytes() != urdf and not force:

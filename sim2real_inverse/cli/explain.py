@@ -11,8 +11,8 @@ from sim2real_inverse.cli.common import JsonOption, ModelOption, console, print_
 from sim2real_inverse.errors import InputError, printable
 
 if TYPE_CHECKING:
-    from sim2real_inverse.learning.run_folder import RunFolder
     from sim2real_inverse.robot.model import Robot
+    from sim2real_inverse.run_folder.folder import RunFolder
 
 RobotOption = Annotated[
     Path | None, typer.Option(help="A robot file, to say which signal is which.")
@@ -25,10 +25,10 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """Show what a recording holds, and its faults."""
-    from sim2real_inverse.bags.loading import load_logs
-    from sim2real_inverse.bags.survey import survey
-    from sim2real_inverse.report.contents import joint_rows, topic_rows
-    from sim2real_inverse.report.training import describe_losses
+    from sim2real_inverse.recordings.loading import load_logs
+    from sim2real_inverse.recordings.surveying.survey import survey
+    from sim2real_inverse.tools.report.contents import joint_rows, topic_rows
+    from sim2real_inverse.tools.report.training import describe_losses
 
     loaded, _, _ = _robot_and_rest([bag], robot)
     found, usable = survey([bag], loaded.config.log if loaded else None), {}
@@ -74,8 +74,8 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Write one HTML page that explains how the robot differs from its simulator."""
-    from sim2real_inverse.bags.storage.files import refuse_output_in
-    from sim2real_inverse.report.page import STEPS, write_report
+    from sim2real_inverse.recordings.storage.files import refuse_output_in
+    from sim2real_inverse.tools.report.page import STEPS, write_report
 
     loaded, bags, folder = _robot_and_rest(sources, robot)
     if model is not None and loaded is None:
@@ -102,8 +102,8 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the twin as MJCF, randomisation ranges around it, and the network as ONNX."""
-    from sim2real_inverse.export.files import export_model
-    from sim2real_inverse.learning.store import open_model
+    from sim2real_inverse.run_folder.store import open_model
+    from sim2real_inverse.tools.export.files import export_model
 
     robot, models, _ = _robot_and_rest(sources, None)
     if robot is None or len(models) > 1:
@@ -120,9 +120,9 @@ def _robot_and_rest(
     sources: list[Path], robot: Path | None
 ) -> "tuple[Robot | None, list[Path], RunFolder | None]":
     """The robot file is the one named, or the first source, or that of a run folder."""
-    from sim2real_inverse.bags.storage.files import METADATA
-    from sim2real_inverse.learning.run_folder import RunFolder
+    from sim2real_inverse.recordings.storage.files import METADATA
     from sim2real_inverse.robot.model import load_robot
+    from sim2real_inverse.run_folder.folder import RunFolder
 
     if sources[0].suffix.lower() in (".yaml", ".yml") and sources[0].name != METADATA:
         robot, *sources = sources

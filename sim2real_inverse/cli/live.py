@@ -18,7 +18,7 @@ from sim2real_inverse.cli.common import (
 from sim2real_inverse.errors import InputError, printable, unknown
 
 if TYPE_CHECKING:
-    from sim2real_inverse.ros.run_settings import RunSettings
+    from sim2real_inverse.ros.launch.run_settings import RunSettings
 
 RunDir = Annotated[
     Path | None,
@@ -41,7 +41,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole loop on a built-in robot, and compare before and after learning."""
-    from sim2real_inverse.ros.run_settings import DEMO_SECONDS, demo_settings
+    from sim2real_inverse.ros.launch.run_settings import DEMO_SECONDS, demo_settings
 
     seconds = DEMO_SECONDS if duration is None else duration
     _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json)
@@ -81,7 +81,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Start the nodes, against a stand-in or against whatever robot is on the topics."""
-    from sim2real_inverse.ros.run_settings import RunSettings
+    from sim2real_inverse.ros.launch.run_settings import RunSettings
 
     settings = RunSettings(
         robot=robot,
@@ -117,9 +117,9 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Play recordings through the live nodes, which learn from them and command nothing."""
-    from sim2real_inverse.ros.lookups import require_ros
-    from sim2real_inverse.ros.processes import INTERRUPTED, run_graph
-    from sim2real_inverse.ros.replay_graph import replay_graph
+    from sim2real_inverse.ros.launch.processes import INTERRUPTED, run_graph
+    from sim2real_inverse.ros.launch.replay_graph import replay_graph
+    from sim2real_inverse.ros.network.lookups import require_ros
 
     require_ros()
     graph = replay_graph(robot, bags or [], run_dir, model, speed)
@@ -145,15 +145,15 @@ def call(
     as_json: JsonOption = False,
 ) -> None:
     """Call one of the running suite's services. Exits with 1 if it refuses."""
-    from sim2real_inverse.ros.lookups import require_ros
-    from sim2real_inverse.ros.namespaces import Domain, suite_namespace
+    from sim2real_inverse.ros.network.lookups import require_ros
+    from sim2real_inverse.ros.network.namespaces import Domain, suite_namespace
 
     if service not in _TRIGGERS + _SWITCHES:
         raise unknown("service", service, _TRIGGERS + _SWITCHES)
     if value not in (("on", "off") if service in _SWITCHES else (None,)):
         raise InputError(f"{service} takes {'on or off' if service in _SWITCHES else 'no value'}")
     require_ros()
-    from sim2real_inverse.ros.visits import call_service
+    from sim2real_inverse.ros.network.queries import call_service
 
     within, on = suite_namespace(namespace), None if value is None else value == "on"
     network = network or Domain.of().is_on_network(within)
@@ -166,10 +166,10 @@ def call(
 
 
 def _run(settings: "RunSettings", as_json: bool) -> None:
-    from sim2real_inverse.report.run_summary import SUMMARY_FILE
-    from sim2real_inverse.ros.graph import build_graph
-    from sim2real_inverse.ros.lookups import require_ros
-    from sim2real_inverse.ros.processes import INTERRUPTED, run_graph
+    from sim2real_inverse.ros.launch.graph import build_graph
+    from sim2real_inverse.ros.launch.processes import INTERRUPTED, run_graph
+    from sim2real_inverse.ros.network.lookups import require_ros
+    from sim2real_inverse.tools.report.run_summary import SUMMARY_FILE
 
     require_ros()
     graph = build_graph(settings)

@@ -36,7 +36,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Learn and then score a method on a stand-in robot, in lockstep and with no ROS."""
-    from sim2real_inverse.simulation.evaluation import Evaluation
+    from sim2real_inverse.benchmarks.evaluation import Evaluation
 
     evaluation = Evaluation(robot, gap, method, episodes, learn_time, model, seed, sim)
     with progress_bar(method, evaluation.robot_seconds) as advance:
@@ -69,8 +69,8 @@ def train(
     from sim2real_inverse.robot.model import load_robot
 
     loaded = load_robot(robot, needs_model=False)
-    from sim2real_inverse.learning.offline import STEPS, train_from_bags
-    from sim2real_inverse.report.training import describe_losses, score_rows
+    from sim2real_inverse.tools.offline_training import STEPS, train_from_bags
+    from sim2real_inverse.tools.report.training import describe_losses, score_rows
 
     with progress_bar("training", STEPS) as advance:
         result = train_from_bags(loaded, bags, test or [], out, seed, device, advance)

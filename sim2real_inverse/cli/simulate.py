@@ -21,7 +21,7 @@ from sim2real_inverse.errors import printable, require_extra
 from sim2real_inverse.outputs import check_outputs, write_output
 
 if TYPE_CHECKING:
-    from sim2real_inverse.simulation.training.checkpoint import Progress
+    from sim2real_inverse.tools.training.checkpoint import Progress
 
 RangesOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="A ranges file. Default: wide, for this robot.")
@@ -56,8 +56,8 @@ def train_policy(
 
     loaded = load_robot(robot)
     require_extra("stable_baselines3", "train", "train-policy")
-    from sim2real_inverse.simulation.training import ppo
-    from sim2real_inverse.simulation.training.setting import Setting
+    from sim2real_inverse.tools.training import ppo
+    from sim2real_inverse.tools.training.setting import Setting
 
     setting = Setting.of(loaded, ranges, twin)
     total = steps or (2_000_000 if fine_tune else 6_000_000)
@@ -97,11 +97,11 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Rank physical parameters by what a change in each costs the policy."""
-    from sim2real_inverse.report.sweep import plot_sweep, sweep_table
     from sim2real_inverse.robot.model import load_robot
-    from sim2real_inverse.simulation.ranges import load_ranges
-    from sim2real_inverse.simulation.sweep import Sweep
-    from sim2real_inverse.simulation.wide_ranges import sweep_ranges
+    from sim2real_inverse.simulation.randomising.ranges import load_ranges
+    from sim2real_inverse.simulation.randomising.wide_ranges import sweep_ranges
+    from sim2real_inverse.tools.report.sweep import plot_sweep, sweep_table
+    from sim2real_inverse.tools.sweep import Sweep
 
     loaded = load_robot(robot)
     swept = Sweep(loaded, load_ranges(ranges) if ranges else sweep_ranges(loaded), episodes, seed)
@@ -134,17 +134,17 @@ def pretrain(
     as_json: JsonOption = False,
 ) -> None:
     """Train a prior: an inverse model that infers the gap as it runs, and needs no robot data."""
-    from sim2real_inverse.control.model_file import to_bytes
-    from sim2real_inverse.learning.store import PRIOR_FILE
+    from sim2real_inverse.inverse_model.model_file import to_bytes
     from sim2real_inverse.robot.model import load_robot
-    from sim2real_inverse.simulation.ranges import load_ranges
-    from sim2real_inverse.simulation.wide_ranges import wide_ranges
+    from sim2real_inverse.run_folder.store import PRIOR_FILE
+    from sim2real_inverse.simulation.randomising.ranges import load_ranges
+    from sim2real_inverse.simulation.randomising.wide_ranges import wide_ranges
 
     loaded = load_robot(robot)
     spans = load_ranges(ranges) if ranges else wide_ranges(loaded)
     file = out if out.suffix == ".safetensors" else out / PRIOR_FILE
     check_outputs([file], force)
-    from sim2real_inverse.simulation.pretraining import pretrain as prior
+    from sim2real_inverse.tools.pretraining import pretrain as prior
 
     with progress_bar("pretrain", 1.0) as advance:
         model, result = prior.pretrain(loaded, spans, robots, checks, seed, jobs or -1, advance)

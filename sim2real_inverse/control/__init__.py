@@ -1,1 +1,1 @@
-"""The planner, the inverse model at run time, limits and states. Internal."""
+"""The parts of the control loop."""

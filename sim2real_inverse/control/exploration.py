@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.robot.model import Robot
 
 _HOLD_SECONDS = (0.01, 0.04)

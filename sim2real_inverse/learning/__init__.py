@@ -1,1 +1,1 @@
-"""The twin fit, network training, the gate and the model store. Internal."""
+"""Fitting models, and deciding which to use."""

@@ -1,11 +1,11 @@
 """Noticing that the robot itself has changed, as when it drops a payload."""
 
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.learning.equations import Equations, sample_interval
-from sim2real_inverse.learning.residuals import misfit, network_forces
-from sim2real_inverse.learning.twin_fit import fit_twin
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
+from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
+from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics
 
 _LEAST_SECONDS = 1.0
 _SURPRISING = 2.0

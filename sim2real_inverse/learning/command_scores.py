@@ -3,12 +3,17 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.equations import WINDOW, EquationBuilder, Equations, force_error
-from sim2real_inverse.learning.residuals import network_forces
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.learning.fitting.equations import (
+    WINDOW,
+    EquationBuilder,
+    Equations,
+    force_error,
+)
+from sim2real_inverse.learning.fitting.residuals import network_forces
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.robot.recording import Recording
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from sim2real_inverse.control.correction import BLEND_TIME
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import DIRECT
-from sim2real_inverse.control.probe import HORIZON, Reading
+from sim2real_inverse.control.planning.probe import HORIZON, Reading
+from sim2real_inverse.control.tracking.correction import BLEND_TIME
+from sim2real_inverse.inverse_model.model import InverseModel
 
 REPLACED = "replaced by a newer model"
 _TURN = 0.6

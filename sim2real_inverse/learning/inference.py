@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control import prior_network as network
-from sim2real_inverse.control.history import History
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.predictor import Predictor
+from sim2real_inverse.inverse_model import prior_network as network
+from sim2real_inverse.inverse_model.history import History
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.predictor import Predictor
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.learning.scores import replay
-from sim2real_inverse.learning.twin_parameters import TwinParameters
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.robot.recording import Recording
 
 _REMEMBERED_WINDOWS = 100

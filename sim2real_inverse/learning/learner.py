@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
 from sim2real_inverse.learning.change import ChangeDetector
-from sim2real_inverse.learning.equations import Equations, sample_interval
-from sim2real_inverse.learning.model_fit import NetworkTraining, fit_model
-from sim2real_inverse.learning.recipe import Recipe, choose_recipe
-from sim2real_inverse.learning.residuals import misfit
+from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
+from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
+from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
+from sim2real_inverse.learning.fitting.residuals import misfit
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.robot.recording import Recording
 
 _LEAST_SECONDS = 2.0

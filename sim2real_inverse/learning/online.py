@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sim2real_inverse.bags.loading import load_bag
-from sim2real_inverse.bags.segments import finished_segments
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.learner import Learner
+from sim2real_inverse.recordings.loading import load_bag
+from sim2real_inverse.recordings.writing.segments import finished_segments
 from sim2real_inverse.robot.model import Robot
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
-from sim2real_inverse.control.predictor import Predictor
+from sim2real_inverse.inverse_model.predictor import Predictor
+from sim2real_inverse.inverse_model.twin import Physics, memory_ticks
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.physics import Physics, memory_ticks
 from sim2real_inverse.robot.recording import Recording
 
 # Without servos to hold it, or with feet on the ground, a replay drifts off whatever the model.

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.history import History
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Plan
-from sim2real_inverse.control.planner import Planner
-from sim2real_inverse.control.probe import Probe, Reading
+from sim2real_inverse.control.planning.look_ahead import Planner
+from sim2real_inverse.control.planning.probe import Probe, Reading
+from sim2real_inverse.inverse_model.history import History
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.gate import Gate
 from sim2real_inverse.learning.inference import Inference
 from sim2real_inverse.policy.base import Policy

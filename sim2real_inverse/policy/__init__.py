@@ -1,1 +1,1 @@
-"""Observations, and running a policy. Internal."""
+"""Observation terms, goals, actions, and running a policy."""

@@ -5,9 +5,9 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.observations import joint_indices
-from sim2real_inverse.robot.fields import per_joint
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import NetworkConfig
+from sim2real_inverse.schema.fields import per_joint
+from sim2real_inverse.schema.policy import NetworkConfig
 
 
 class ActionMap:

@@ -7,7 +7,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.trajectory import Trajectory, Waypoints
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import ComputedTorqueConfig
+from sim2real_inverse.schema.policy import ComputedTorqueConfig
 
 
 class ComputedTorque:

@@ -8,11 +8,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation
-from sim2real_inverse.policy.runners import open_network
+from sim2real_inverse.policy.runtimes.loading import open_network
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.policy.stepped import SteppedPolicy
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import KnownPair, NetworkConfig
+from sim2real_inverse.schema.policy import KnownPair, NetworkConfig
 
 _PAIR_TOLERANCE = 1e-3
 

@@ -10,7 +10,7 @@ from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.entry_point import UserFunction
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import HistoryConfig, NetworkConfig, ObservationTerm
+from sim2real_inverse.schema.policy import HistoryConfig, NetworkConfig, ObservationTerm
 
 BASE_TERMS = ("base_linear_velocity", "base_angular_velocity", "projected_gravity")
 _NO_HISTORY = HistoryConfig(length=1, order="newest_first", layout="by_frame")

@@ -7,7 +7,7 @@ from sim2real_inverse.policy.entry_point import UserFunction
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.policy.stepped import SteppedPolicy
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import PythonConfig
+from sim2real_inverse.schema.policy import PythonConfig
 
 
 class PythonPolicy(SteppedPolicy):

@@ -8,7 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import NetworkConfig, PythonConfig
+from sim2real_inverse.schema.policy import NetworkConfig, PythonConfig
 
 _HOLD_GAINS = (100.0, 20.0)
 

@@ -1,1 +1,1 @@
-"""The robot file as typed config, and the MuJoCo model that it describes. Internal."""
+"""A robot's model: its joints' roles, its drives and its base."""

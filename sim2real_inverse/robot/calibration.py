@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.robot.config import RobotConfig
-from sim2real_inverse.robot.ros_config import DriverJoint
+from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.schema.ros import DriverJoint
 
 UNITS = {"rad": 1.0, "deg": math.pi / 180, "rev": math.tau, "m": 1.0, "mm": 1e-3}
 POSITION, VELOCITY, EFFORT = range(3)

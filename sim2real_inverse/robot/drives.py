@@ -10,8 +10,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.config import RobotConfig
-from sim2real_inverse.robot.fields import per_joint
+from sim2real_inverse.schema.fields import per_joint
+from sim2real_inverse.schema.robot_file import RobotConfig
 
 ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 """These transmissions differ only on ball and free joints."""

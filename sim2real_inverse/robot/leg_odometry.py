@@ -5,8 +5,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.seating import Seat
 
 # A foot this far above the lowest, m, counts 1/e as much.
 _CLEARANCE = 0.008

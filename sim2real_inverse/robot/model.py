@@ -9,9 +9,9 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.robot.config import RobotConfig, load_config
-from sim2real_inverse.robot.fields import per_joint
-from sim2real_inverse.robot.mjcf import Scenery, compile_model
+from sim2real_inverse.robot.description.mjcf import Scenery, compile_model
+from sim2real_inverse.schema.fields import per_joint
+from sim2real_inverse.schema.robot_file import RobotConfig, load_config
 
 
 class Robot:

@@ -12,8 +12,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from sim2real_inverse.robot.config import RobotConfig
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.robot_file import RobotConfig
 
 Record = dict[str, Any]
 

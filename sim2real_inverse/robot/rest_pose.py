@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.seating import Seat
 
 _HEIGHT_LEFT = 0.45
 _STEPS = 30

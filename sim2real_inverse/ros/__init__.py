@@ -1,1 +1,1 @@
-"""Thin nodes, message adapters and the process graph. Internal."""
+"""The core as ROS 2 nodes. Only this package and `bench loop` import rclpy."""

@@ -8,22 +8,22 @@ from collections.abc import Callable
 from sim2real_inverse.process import StopSignal, use_one_thread
 
 _NODES = {
-    "sim_policy": "sim_policy:SimPolicy",
-    "inverse_dynamics": "inverse_dynamics:InverseDynamics",
-    "guard": "guard:Guard",
-    "explorer": "explorer:Explorer",
-    "trainer": "trainer:Trainer",
-    "mujoco_bridge": "bridge:Bridge",
-    "gazebo_bridge": "bridge:Bridge",
-    "task_runner": "task_runner:TaskRunner",
-    "bag_player": "bag_player:BagPlayer",
+    "sim_policy": "ros.nodes.sim_policy:SimPolicy",
+    "inverse_dynamics": "ros.nodes.inverse_dynamics:InverseDynamics",
+    "guard": "ros.nodes.guard:Guard",
+    "explorer": "ros.nodes.explorer:Explorer",
+    "trainer": "ros.nodes.trainer:Trainer",
+    "mujoco_bridge": "ros.nodes.bridge:Bridge",
+    "gazebo_bridge": "ros.nodes.bridge:Bridge",
+    "task_runner": "ros.nodes.task_runner:TaskRunner",
+    "bag_player": "ros.nodes.bag_player:BagPlayer",
     # Only `bench loop` starts these.
-    "race": "loop_bench.race:Race",
-    "reactions": "loop_bench.reactions:Reactions",
-    "floor": "loop_bench.floor:Floor",
-    "message_echo": "loop_bench.floor:MessageEcho",
-    "usual": "loop_bench.usual:Usual",
-    "busy_trainer": "loop_bench.busy_trainer:BusyTrainer",
+    "race": "benchmarks.loop.race:Race",
+    "reactions": "benchmarks.loop.reactions:Reactions",
+    "floor": "benchmarks.loop.floor:Floor",
+    "message_echo": "benchmarks.loop.floor:MessageEcho",
+    "usual": "benchmarks.loop.usual:Usual",
+    "busy_trainer": "benchmarks.loop.busy_trainer:BusyTrainer",
 }
 
 
@@ -31,9 +31,9 @@ def _executable(name: str) -> Callable[[], int]:
     def main() -> int:
         stop = StopSignal()
         use_one_thread()
-        from sim2real_inverse.ros.node import run_node
+        from sim2real_inverse.ros.nodes.node import run_node
 
-        module, _, node = f"sim2real_inverse.ros.{_NODES[name]}".partition(":")
+        module, _, node = f"sim2real_inverse.{_NODES[name]}".partition(":")
         status = run_node(name, getattr(importlib.import_module(module), node), stop)
         # Python's own exit would wait on, or crash in, a training or viewer thread.
         sys.stdout.flush()

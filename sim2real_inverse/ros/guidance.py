@@ -7,14 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from std_msgs.msg import String, UInt8MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.control.controller import Controller
-from sim2real_inverse.control.corrector import Corrector
 from sim2real_inverse.control.loop_meter import LoopMeter
 from sim2real_inverse.control.plan import DIRECT
+from sim2real_inverse.control.safety.state_machine import Controller
+from sim2real_inverse.control.tracking.feedforward import Corrector
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import standard
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode, best_effort, latched
+from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort, latched
 
 TOPICS = (
     (JointTrajectory, "desired_states", best_effort(1)),
@@ -29,9 +29,9 @@ class Guidance:
     def __init__(self, node: SuiteNode, controller: Controller, meter: LoopMeter) -> None:
         self._node, self._robot = node, node.robot
         self._controller, self._meter = controller, meter
-        self._read_path = messages.PathReader()
-        self._desired: messages.JointPath | None = None
-        self._efforts: messages.JointPath | None = None
+        self._read_path = standard.PathReader()
+        self._desired: standard.JointPath | None = None
+        self._efforts: standard.JointPath | None = None
         self._last_plan = -math.inf
         # Checking a model and building its twin take several ticks.
         self._loader = ThreadPoolExecutor(1)

@@ -11,21 +11,21 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.codecs.commands import CommandFormat
-from sim2real_inverse.bags.codecs.goals import GoalFormat
-from sim2real_inverse.bags.interrupted import finish_interrupted
-from sim2real_inverse.bags.segment_recorder import DiskBudget, SegmentRecorder
-from sim2real_inverse.bags.tally import CommandTally
-from sim2real_inverse.bags.writer import Entry, message_definition
-from sim2real_inverse.control.joint_input import STALE_TIME
+from sim2real_inverse.control.sensing.joint_input import STALE_TIME
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
+from sim2real_inverse.drivers.commands import CommandFormat
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.learning.run_folder import RunFolder
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import nanoseconds
+from sim2real_inverse.policy.goals import GoalFormat
+from sim2real_inverse.recordings.writing.command_count import CommandTally
+from sim2real_inverse.recordings.writing.interrupted import finish_interrupted
+from sim2real_inverse.recordings.writing.segment_recorder import DiskBudget, SegmentRecorder
+from sim2real_inverse.recordings.writing.writer import Entry, message_definition
 from sim2real_inverse.robot.provenance import Record
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import Inbox, SuiteNode, best_effort
+from sim2real_inverse.ros.nodes.node import Inbox, SuiteNode, best_effort
+from sim2real_inverse.run_folder.folder import RunFolder
 
 Decoded = TypeVar("Decoded")
 
@@ -58,8 +58,8 @@ class Recorder:
         self._guard_ticks = node.inbox(Float64MultiArray, "guard_ticks", _DEPTH)
         self._base = node.inbox(Float64MultiArray, "base_states", _DEPTH)
         verbatim = [
-            ("desired_states", "desired_states", messages.TRAJECTORY, JointTrajectory),
-            ("shadow_commands", "shadow_commands", messages.JOINT_STATE, JointState),
+            ("desired_states", "desired_states", standard.TRAJECTORY, JointTrajectory),
+            ("shadow_commands", "shadow_commands", standard.JOINT_STATE, JointState),
             (goals.topic, "goal", goals.type, wire.message_class(goals.type)),
         ]
         self._verbatim = [
@@ -67,7 +67,7 @@ class Recorder:
             for topic, source, kind, cls in verbatim
         ]
         self._goal_topic = self._verbatim[-1][0]
-        for kind in messages.TYPES:
+        for kind in standard.TYPES:
             message_definition(kind)
         self._active = False
         self._heard = self._saved = self._commanded = self._last_state = 0.0
@@ -139,8 +139,8 @@ class Recorder:
         for row, (now, activity) in enumerate(rows):
             if activity != Activity.BLIND:
                 state = (ticks.q[row], ticks.dq[row], ticks.effort[row] if has_effort else None)
-                raw = messages.encode_joint_state(now, joints, *state)
-                yield nanoseconds(now), topic, messages.JOINT_STATE, raw
+                raw = standard.encode_joint_state(now, joints, *state)
+                yield nanoseconds(now), topic, standard.JOINT_STATE, raw
             # Another controller's command came before this state, in answer to the last.
             sent = self._last_state if activity == Activity.OBSERVING else now
             if activity != Activity.SHADOWING and 0 <= now - sent < STALE_TIME:
@@ -153,15 +153,15 @@ class Recorder:
             imu, odometry = self._ros.imu_topic, self._ros.odometry
             for now, row in zip(times.tolist(), rows, strict=True):
                 wxyz, angular, linear = row[:4], row[4:7], row[7:]
-                yield nanoseconds(now), imu, messages.IMU, messages.encode_imu(now, wxyz, angular)
+                yield nanoseconds(now), imu, standard.IMU, standard.encode_imu(now, wxyz, angular)
                 if odometry is not None:
-                    raw = messages.encode_odometry(now, wxyz, linear, angular)
-                    yield nanoseconds(now), odometry, messages.ODOMETRY, raw
+                    raw = standard.encode_odometry(now, wxyz, linear, angular)
+                    yield nanoseconds(now), odometry, standard.ODOMETRY, raw
 
     def _take_verbatim(self) -> Iterator[Entry]:
         for topic, kind, inbox in self._verbatim:
             for raw, _ in inbox.take():
-                now = self.now if topic == self._goal_topic else messages.stamp_of(raw)
+                now = self.now if topic == self._goal_topic else standard.stamp_of(raw)
                 now = now if abs(now - self.now) < _SAME_CLOCK else self.now
                 yield nanoseconds(now), topic, kind, raw
 

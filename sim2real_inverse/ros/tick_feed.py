@@ -3,11 +3,11 @@
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.control.tick_log import TickLog
+from sim2real_inverse.messages import standard
 from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.nodes.node import SuiteNode
 
 
 class TickFeed:
@@ -26,4 +26,4 @@ class TickFeed:
 
     def publish_rows(self, rows: Array) -> None:
         if len(rows):
-            self._publisher.publish(messages.encode_float_array(rows))
+            self._publisher.publish(standard.encode_float_array(rows))

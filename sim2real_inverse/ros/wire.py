@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.cdr import Cursor
-from sim2real_inverse.bags.codecs.messages import JointPath
 from sim2real_inverse.control.exploration import Schedule
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.model_file import from_bytes, to_bytes
 from sim2real_inverse.control.plan import DIRECT, Plan
 from sim2real_inverse.control.tick_log import Ticks, log_shape
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import Cursor
+from sim2real_inverse.messages.standard import JointPath
 from sim2real_inverse.robot.model import Robot
 
 MODEL_DEPTH = 4
@@ -47,7 +47,7 @@ def decode_ticks(raw: bytes, robot: Robot) -> Ticks:
 
 def encode_base(times: Array, base: Array) -> bytes:
     """A floating base's state at each tick, as the planner matched it."""
-    return messages.encode_float_array(np.column_stack([times, base]))
+    return standard.encode_float_array(np.column_stack([times, base]))
 
 
 def decode_base(raw: bytes) -> tuple[Array, Array]:
@@ -58,7 +58,7 @@ def decode_base(raw: bytes) -> tuple[Array, Array]:
 
 
 def _decode_rows(raw: bytes, width: int) -> Array:
-    values = messages.decode_float_array(raw)
+    values = standard.decode_float_array(raw)
     if not len(values) or len(values) % width:
         raise InputError(f"it should hold rows of {width} values")
     return values.reshape(-1, width)
@@ -71,9 +71,9 @@ def encode_plan(plan: Plan, robot: Robot) -> tuple[bytes, bytes | None]:
     head = (plan.stamp, frame, robot.joints, times)
     desired = JointPath(*head, plan.position, plan.velocity, plan.acceleration, plan.command)
     if plan.twin_effort is None:
-        return messages.encode_path(desired), None
+        return standard.encode_path(desired), None
     efforts = JointPath(*head, effort=plan.twin_effort)
-    return messages.encode_path(desired), messages.encode_path(efforts)
+    return standard.encode_path(desired), standard.encode_path(efforts)
 
 
 def decode_plan(desired: JointPath, efforts: JointPath | None, robot: Robot) -> Plan | None:
@@ -91,15 +91,15 @@ def decode_plan(desired: JointPath, efforts: JointPath | None, robot: Robot) -> 
 
 def encode_schedule(schedule: Schedule | None, robot: Robot) -> bytes:
     if schedule is None:
-        return messages.encode_path(JointPath(0.0, "", robot.joints, np.empty(0)))
+        return standard.encode_path(JointPath(0.0, "", robot.joints, np.empty(0)))
     start = float(schedule.times[0])
     path = JointPath(start, "", robot.joints, schedule.times - start, effort=schedule.offsets)
-    return messages.encode_path(path)
+    return standard.encode_path(path)
 
 
 def decode_schedule(raw: bytes, robot: Robot) -> Schedule | None:
     """A message with no points ends exploration."""
-    path = messages.decode_path(raw)
+    path = standard.decode_path(raw)
     if len(path.times) == 0:
         return None
     offsets = _by_name(path, path.effort, robot)
@@ -119,11 +119,11 @@ def _by_name(path: JointPath, values: Array | None, robot: Robot) -> Array:
 
 
 def encode_model(model: InverseModel, robot: Robot) -> bytes:
-    return messages.encode_byte_array(to_bytes(model, robot))
+    return standard.encode_byte_array(to_bytes(model, robot))
 
 
 def decode_model(raw: bytes, robot: Robot) -> InverseModel:
-    model = from_bytes(messages.decode_byte_array(raw), robot)
+    model = from_bytes(standard.decode_byte_array(raw), robot)
     # What a stand-in has accepted still has to prove itself on a real robot.
     is_foreign = model.gap is not None and not robot.config.ros.stand_in
     return replace(model, trusted=False) if is_foreign else model

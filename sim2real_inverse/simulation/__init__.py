@@ -1,1 +1,1 @@
-"""Gapped plants, tasks, the lockstep loop, baselines and benchmarks. Internal."""
+"""Stand-in robots, their tasks, and the episode loop."""

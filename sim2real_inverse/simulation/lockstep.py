@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.inverse_model import InverseModel
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.gap import Gap
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plants import make_plant
+from sim2real_inverse.simulation.stand_in.engines import make_plant
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, episode_random, task_for
 
 

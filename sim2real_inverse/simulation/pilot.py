@@ -7,21 +7,21 @@ from typing import Protocol
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.controller import Controller
 from sim2real_inverse.control.exploration import Exploration
-from sim2real_inverse.control.history import History
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Metronome, Plan
+from sim2real_inverse.control.safety.state_machine import Controller
+from sim2real_inverse.inverse_model.history import History
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.inference import Belief
-from sim2real_inverse.learning.store import open_model
 from sim2real_inverse.learning.supervisor import Supervisor
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.simulation.rollout import Goal
-from sim2real_inverse.simulation.sensors import Measurement
+from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 
 class Teachable(Protocol):

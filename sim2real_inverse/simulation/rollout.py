@@ -9,9 +9,9 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.robot.seating import Seat
 
 Goal = Waypoints | Array
 

@@ -12,9 +12,9 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.trajectory import Waypoints
 from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.robot.ground import Seat, tilt
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import ReachConfig
-from sim2real_inverse.robot.seating import Seat, tilt
+from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.rollout import Goal, Rollout
 
 EPISODE_SECONDS = 5.0

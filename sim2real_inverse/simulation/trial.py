@@ -9,10 +9,10 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.policy_config import ReachConfig
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.robot.seating import Seat
+from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.rollout import Goal, Rollout
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pose_within, task_for
 

@@ -5,11 +5,11 @@ import os
 import pytest
 import torch
 
+from sim2real_inverse.benchmarks.transfer import transfer_jobs
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.outputs import tentative_output
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.bench.transfer import transfer_jobs
 from support.robots import ARM, arm_file, cli, cli_json, write_bag, write_walker
 
 
@@ -116,8 +116,8 @@ def test_code_runs_only_under_a_name_that_says_so(tmp_path, monkeypatch, name):
 
 
 def test_a_node_imports_nothing_from_the_working_folder(tmp_path, monkeypatch):
-    from sim2real_inverse.ros.graph import Process
-    from sim2real_inverse.ros.processes import spawn
+    from sim2real_inverse.ros.launch.graph import Process
+    from sim2real_inverse.ros.launch.processes import spawn
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "numpy.py").write_text("open('it_ran', 'w')")

@@ -60,8 +60,8 @@ def test_bad_input_gets_one_line_and_no_traceback(arguments, expected):
 
 def test_offline_work_loads_no_ros():
     script = (
-        "import sys, sim2real_inverse.cli.app, sim2real_inverse.learning.offline,"
-        " sim2real_inverse.report.page, sim2real_inverse.export.files,"
-        " sim2real_inverse.simulation.evaluation; sys.exit('rclpy' in sys.modules)"
+        "import sys, sim2real_inverse.cli.app, sim2real_inverse.tools.offline_training,"
+        " sim2real_inverse.tools.report.page, sim2real_inverse.tools.export.files,"
+        " sim2real_inverse.benchmarks.evaluation; sys.exit('rclpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0

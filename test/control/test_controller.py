@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sim2real_inverse.control.controller import Controller, State
 from sim2real_inverse.control.exploration import Schedule
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.safety.state_machine import Controller, State
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.physics import Physics
 from sim2real_inverse.robot.rest_pose import rest_pose
 from support.robots import assert_within_limits, changed_arm
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 from sim2real_inverse.control.exploration import Exploration
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
 
 
 def offsets(robot, model):

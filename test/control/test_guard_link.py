@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control import lifeline
-from sim2real_inverse.control.controller import Controller, State
-from sim2real_inverse.control.guard_link import GuardLink
-from sim2real_inverse.control.joint_input import STALE_TIME, JointInput
-from sim2real_inverse.control.lifeline import Lifeline
-from sim2real_inverse.control.robot_clock import RobotClock
+from sim2real_inverse.control.guard import heartbeat as lifeline
+from sim2real_inverse.control.guard.heartbeat import Lifeline
+from sim2real_inverse.control.guard.link import GuardLink
+from sim2real_inverse.control.safety.state_machine import Controller, State
+from sim2real_inverse.control.sensing.joint_input import STALE_TIME, JointInput
+from sim2real_inverse.control.sensing.robot_clock import RobotClock
 
 DT = 0.002
 FROZEN, WOKEN = 100, 2000

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.joint_input import JointInput
-from sim2real_inverse.control.robot_clock import RobotClock
+from sim2real_inverse.control.sensing.joint_input import JointInput
+from sim2real_inverse.control.sensing.robot_clock import RobotClock
 
 ABSENT = np.full(6, np.nan)
 FIRST_HALF = np.arange(6) < 3

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sim2real_inverse.control.limiter import Limiter
+from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.robot.dynamics import Dynamics
 from support.robots import assert_within_limits, changed_arm
 

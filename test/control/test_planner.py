@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.history import History
-from sim2real_inverse.control.inverse_model import InverseModel
 from sim2real_inverse.control.plan import Metronome
-from sim2real_inverse.control.planner import Planner
+from sim2real_inverse.control.planning.look_ahead import Planner
+from sim2real_inverse.inverse_model.history import History
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.physics import Physics
-from sim2real_inverse.simulation.gap import Gap, Sensors
 from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.stand_in.gap import Gap, Sensors
+from sim2real_inverse.simulation.stand_in.plant import Plant
 
 
 def at_home(robot):

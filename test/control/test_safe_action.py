@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.safe_action import Aim, SafeAction
+from sim2real_inverse.control.safety.safe_action import Aim, SafeAction
 from sim2real_inverse.control.tick_log import Activity, TickLog
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import load_robot

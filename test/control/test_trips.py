@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.clearance import Clearance
-from sim2real_inverse.control.probe import Reading
-from sim2real_inverse.control.trips import Trips
+from sim2real_inverse.control.planning.probe import Reading
+from sim2real_inverse.control.safety.trips import Trips
+from sim2real_inverse.control.tracking.clearance import Clearance
 from support.robots import changed_arm
 
 STILL = np.zeros(6)

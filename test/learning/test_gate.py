@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.probe import Reading
+from sim2real_inverse.control.planning.probe import Reading
+from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.gate import REPLACED, Gate, Verdict
 
 

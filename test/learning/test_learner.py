@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sim2real_inverse.learning.fitting.residuals import misfit
 from sim2real_inverse.learning.learner import Learner
-from sim2real_inverse.learning.residuals import misfit
-from sim2real_inverse.simulation.gap import load_gap
+from sim2real_inverse.simulation.stand_in.gap import load_gap
 from support.robots import changed_arm, record
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.learning.equations import EquationBuilder, Equations
-from sim2real_inverse.learning.twin_fit import fit_twin
+from sim2real_inverse.learning.fitting.equations import EquationBuilder, Equations
+from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.gap import Gap
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from support.robots import changed_arm, record
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 from onnx import TensorProto, helper
 
-from sim2real_inverse.control.simulator import SourceSimulator
+from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import sim2real_inverse
-from sim2real_inverse.bags.tally import CommandTally
-from sim2real_inverse.learning.origin import origin_of, stand_in_origin
-from sim2real_inverse.learning.run_folder import RunFolder
-from sim2real_inverse.learning.store import ModelStore
+from sim2real_inverse.recordings.writing.command_count import CommandTally
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.ranges import load_ranges
+from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.origin import origin_of, stand_in_origin
+from sim2real_inverse.run_folder.store import ModelStore
+from sim2real_inverse.simulation.randomising.ranges import load_ranges
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from support.robots import cli, cli_json, read_recordings
 
 

@@ -8,7 +8,7 @@ import typer
 
 import sim2real_inverse
 from sim2real_inverse.cli.app import app
-from sim2real_inverse.ros.launch_files import LAUNCH_FILES
+from sim2real_inverse.ros.launch.launch_files import LAUNCH_FILES
 from support.robots import ROOT
 
 REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))

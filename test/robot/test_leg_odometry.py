@@ -5,9 +5,9 @@ import numpy as np
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.plant import Plant
 from sim2real_inverse.simulation.rollout import Rollout
+from sim2real_inverse.simulation.stand_in.gap import Gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
 from support.robots import read_recordings, write_bag
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.robot.config import load_config
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.schema.robot_file import load_config
 from support.robots import ARM, arm_file, changed_arm
 
 

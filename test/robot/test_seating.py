@@ -2,7 +2,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from sim2real_inverse.robot.seating import Seat, tilt
+from sim2real_inverse.robot.ground import Seat, tilt
 
 
 def test_seating_finds_the_height_at_which_the_robot_comes_to_rest(walker):

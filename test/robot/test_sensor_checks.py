@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.contradictions import false_velocity_rows
-from sim2real_inverse.bags.loading import load_logs
-from sim2real_inverse.control.joint_input import JointInput
-from sim2real_inverse.doctor.sensors import Samples, check_velocities
+from sim2real_inverse.control.sensing.joint_input import JointInput
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import messages, standard
+from sim2real_inverse.recordings.aligning.contradictions import false_velocity_rows
+from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.rotations import up_axis
 from sim2real_inverse.robot.sensor_checks import false_orientation
+from sim2real_inverse.tools.doctor.sensors import Samples, check_velocities
 from support.robots import record, write_bag
 
 TIME = 0.002 * np.arange(1500)
@@ -115,7 +115,7 @@ def test_an_orientation_is_held_against_the_gyro_and_the_accelerometer():
 def test_a_recording_with_no_true_orientation_is_refused(
     walker, tmp_path, monkeypatch, change, refusal
 ):
-    encode = messages.encode_imu
+    encode = standard.encode_imu
 
     def changed(*arguments):
         raw = encode(*arguments)

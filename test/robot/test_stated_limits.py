@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import yaml
 
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.limiter import Limiter
+from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.export.files import export_model
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.tools.export.files import export_model
 
 INF = np.inf
 USUAL = '<limit lower="-2" upper="2" effort="60" velocity="9"/>'

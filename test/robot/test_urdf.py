@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.robot.seating import Seat
 from support.robots import ARM, changed_arm
 
 URDF = """<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">

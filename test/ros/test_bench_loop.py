@@ -3,8 +3,11 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim2real_inverse.bags.contradictions import false_orientation_rows, false_velocity_rows
-from sim2real_inverse.ros.loop_bench.material import there_and_back
+from sim2real_inverse.benchmarks.loop.material import there_and_back
+from sim2real_inverse.recordings.aligning.contradictions import (
+    false_orientation_rows,
+    false_velocity_rows,
+)
 from support.robots import cli_json, record
 
 

@@ -7,9 +7,9 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from std_srvs.srv import Trigger
 
-from sim2real_inverse.bags.loading import load_logs
+from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.robot.profiles import shipped_profiles
+from sim2real_inverse.schema.profiles import shipped_profiles
 from support.live import StandIn
 from support.robots import ARM, arm_file, cli
 

@@ -13,10 +13,10 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from std_msgs.msg import Float64MultiArray, String
 
-from sim2real_inverse.bags.interrupted import whole_messages
-from sim2real_inverse.control.inverse_model import InverseModel
-from sim2real_inverse.control.model_file import to_bytes
-from sim2real_inverse.robot.physics import Physics
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model_file import to_bytes
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.recordings.writing.interrupted import whole_messages
 
 pytestmark = pytest.mark.slow
 

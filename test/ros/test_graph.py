@@ -8,10 +8,10 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.profiles import with_profile
-from sim2real_inverse.ros.confinement import discovers_other_machines, opens_network
-from sim2real_inverse.ros.graph import build_graph
-from sim2real_inverse.ros.run_settings import RunSettings, demo_settings
+from sim2real_inverse.ros.launch.graph import build_graph
+from sim2real_inverse.ros.launch.run_settings import RunSettings, demo_settings
+from sim2real_inverse.ros.network.confinement import discovers_other_machines, opens_network
+from sim2real_inverse.schema.profiles import with_profile
 from support.robots import ARM, ROOT, arm_file
 
 

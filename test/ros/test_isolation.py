@@ -16,8 +16,8 @@ from support.robots import COMMAND, ROOT, arm_file, write_bag
 COMMANDS = "/forward_effort_controller/commands"
 # With no `ros2 launch`, the graph that it would be given is run as the command line runs one.
 LAUNCH = """import json, sys
-from sim2real_inverse.ros.launch_files import LAUNCH_FILES
-from sim2real_inverse.ros.processes import run_graph
+from sim2real_inverse.ros.launch.launch_files import LAUNCH_FILES
+from sim2real_inverse.ros.launch.processes import run_graph
 given = json.loads(sys.argv[2])
 graph = LAUNCH_FILES[sys.argv[1]].graph(given["robot"], given)
 print(graph.describe(), flush=True)

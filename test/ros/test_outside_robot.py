@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse.recordings.writing.segments import finished_segments
 from support.robots import ARM, arm_file, read_recordings
 
 COMMANDS = "/forward_effort_controller/commands"

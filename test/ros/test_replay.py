@@ -10,10 +10,10 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.cdr import stamped_start
-from sim2real_inverse.bags.interrupted import whole_messages
-from sim2real_inverse.learning.store import open_model
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import stamped_start
+from sim2real_inverse.recordings.writing.interrupted import whole_messages
+from sim2real_inverse.run_folder.store import open_model
 from support.robots import ARM, COMMAND, cli_json, write_bag
 
 COMMANDS = "/forward_effort_controller/commands"
@@ -47,8 +47,8 @@ def test_another_player_serves_too_and_start_is_refused(lab, arm, severe_recordi
     bag = write_bag(tmp_path / "bag", arm, severe_recordings[:2])
     for _, topic, kind, raw in whole_messages(bag / "bag_0.mcap"):
         publish[topic](raw)
-        if kind == messages.JOINT_STATE:
-            publish["/clock"](stamped_start(messages.stamp_of(raw)))
+        if kind == standard.JOINT_STATE:
+            publish["/clock"](stamped_start(standard.stamp_of(raw)))
         else:
             time.sleep(arm.dt)
     lab.until(lambda: "model 1: learned" in lab.output)

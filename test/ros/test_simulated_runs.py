@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.segments import finished_segments
+from sim2real_inverse.recordings.writing.segments import finished_segments
 from support.json_keys import with_released_keys
 from support.live import alive, descendants
 from support.robots import COMMAND, arm_file, read_recordings

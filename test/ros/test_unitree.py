@@ -8,9 +8,9 @@ import pytest
 
 messages = pytest.importorskip("unitree_go.msg", reason="needs unitree_ros2's messages")
 
+from sim2real_inverse.robot.ground import Seat  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
 from sim2real_inverse.robot.rest_pose import rest_pose  # noqa: E402
-from sim2real_inverse.robot.seating import Seat  # noqa: E402
 from support.robots import edited  # noqa: E402
 from support.unitree import firmware_crc  # noqa: E402
 

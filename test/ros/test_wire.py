@@ -8,8 +8,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Imu
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.bags.codecs import messages
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.messages import messages, standard
 from sim2real_inverse.ros import wire
 
 
@@ -20,19 +20,19 @@ def test_a_plan_survives_ros_itself_and_waits_for_its_twin_efforts(arm):
     assert message.points[2].time_from_start.nanosec == 14_000_000
     assert list(message.points[2].effort) == parts[3, 2].tolist()
 
-    path = messages.decode_path(serialize_message(message))
+    path = standard.decode_path(serialize_message(message))
     assert wire.decode_plan(path, None, arm) is None
-    plan = wire.decode_plan(path, messages.decode_path(efforts), arm)
+    plan = wire.decode_plan(path, standard.decode_path(efforts), arm)
     assert (plan.stamp, plan.version) == (12.5, 3)
     assert np.array_equal(plan.position, parts[0]) and np.array_equal(plan.twin_effort, parts[4])
 
 
 def test_base_messages_put_each_value_in_its_field():
     wxyz, angular, linear = np.array([0.1, 0.2, 0.3, 0.4]), np.arange(1.0, 4), np.arange(4.0, 7)
-    imu = deserialize_message(messages.encode_imu(2.0, wxyz, angular), Imu)
+    imu = deserialize_message(standard.encode_imu(2.0, wxyz, angular), Imu)
     assert (imu.orientation.w, imu.orientation.x, imu.angular_velocity.z) == (0.1, 0.2, 3.0)
     imu.linear_acceleration.y, imu.linear_acceleration_covariance[0] = 9.0, 0.0
     assert messages.decode_imu(serialize_message(imu))[1].tolist() == [*wxyz, *angular, 0, 9, 0]
-    odometry = deserialize_message(messages.encode_odometry(2.0, wxyz, linear, angular), Odometry)
+    odometry = deserialize_message(standard.encode_odometry(2.0, wxyz, linear, angular), Odometry)
     assert (odometry.twist.twist.linear.y, odometry.twist.twist.angular.x) == (5.0, 1.0)
     assert messages.decode_odometry(serialize_message(odometry))[1].tolist() == [*linear]

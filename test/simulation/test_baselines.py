@@ -1,11 +1,11 @@
 import pytest
 
+from sim2real_inverse.benchmarks.evaluation import Evaluation
+from sim2real_inverse.benchmarks.methods import METHODS, Method
+from sim2real_inverse.benchmarks.tuning import CHATTER_LIMIT, chatter, tune
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.simulation.evaluation import Evaluation
-from sim2real_inverse.simulation.gap import Gap, load_gap
 from sim2real_inverse.simulation.lockstep import Lockstep
-from sim2real_inverse.simulation.methods import METHODS, Method
-from sim2real_inverse.simulation.tuning import CHATTER_LIMIT, chatter, tune
+from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 
 
 def error(robot, gap, method, learn=0, **settings):

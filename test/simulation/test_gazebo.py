@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from sim2real_inverse.benchmarks.evaluation import Evaluation
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.evaluation import Evaluation
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.plants import make_plant
+from sim2real_inverse.simulation.stand_in.engines import make_plant
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from support.robots import ARM, cli, write_walker
 
 pytestmark = pytest.mark.slow

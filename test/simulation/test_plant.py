@@ -3,8 +3,8 @@ import pytest
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.simulation.gap import Gap, load_gap, shipped_gaps
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap, shipped_gaps
+from sim2real_inverse.simulation.stand_in.plant import Plant
 from support.robots import changed_arm
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.simulation.plant import Plant
-from sim2real_inverse.simulation.randomiser import Randomiser
-from sim2real_inverse.simulation.ranges import NO_RANGES, Ranges, load_ranges
+from sim2real_inverse.simulation.randomising.randomiser import Randomiser
+from sim2real_inverse.simulation.randomising.ranges import NO_RANGES, Ranges, load_ranges
+from sim2real_inverse.simulation.stand_in.plant import Plant
 from support.robots import QUADRUPED, cli, cli_json
 
 

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.ground import tilt
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.robot.seating import tilt
-from sim2real_inverse.simulation.disturbances import DelayLine
-from sim2real_inverse.simulation.gap import Gap
-from sim2real_inverse.simulation.plant import Plant
+from sim2real_inverse.simulation.stand_in.disturbances import DelayLine
+from sim2real_inverse.simulation.stand_in.gap import Gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
 from support.robots import write_walker
 
 

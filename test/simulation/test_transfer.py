@@ -1,6 +1,6 @@
 import pytest
 
-from sim2real_inverse.simulation.evaluation import Evaluation
+from sim2real_inverse.benchmarks.evaluation import Evaluation
 from support.robots import ARM, arm_file
 
 

@@ -20,7 +20,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from sim2real_inverse.ros.context import remove_half_made_ports
+from sim2real_inverse.ros.network.context import remove_half_made_ports
 from support.json_keys import with_released_keys
 from support.robots import ARM, COMMAND, ROOT, arm_file, cli
 

@@ -6,9 +6,9 @@ from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.writer import BagWriter
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import nanoseconds
+from sim2real_inverse.recordings.writing.writer import BagWriter
 from sim2real_inverse.robot.model import load_robot
 
 DT = 0.01
@@ -34,12 +34,12 @@ def motion(ticks=200):
 
 
 def state(stamp, q, names=("a", "b"), dq=None):
-    raw = messages.encode_joint_state(stamp, list(names), np.array(q, dtype=float), dq)
-    return "/joint_states", messages.JOINT_STATE, raw
+    raw = standard.encode_joint_state(stamp, list(names), np.array(q, dtype=float), dq)
+    return "/joint_states", standard.JOINT_STATE, raw
 
 
 def command(values):
-    return "/joint_commands", messages.FLOAT_ARRAY, messages.encode_float_array(np.array(values))
+    return "/joint_commands", standard.FLOAT_ARRAY, standard.encode_float_array(np.array(values))
 
 
 def plain_entries(ticks=200, start=100.0):
@@ -80,7 +80,7 @@ def write_foreign(path, entries, store=None, storage="sqlite3", compression=None
 
 def as_ros1(raw, kind, new, old):
     message = new.deserialize_cdr(raw, kind)
-    if kind == messages.JOINT_STATE:
+    if kind == standard.JOINT_STATE:
         message.header.seq = 0
     return old.serialize_ros1(message, kind)
 

@@ -10,16 +10,16 @@ import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.cdr import nanoseconds
-from sim2real_inverse.bags.codecs.commands import CommandFormat
-from sim2real_inverse.bags.loading import load_bag
-from sim2real_inverse.bags.writer import BagWriter
+from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import nanoseconds
+from sim2real_inverse.recordings.loading import load_bag
+from sim2real_inverse.recordings.writing.writer import BagWriter
 from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.robot.config import load_config
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.schema.robot_file import load_config
 from sim2real_inverse.simulation import lockstep
-from sim2real_inverse.simulation.gap import Gap, load_gap
+from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 from support.json_keys import with_released_keys
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -138,14 +138,14 @@ def write_bag(path, robot, recordings, velocities=True):
             recording.time + 100, recording.qpos, recording.qvel, recording.command, strict=True
         ):
             velocity = qvel[dofs] if velocities else None
-            state = messages.encode_joint_state(time, robot.joints[::-1], qpos[order], velocity)
-            bag.write(nanoseconds(time), "/joint_states", messages.JOINT_STATE, state)
+            state = standard.encode_joint_state(time, robot.joints[::-1], qpos[order], velocity)
+            bag.write(nanoseconds(time), "/joint_states", standard.JOINT_STATE, state)
             if robot.floating:
                 linear, angular, _ = BaseFrame(robot, None).measure(qpos, qvel)
-                imu = messages.encode_imu(time, qpos[3:7], angular)
-                bag.write(nanoseconds(time), "/imu", messages.IMU, imu)
-                odometry = messages.encode_odometry(time, qpos[3:7], linear, angular)
-                bag.write(nanoseconds(time), "/odom", messages.ODOMETRY, odometry)
+                imu = standard.encode_imu(time, qpos[3:7], angular)
+                bag.write(nanoseconds(time), "/imu", standard.IMU, imu)
+                odometry = standard.encode_odometry(time, qpos[3:7], linear, angular)
+                bag.write(nanoseconds(time), "/odom", standard.ODOMETRY, odometry)
             sent = commands.encode(time, command)
             bag.write(nanoseconds(time + 3e-4), commands.topic, commands.type, sent)
     bag.close()

@@ -14,7 +14,7 @@ from pathlib import Path
 from std_msgs.msg import String
 
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.gap import load_gap
+from sim2real_inverse.simulation.stand_in.gap import load_gap
 from support.live import Driver, Lab
 from support.robots import ARM, COMMAND, arm_file
 

@@ -8,25 +8,25 @@ import numpy as np
 import rclpy
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.states import StateFormat
-from sim2real_inverse.doctor import sensors
-from sim2real_inverse.doctor.finding import Finding, error, has_errors, warning
-from sim2real_inverse.doctor.pose import check_pose
-from sim2real_inverse.doctor.ranges import check_ranges
-from sim2real_inverse.doctor.sensors import Samples
-from sim2real_inverse.doctor.step_test import StepTest
+from sim2real_inverse.drivers.states import StateFormat
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import standard
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.checkup import topics
-from sim2real_inverse.ros.command_port import CommandPort
-from sim2real_inverse.ros.context import init_ros
-from sim2real_inverse.ros.driver_stop import DriverStop
-from sim2real_inverse.ros.node import SuiteNode, best_effort
-from sim2real_inverse.ros.state_feed import StateFeed
+from sim2real_inverse.ros.io.command_port import CommandPort
+from sim2real_inverse.ros.io.driver_stop import DriverStop
+from sim2real_inverse.ros.io.state_feed import StateFeed
+from sim2real_inverse.ros.network.context import init_ros
+from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
+from sim2real_inverse.tools.doctor import sensors
+from sim2real_inverse.tools.doctor.finding import Finding, error, has_errors, warning
+from sim2real_inverse.tools.doctor.pose import check_pose
+from sim2real_inverse.tools.doctor.ranges import check_ranges
+from sim2real_inverse.tools.doctor.sensors import Samples
+from sim2real_inverse.tools.doctor.step_test import StepTest
 
 _DISCOVERY_TIME = 4.0
 _LISTENING_TIME = 1.5
@@ -63,13 +63,13 @@ class Examination(SuiteNode):
         if robot.floating and (ros.imu or ros.is_unitree):
             self._sources[_IMU] = _Source(self, ros.imu_topic, form.imu_type, form.decode_imu)
         if robot.floating and ros.odometry:
-            odometry = _Source(self, ros.odometry, messages.ODOMETRY, messages.decode_odometry)
+            odometry = _Source(self, ros.odometry, standard.ODOMETRY, standard.decode_odometry)
             self._sources[_ODOMETRY] = odometry
         self._clock_source = _Source(
             self,
             ros.clock_topic,
             "rosgraph_msgs/msg/Clock",
-            lambda raw: (messages.stamp_of(raw), robot.home),
+            lambda raw: (standard.stamp_of(raw), robot.home),
         )
 
     def work(self) -> None:

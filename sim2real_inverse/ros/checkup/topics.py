@@ -6,14 +6,14 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Infinite
 from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 
-from sim2real_inverse.bags.codecs import messages
-from sim2real_inverse.bags.codecs.commands import CommandFormat
-from sim2real_inverse.bags.codecs.goals import GoalFormat
-from sim2real_inverse.doctor.finding import Finding, error, fine, warning
+from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.messages import standard
+from sim2real_inverse.policy.goals import GoalFormat
 from sim2real_inverse.robot.calibration import Calibration
-from sim2real_inverse.robot.ros_config import NETWORK_HINT, stand_in_of
-from sim2real_inverse.ros.command_port import COMMANDERS, full_name, rival_publishers
-from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.io.command_port import COMMANDERS, full_name, rival_publishers
+from sim2real_inverse.ros.nodes.node import SuiteNode
+from sim2real_inverse.schema.ros import NETWORK_HINT, stand_in_of
+from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 
 # As discovery reports it, where no deadline is an infinite one.
 _OURS = QoSProfile(depth=1, deadline=Infinite, liveliness_lease_duration=Infinite)
@@ -71,7 +71,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
         elif reason := _mismatch(_OURS, info.qos_profile):
             message = f"QoS mismatch: {full_name(info)} would get no commands on {topic} ({reason})"
             found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
-        elif form.type == messages.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
+        elif form.type == standard.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
             found += _check_controller(node, full_name(info))
     return found or [fine("topics", f"{full_name(listeners[0])} takes commands on {topic}")]
 

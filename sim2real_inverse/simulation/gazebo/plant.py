@@ -14,11 +14,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.gap import Floor, Gap
 from sim2real_inverse.simulation.gazebo.install import WORKER, gazebo_python, worker_environment
 from sim2real_inverse.simulation.gazebo.sdf import link_name, write_world
-from sim2real_inverse.simulation.plant import Plant
-from sim2real_inverse.simulation.sensors import Measurement
+from sim2real_inverse.simulation.stand_in.gap import Floor, Gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 _LONGEST_STEP = 0.002
 

@@ -1,0 +1,1 @@
+"""Every measurement of the suite, and the methods that it is compared with."""

@@ -1,0 +1,75 @@
+"""Learning and then scoring one method on one gap."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim2real_inverse.benchmarks.methods import find_method
+from sim2real_inverse.benchmarks.tuning import chatter, tune
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.simulation.lockstep import Episode, Lockstep
+from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.simulation.statistics import worst_share
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
+
+LEARN_TIME = 120.0
+
+
+def summarise(robot: Robot, episodes: list[Episode]) -> dict[str, Any]:
+    errors = [episode.error for episode in episodes]
+    return {
+        "error": float(np.mean(errors)),
+        "worst_error": worst_share(errors),
+        "falls": sum(episode.fell for episode in episodes),
+        "episodes": len(episodes),
+        "errors": errors,
+        "chatter": chatter(robot, episodes),
+    }
+
+
+class Evaluation:
+    def __init__(
+        self,
+        robot_file: Path,
+        gap: str | Path | None = None,
+        method: str = "inverse",
+        episodes: int = 20,
+        learn_time: float | None = None,
+        model: Path | None = None,
+        seed: int = 0,
+        sim: str = "mujoco",
+    ) -> None:
+        self.robot, self.gap = robot, loaded_gap = load_robot(robot_file), load_gap(gap)
+        if episodes < 1 or seed < 0 or not 0 <= (learn_time or 0) < math.inf:
+            raise InputError("episodes must be 1 or more; the seed and learning time, 0 or more")
+        if model is not None and method != "inverse":
+            raise InputError("--model goes with --method inverse")
+        self._method, self._episodes, self._seed = method, episodes, seed
+        self._settings = tune(find_method(method), robot, loaded_gap)
+        self.pilot = find_method(method).make(robot, seed, **self._settings)
+        self.lockstep = Lockstep(robot, loaded_gap, self.pilot, sim)
+        if model is not None:
+            self.pilot.use_stored(model)
+        default = 0.0 if model is not None else LEARN_TIME
+        self._learn_time = (default if learn_time is None else learn_time) * self.pilot.learns
+        self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
+
+    def run(self, advance: Callable[[float], None] = lambda seconds: None) -> dict[str, Any]:
+        lockstep = self.lockstep
+        lockstep.on_episode = lambda episode: advance(episode.seconds)
+        lockstep.learn(self._learn_time, self._seed)
+        return {
+            "method": self._method,
+            "settings": self._settings,
+            "unit": lockstep.task.unit,
+            **summarise(self.robot, lockstep.score(self._episodes)),
+            "learn_time": self._learn_time,
+            "learning_falls": sum(episode.fell for episode in lockstep.learned),
+            "learning_errors": [episode.error for episode in lockstep.learned],
+            "verdicts": [asdict(verdict) for verdict in self.pilot.supervisor.gate.verdicts],
+        }

@@ -1,0 +1,142 @@
+"""The controller against the floor and the usual node, under the same load.
+
+The robot replays a recording, whatever it is sent. So the planner and the recorder, which run
+throughout, have the same work to do for every contestant.
+"""
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu
+from std_msgs.msg import UInt8MultiArray
+
+from sim2real_inverse.benchmarks.loop import material
+from sim2real_inverse.benchmarks.loop.rig import Rig
+from sim2real_inverse.control.tick_log import Activity, TickLog
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import nanoseconds, stamped_start
+from sim2real_inverse.robot.base_frame import BaseFrame
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.nodes.node import latched
+from sim2real_inverse.ros.tick_feed import TickFeed
+
+_CONTESTANTS = ("message_echo", "floor", "inverse_dynamics", "usual")
+_LATE = 0.002
+
+
+class Race(Rig):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        robot = self.robot
+        self._motion = material.recording(robot)
+        self._model = material.full_model(robot, self._motion)
+        self._loop = motion = material.there_and_back(self._motion)
+        self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
+        self._models.publish(wire.encode_model(self._model, robot))
+        q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
+        self._measured = np.stack([q, dq, 0 * q], axis=1)
+        self._streams = [
+            (
+                self.states,
+                [standard.encode_joint_state(0, robot.joints, *s) for s in self._measured],
+            )
+        ]
+        if robot.floating:
+            self._streams[:0] = self._base_streams()
+        self._log = TickLog(robot)
+        self._ticks = TickFeed(self, self._log, "ticks")
+        self._stands_in = True
+        self._window_seconds = self.setting("window", 4.0, "Seconds in each measurement.")
+        self._tick, self._epoch = 0, time.time()
+        self._sent: dict[int, float] = {}
+
+    def _base_streams(self) -> list[tuple[Any, list[bytes]]]:
+        frame, imu, odometry = BaseFrame(self.robot, None), [], []
+        for qpos, qvel in zip(self._loop.qpos, self._loop.qvel, strict=True):
+            linear, angular, _ = frame.measure(qpos, qvel)
+            imu.append(standard.encode_imu(0, qpos[3:7], angular))
+            odometry.append(standard.encode_odometry(0, qpos[3:7], linear, angular))
+        ros = self.robot.config.ros
+        streams = ((Imu, ros.imu_topic, imu), (Odometry, ros.odometry, odometry))
+        return [(self.create_publisher(t, name, 10), raws) for t, name, raws in streams if name]
+
+    def tick(self) -> None:
+        self._tick += 1
+        row, now = self._tick % len(self._loop), self._epoch + self._tick * self.robot.dt
+        start = stamped_start(now)
+        for publisher, stream in self._streams:
+            self._sent[nanoseconds(now)] = time.time()
+            publisher.publish(start + stream[row][len(start) :])
+        if self._stands_in:
+            command = self._loop.command[row]
+            self._log.add(now, 0.0, Activity.FOLLOWING, self._measured[row], command, 0 * command)
+            self._ticks.publish_if_due(now)
+
+    def measure(self) -> dict[str, Any]:
+        self.launch("sim_policy")
+        self.launch("explorer")
+        self._trainer = self.launch("busy_trainer")
+        self.play(10)
+        self._trainer.send_signal(signal.SIGSTOP)
+        rounds = []
+        for index in range(self.repeats):
+            # A machine's speed drifts, so the floor always runs next to the controller.
+            order = reversed(_CONTESTANTS) if index % 2 else _CONTESTANTS
+            rounds.append({name: self._turn(name) for name in order})
+            rounds[-1]["step"] = {
+                "cpu_us": 1e6 * material.step_seconds(self.robot, self._motion, self._model)
+            }
+        return {"rounds": rounds}
+
+    def _turn(self, name: str) -> dict[str, float]:
+        ours = name == "inverse_dynamics"
+        self._stands_in, self.state = not ours, ""
+        children = [self.launch(name), *([self.launch("guard")] if ours else [])]
+        if ours:
+            self.reach("running", "start")
+        list(self.commands.take())
+        self.play_until(lambda: list(self.commands.take()), f"commands from {name}")
+        self.play(1.5)
+        figures = self._window(children)
+        self._trainer.send_signal(signal.SIGCONT)
+        figures["late_share_busy"] = self._window(children)["late_share"]
+        self._trainer.send_signal(signal.SIGSTOP)
+        figures["memory_mb"] = _peak_megabytes(children[0].pid)
+        figures["faulted"] = ours and self.state != "running"
+        for child in children:
+            self.end(child)
+        return figures
+
+    def _window(self, children: list[subprocess.Popen[bytes]]) -> dict[str, float]:
+        self._sent.clear()
+        before = [_cpu_seconds(child.pid) for child in children]
+        answered: dict[int, float] = {}
+        for _ in range(round(self._window_seconds / 0.1)):
+            self.play(0.1)
+            answered |= {nanoseconds(standard.stamp_of(m)): at for m, at in self.commands.take()}
+        used = np.array([_cpu_seconds(child.pid) for child in children]) - before
+        # The last few may still be on their way. Any other with no answer is late.
+        sent = list(self._sent.items())[:-10]
+        trips = np.array([answered.get(stamp, np.inf) - at for stamp, at in sent])
+        return {
+            "cpu_us": 1e6 * used[0] / len(self._sent),
+            "guard_cpu_us": 1e6 * used[1:].sum() / len(self._sent),
+            "round_trip_us": 1e6 * float(np.median(np.minimum(trips, 1.0))),
+            "late_share": float(np.mean(trips > _LATE)),
+        }
+
+
+def _cpu_seconds(pid: int) -> float:
+    """Of all threads, DDS's included."""
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return 1e-9 * sum(int(task.read_text().split()[0]) for task in tasks)
+
+
+def _peak_megabytes(pid: int) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(1.024e-3 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))

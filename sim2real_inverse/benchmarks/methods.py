@@ -1,0 +1,90 @@
+"""The methods that `evaluate` and the benchmarks can score."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sim2real_inverse.benchmarks.rivals.adaptive_mpc import AdaptiveMpcPilot
+from sim2real_inverse.benchmarks.rivals.prediction import PredictionPilot
+from sim2real_inverse.errors import unknown
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.simulation.pilot import Pilot
+
+Settings = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Method:
+    make: Callable[..., Pilot]
+    """From a robot, a seed and one of `choices`."""
+    choices: Callable[[Robot], list[Settings]] = lambda robot: [{}]
+    """The settings to tune over."""
+
+
+def _grid(**values: tuple[float, ...]) -> list[Settings]:
+    return [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
+
+
+def _learned(pilot: type[Pilot] = Pilot, **parts: Any) -> Method:
+    def make(robot: Robot, seed: int) -> Pilot:
+        from sim2real_inverse.learning.learner import Learner
+
+        robot = robot.with_parts(**parts)
+        return pilot(robot, Learner(robot, seed), seed)
+
+    return Method(make)
+
+
+def _network(history: bool) -> Method:
+    def make(robot: Robot, seed: int) -> Pilot:
+        from sim2real_inverse.benchmarks.rivals.correction_network import CorrectionNetworkPilot
+
+        # With no physics to lean on, it does best with bolder exploration.
+        bold = robot.with_parts()
+        bold.max_exploration = 3 * robot.max_exploration
+        return CorrectionNetworkPilot(bold, seed, history)
+
+    return Method(make)
+
+
+def _observer(robot: Robot, seed: int, time: float, delay: float) -> Pilot:
+    pilot = Pilot(robot.with_parts(observer=True, observer_time=time, prediction=False))
+    pilot.use(InverseModel(1, replace(Physics.of_source(robot), delay=delay), trusted=True))
+    return pilot
+
+
+def _observer_choices(robot: Robot) -> list[Settings]:
+    if robot.base_moves:
+        return _grid(time=(0.02, 0.05, 0.15, 0.5, 4.0), delay=(0.0, 0.02))
+    return _grid(time=(0.006, 0.008, 0.01, 0.013, 0.018, 0.03), delay=(0.0, 0.01, 0.02))
+
+
+def _mpc(**values: tuple[float, ...]) -> Method:
+    return Method(lambda robot, seed, **s: AdaptiveMpcPilot(robot, **s), lambda _: _grid(**values))
+
+
+BASELINES = {
+    "direct": Method(lambda robot, seed: Pilot(robot)),
+    "prediction": _learned(PredictionPilot, network=False, observer=False),
+    "observer": Method(_observer, _observer_choices),
+    "twin": _learned(network=False, observer=False),
+    "network": _network(history=True),
+    "network-no-history": _network(history=False),
+    "output-error": _mpc(forgetting=(0.25, 0.6, 1.0), smoothing=(0.03, 0.3, 1.5)),
+    "gaussian": _mpc(forgetting=(0.3, 0.6, 0.9), smoothing=(0.03, 0.5), prior=(0.03, 0.3, 3.0)),
+}
+ABLATIONS = {
+    f"without-{part}": _learned(**{part: False})  # type: ignore[arg-type]
+    for part in ("twin", "prediction", "network", "observer")
+}
+METHODS = {"inverse": _learned(), **BASELINES, **ABLATIONS}
+FIXED_BASE_ONLY = ("output-error", "gaussian")
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    return METHODS[name]

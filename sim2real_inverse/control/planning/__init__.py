@@ -1,0 +1,1 @@
+"""Running the policy ahead in its simulator."""

@@ -1,0 +1,106 @@
+"""From the measured state to the states that should come next."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.planning.simulator import SourceSimulator
+from sim2real_inverse.inverse_model.history import History
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.observers.replay import replay_observer
+from sim2real_inverse.inverse_model.predictor import Predictor
+from sim2real_inverse.inverse_model.twin_inverse import TwinInverse
+from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.model import Robot
+
+# The second period bridges the time that the next plan takes to arrive.
+_PERIODS = 2
+_LOAD_INTERVAL = 0.01
+_KEPT_TWINS = 3
+
+
+class _Twin:
+    """The parts of one model that run with the planner."""
+
+    def __init__(self, robot: Robot, model: InverseModel, period: int) -> None:
+        parts = robot.config.inverse_model
+        self.physics = model.physics
+        self.inverse = TwinInverse(robot, model.physics)
+        self._predictor = Predictor(robot, model.physics, overdriven=model.prior is None)
+        self.observer = replay_observer(robot, self._predictor, period)
+        self._observes = robot.uses_observer and robot.base_moves
+        self.lead = self._predictor.lead if parts.prediction else 0
+
+    def starting_state(self, history: History) -> tuple[Array, Array]:
+        if self._observes:
+            self.observer.update(history)
+        if self.lead == 0:
+            return history.recent.qpos[-1], history.recent.qvel[-1]
+        return self._predictor.predict(history, self.observer.estimate)
+
+
+class Planner:
+    def __init__(self, robot: Robot, policy: Policy) -> None:
+        self._robot, self._policy = robot, policy
+        self._simulator = SourceSimulator(robot, policy)
+        self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
+        self._twins: dict[int, _Twin] = {}
+
+    def reset(self, qpos: Array) -> None:
+        self._policy.reset(qpos)
+        for twin in self._twins.values():
+            twin.observer.reset()
+
+    def plan(self, history: History, model: InverseModel | None) -> Plan:
+        """Run the policy from where the robot will be, or with no model from where it is."""
+        robot, recent = self._robot, history.recent
+        stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
+        twin = None if model is None else self.twin_of(model)
+        lead = 0.0 if twin is None else twin.lead * robot.dt
+        start = recent.qpos[-1], recent.qvel[-1]
+        if twin is not None:
+            start = twin.starting_state(history)
+
+        data = self._simulator.data
+        qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
+        command, loads = np.empty((ticks, robot.size)), []
+
+        def after_step(tick: int) -> None:
+            if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
+                loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data))
+
+        for tick in self._simulator.run(stamp + lead, *start, ticks):
+            qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
+            if tick:
+                after_step(tick - 1)
+        qvel[ticks] = data.qvel
+        after_step(ticks - 1)
+
+        q, dq = qpos[:-1, robot.qpos_index], qvel[:-1, robot.dof_index]
+        ddq = np.diff(qvel[:, robot.dof_index], axis=0) / robot.dt
+        if model is None or twin is None:
+            return Plan(stamp, lead, q, dq, ddq, command)
+        effort = np.clip(robot.torque_of(command, q, dq), *robot.drives.torque_range)
+        effort += twin.inverse.joint_load(dq, ddq)
+        if loads:
+            nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
+            effort += np.array(loads)[nearest]
+        effort = twin.observer.compensate(effort)
+        if model.prior is not None:
+            # The controller takes the drives to be the simulator's.
+            effort = robot.torque_of(
+                robot.command_for(effort, q, dq, model.physics.strength), q, dq
+            )
+        return Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
+
+    def twin_of(self, model: InverseModel) -> _Twin:
+        """A prior's twin changes under one version."""
+        old = twin = self._twins.pop(model.version, None)
+        if twin is None or twin.physics is not model.physics:
+            twin = _Twin(self._robot, model, self._simulator.period)
+            if old is not None:
+                twin.observer.estimate = old.observer.estimate
+        self._twins[model.version] = twin
+        if len(self._twins) > _KEPT_TWINS:
+            del self._twins[next(iter(self._twins))]
+        return twin

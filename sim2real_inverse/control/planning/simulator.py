@@ -1,0 +1,43 @@
+"""The policy, running in the simulator that it was made for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import mujoco
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.robot.model import Robot
+
+
+class SourceSimulator:
+    def __init__(self, robot: Robot, policy: Policy) -> None:
+        self._robot, self._policy = robot, policy
+        self._seat = Seat(robot)
+        self.data = mujoco.MjData(robot.model)
+        self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
+
+    def run(
+        self, time: float, qpos: Array, qvel: Array, ticks: int, later: Sequence[Any] = ()
+    ) -> Iterator[int]:
+        """Seat the simulator and yield before each step, with the command in `data.ctrl`.
+
+        Only the policy's first step counts: its memory is put back after the later ones. Those
+        take their goals from the `later` memories, one each.
+        """
+        robot, policy, data = self._robot, self._policy, self.data
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._seat(qpos), qvel, 0.0
+        for tick in range(ticks):
+            if tick % self.period == 0:
+                if 0 < tick // self.period <= len(later):
+                    policy.take_goal(later[tick // self.period - 1])
+                data.ctrl[:] = robot.clip_command(
+                    policy.act(time + tick * robot.dt, data.qpos, data.qvel)
+                )
+                if tick == 0:
+                    memory = policy.memory
+            yield tick
+            mujoco.mj_step(robot.model, data, robot.substeps)
+        policy.memory = memory

@@ -1,0 +1,1 @@
+"""The states, limits, trips and safe actions."""

@@ -1,0 +1,208 @@
+"""The 500 Hz step, and the states in which it may command."""
+
+import math
+from enum import Enum
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.exploration import Schedule
+from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.safety.limiter import Limiter
+from sim2real_inverse.control.safety.safe_action import Aim, SafeAction
+from sim2real_inverse.control.tick_log import TickLog
+from sim2real_inverse.control.tracking.correction import Correction
+from sim2real_inverse.control.tracking.tracker import Follower
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.model import Robot
+
+# After a gap this long the robot is no longer where the policy left it.
+_LONG_GAP = 0.1
+
+
+class State(Enum):
+    IDLE = "idle"
+    SHADOW = "shadow"
+    RAMP = "ramp"
+    RUNNING = "running"
+    FAULT = "fault"
+
+
+class Controller:
+    """`log` is where the caller keeps the ticks. The safe action reads the robot's load from it."""
+
+    def __init__(self, robot: Robot, log: TickLog | None = None) -> None:
+        self._robot = robot
+        self._safety = robot.config.safety
+        self._limiter = Limiter(robot)
+        self._safe = SafeAction(robot, log or TickLog(robot))
+        self._long_gap = max(_LONG_GAP, 3 * robot.dt)
+        self._period = robot.dt
+        self._time: float | None = None
+        self._safe_begun = self._followed = False
+        self._share = self._blend_time = self._waited = 0.0
+        self.correction = Correction(robot)
+        self.follower = Follower(robot, self.correction)
+        self.exploration: Schedule | None = None
+        self.state = State.IDLE
+        self.aim: Aim | None = None
+        """What the safe action is for, whenever it runs. None while nothing is computed."""
+        self.fault_reason = ""
+
+    @property
+    def commanding(self) -> bool:
+        return self.aim is not None and self.state is not State.SHADOW
+
+    @property
+    def uses_policy(self) -> bool:
+        return self.aim is Aim.WAIT
+
+    @property
+    def only_damps(self) -> bool:
+        return self.aim is Aim.FAULT and self._safe.only_damps(self.aim)
+
+    @property
+    def is_at_rest(self) -> bool:
+        """After `stop` or a fault: the robot has had time to come to a standstill, or lie down."""
+        if self.aim is Aim.STOP or self.aim is Aim.FAULT:
+            return self._safe_begun and self._safe.has_reached(self.aim)
+        return False
+
+    def set_pace(self, ticks_apart: int) -> None:
+        """For a robot that reports only once in so many control periods."""
+        self._period = ticks_apart * self._robot.dt
+        self._limiter.set_period(self._period)
+        self.correction.ticks_apart = ticks_apart
+
+    def start(self, ramp: bool = True) -> None:
+        self._require_no_fault()
+        if self.aim is Aim.STOP:
+            raise InputError("still stopping")
+        if not self.commanding:
+            self._begin(self._safety.ramp_time if ramp else 0.0)
+            self.state = State.RAMP if ramp else State.RUNNING
+            self.aim = Aim.STAND if ramp and self._robot.floating else Aim.WAIT
+
+    def shadow(self) -> None:
+        """Compute commands that are not for sending."""
+        self._require_no_fault()
+        if self.commanding:
+            raise InputError("the robot is being commanded; call stop first")
+        if self.state is State.IDLE:
+            self._begin(0.0)
+            self.state, self.aim = State.SHADOW, Aim.WAIT
+
+    def stop(self) -> None:
+        """Brake or lie down, and stay so until `go_idle`."""
+        if self.state is State.SHADOW:
+            self.go_idle()
+        elif self.aim in (Aim.STAND, Aim.WAIT):
+            self._leave_policy()
+            self.state, self.aim = State.RAMP, Aim.STOP
+
+    def fault(self, reason: str) -> None:
+        """Latch a fault. A robot that was being commanded gets the safe action until it clears."""
+        if self.state is not State.FAULT:
+            self._leave_policy()
+            self.aim = Aim.FAULT if self.commanding else None
+            self.state, self.fault_reason = State.FAULT, reason
+
+    def go_idle(self) -> None:
+        """Command nothing more, from this moment."""
+        self.state, self.aim, self.fault_reason = State.IDLE, None, ""
+
+    def take_back(self, last: Array, reason: str) -> None:
+        """Carry on from the guard's `last` command. A process that is new does so in a fault."""
+        self._limiter.last, self._safe_begun = last, False
+        if not self.commanding:
+            self.fault(reason)
+            self.aim = Aim.FAULT
+
+    def set_plan(self, plan: Plan) -> None:
+        if self.aim is Aim.WAIT:
+            self.follower.set_plan(plan)
+
+    def step(self, time: float, q: Array, dq: Array) -> Array | None:
+        """`decide` and `settle` in one."""
+        command = self.decide(time, q, dq)
+        self.settle(command)
+        return command
+
+    def decide(self, time: float, q: Array, dq: Array) -> Array | None:
+        """The command for a finite state, or None where there is none to compute."""
+        if self.aim is None:
+            return None
+        gap, self._time = 0.0 if self._time is None else time - self._time, time
+        if gap > self._long_gap:
+            self._wait(gap)
+            self._safe_begun = False
+        if self.aim is Aim.WAIT and (command := self._follow(time, q, dq)) is not None:
+            return self._limiter(command, q, dq)
+        if self.state is State.SHADOW:
+            return None
+        command = self._limiter(self._safe_command(self._period, q, dq), q, dq)
+        if self.aim is Aim.STAND and self._safe.has_reached(Aim.STAND):
+            self.aim = Aim.WAIT
+        return command
+
+    def settle(self, acting: Array | None) -> None:
+        """The work that can wait until the command is out. `acting` is what the robot was sent,
+        which in shadow is another controller's command, or none."""
+        if self._followed and acting is not None:
+            self.follower.sent(acting)
+        self._followed = False
+
+    def decide_blind(self, elapsed: float, q: Array) -> Array:
+        """While commanding, with no state newer than `q`."""
+        self._wait(elapsed)
+        command = self._safe_command(elapsed, q, None)
+        return self._limiter(command, q, np.zeros_like(q))
+
+    def _require_no_fault(self) -> None:
+        if self.state is State.FAULT:
+            raise InputError(f"in fault ({self.fault_reason}); call clear_fault first")
+
+    def _begin(self, ramp_time: float) -> None:
+        self._time = self._limiter.last = self.exploration = None
+        self._share, self._blend_time = 0.0 if ramp_time else 1.0, ramp_time
+        self._safe_begun, self._waited = False, 0.0
+        self.follower.reset()
+
+    def _leave_policy(self) -> None:
+        """A hold that was being blended out is out of date by now."""
+        if self.aim is Aim.WAIT and self._share > 0:
+            self._safe_begun = False
+
+    def _wait(self, seconds: float) -> None:
+        """The longer the policy is away, the more gently it is brought back."""
+        self._leave_policy()
+        if self.state is not State.SHADOW:
+            blending = self._blend_time if self._share < 1 else 0.0
+            self._blend_time = min(self._safety.ramp_time, blending + seconds)
+            self._share = 0.0
+
+    def _follow(self, time: float, q: Array, dq: Array) -> Array | None:
+        explores = self.state is State.RUNNING and self._share == 1
+        command = self.follower.command(time, q, dq, self.exploration if explores else None)
+        if command is None:
+            self._wait(self._period)
+            self._waited += self._period
+            if self._waited > self._safety.timeout and self.commanding:
+                self.fault(f"no usable plan from sim_policy for {self._safety.timeout:g} s")
+            return None
+        self._followed, self._waited = True, 0.0
+        if self._share == 1:
+            self._safe_begun = False
+            return command
+        held = self._safe_command(self._period, q, dq)
+        self._share = min(1.0, self._share + self._period / self._blend_time)
+        if math.isclose(self._share, 1):
+            self._share, self.state = 1.0, State.RUNNING
+        return held + self._share * (command - held)
+
+    def _safe_command(self, elapsed: float, q: Array, dq: Array | None) -> Array:
+        if not self._safe_begun:
+            self._safe.begin(q, np.zeros_like(q) if dq is None else dq, self._limiter.last)
+            self._safe_begun = True
+        weight = self.correction.against_gravity(q) if dq is None else None
+        return self._safe.command(self.aim or Aim.WAIT, elapsed, q, dq, weight)

@@ -1,0 +1,107 @@
+"""The learned correction: which model supplies it, clipped, and ramped when models change."""
+
+import math
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.control.tracking.feedforward import Corrector
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.robot.model import Robot
+
+BLEND_TIME = 0.1
+
+
+class Correction:
+    """Each plan names its model, so the planner and the controller always change together."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._correctors: dict[int, Corrector] = {}
+        self._nothing = np.zeros(robot.size)
+        self._least, self._most = -robot.max_correction, robot.max_correction
+        self.ticks_apart = 1
+        self.reset()
+
+    def reset(self) -> None:
+        self._active: Corrector | None = None
+        self.value = self._outgoing = self._newest = self._nothing
+        self._swapping = False
+        self._blend = 1.0
+        self._begun = False
+
+    def add_model(self, model: InverseModel) -> None:
+        self.add(Corrector(self._robot, model))
+
+    def add(self, corrector: Corrector) -> None:
+        self._correctors[corrector.version] = corrector
+
+    def keep_only(self, versions: set[int]) -> None:
+        """Forget other models, except those newer than any named: they await probation."""
+        newest = max(versions, default=0)
+        self._correctors = {
+            version: corrector
+            for version, corrector in self._correctors.items()
+            if version in versions or version > newest
+        }
+
+    @property
+    def force(self) -> Array:
+        return self._nothing if self._active is None else self._active.force
+
+    @property
+    def version(self) -> int:
+        return DIRECT if self._active is None else self._active.version
+
+    @property
+    def novelty(self) -> float:
+        return 0.0 if self._active is None else self._active.novelty
+
+    def set_plan(self, plan: Plan) -> None:
+        corrector = None if plan.twin_effort is None else self._correctors.get(plan.version)
+        previous, self._active = self._active, corrector
+        if corrector is not previous:
+            # The first plan needs no blend of its own: `start` ramps the whole command.
+            self._outgoing, self._blend = self.value, 0.0 if self._begun else 1.0
+            self._swapping = previous is not None and corrector is not None
+            if corrector is not None:
+                corrector.reset()
+        if corrector is not None:
+            corrector.set_plan(plan, self.ticks_apart)
+            if previous is not None and previous is not corrector:
+                corrector.take_over(previous)
+        self._begun = True
+
+    def apply(
+        self, row: int, time: float, q: Array, dq: Array, own: Array, compensation: Array | None
+    ) -> Array:
+        """Corrects the policy's `own` command, which is already without `compensation`."""
+        value = self._nothing
+        if self._active is not None:
+            value = self._active.command(row, time, q, dq, compensation) - own
+            value = np.minimum(np.maximum(value, self._least), self._most)
+            if math.isnan(sum(value.tolist())):
+                value = self._nothing
+        if self._blend < 1:
+            if self._swapping:
+                # The old model no longer runs, so it is taken to differ from the new by a constant.
+                self._outgoing = self._outgoing + (value - self._newest if self._blend else 0.0)
+            self._newest = value
+            self._blend = min(1.0, self._blend + self.ticks_apart * self._robot.dt / BLEND_TIME)
+            value = self._outgoing + self._blend * (value - self._outgoing)
+            value = np.minimum(np.maximum(value, self._least), self._most)
+        self.value = value
+        return own + value
+
+    def sent(self, command: Array, exploration: Array | None) -> None:
+        if self._active is not None:
+            for _ in range(self.ticks_apart):
+                self._active.sent(command, exploration)
+
+    def against_gravity(self, q: Array) -> Array | None:
+        """The torque command that holds the twin at this pose, if there is a twin."""
+        if self._active is None or self._robot.base_moves or not self._robot.effort_mode:
+            return None
+        plain, corrected = self._active.against_gravity(q)
+        return plain + np.clip(corrected - plain, self._least, self._most)

@@ -1,0 +1,127 @@
+"""One inverse model at run time: twin, network and observer turn a plan into commands."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.inverse_model.history import last_rows
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.observers.torque import TorqueObserver
+from sim2real_inverse.inverse_model.residual_network import history_ticks, motion_features
+from sim2real_inverse.inverse_model.timing import remaining_lag
+from sim2real_inverse.inverse_model.twin import lag_step
+from sim2real_inverse.inverse_model.twin_inverse import slip_direction
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import Robot
+
+_ACCELERATION_WINDOW = 0.02
+
+
+class Corrector:
+    def __init__(self, robot: Robot, model: InverseModel) -> None:
+        parts, physics = robot.config.inverse_model, model.physics
+        self._robot = robot
+        self._strength = physics.strength
+        self._gain = robot.drives.gain * physics.strength
+        self._network = model.network if parts.network else None
+        # A prior's twin is known to the planner alone, and the observer would count it again.
+        observes = robot.uses_observer and not robot.base_moves and model.prior is None
+        self._observer = TorqueObserver(robot, physics) if observes else None
+        self._lag_step = lag_step(physics.lag, robot.dt)
+        self._lags = (remaining_lag(robot, physics), physics.lag)
+        self._source, self._twin = Dynamics(robot), Dynamics(robot, physics.build(robot))
+        self.version = model.version
+        self._history_ticks = history_ticks(robot.dt)
+        self.force = np.zeros(robot.size)
+        """The network's and the observer's forces, which the last command cancels."""
+        self._last_features: Array | None = None
+        self.reset()
+
+    @property
+    def novelty(self) -> float:
+        if self._network is None or self._last_features is None:
+            return 0.0
+        return float(self._network.novelty(self._last_features)[0])
+
+    def reset(self) -> None:
+        self._stamp = -np.inf
+        self._trail = np.empty((0, self._robot.size))
+        self._acting: Array | None = None
+        if self._observer is not None:
+            self._observer.reset()
+
+    def take_over(self, other: "Corrector") -> None:
+        """Call with the first plan set. Both twins face much the same unmodelled force."""
+        self._acting = other._acting
+        if self._observer is not None and other._observer is not None:
+            self._observer.take_over(other._observer, other.force - self._expected[0])
+
+    def set_plan(self, plan: Plan, ticks_apart: int = 1) -> None:
+        """The network reads only planned states, so it runs once for all of a plan's ticks."""
+        assert plan.twin_effort is not None
+        wanted, own = (lag_step(lag, ticks_apart * self._robot.dt) for lag in self._lags)
+        self._overdrive = wanted / own
+        if self._network is None:
+            self._expected = np.zeros_like(plan.position)
+        else:
+            self._last_features = self._features(plan)
+            self._expected = self._network(self._last_features)
+        if self._observer is not None:
+            slip = slip_direction(plan.velocity, plan.acceleration)
+            self._planned = np.stack([self._expected, slip], axis=1)
+        self._feedforward = self._robot.command_for(
+            plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
+        )
+
+    def command(
+        self, row: int, time: float, q: Array, dq: Array, compensation: Array | None
+    ) -> Array:
+        self._row = row
+        self.force = self._expected[row]
+        wanted: Array = self._feedforward[row]
+        if compensation is not None:
+            wanted = wanted - compensation / self._gain
+        if self._observer is not None:
+            disturbance = self._observer.update(time, q, dq)
+            self.force, wanted = self.force + disturbance, wanted - disturbance / self._gain
+        if self._acting is None or self._overdrive == 1:
+            return wanted
+        return self._acting + self._overdrive * (wanted - self._acting)
+
+    def sent(self, command: Array, exploration: Array | None) -> None:
+        if self._observer is not None:
+            self._observer.sent(command, self._planned[self._row])
+        # Overdriving against exploration would cancel it.
+        own = command if exploration is None else command - exploration
+        acting = own if self._acting is None else self._acting
+        self._acting = acting + self._lag_step * (own - acting)
+
+    def against_gravity(self, q: Array) -> tuple[Array, Array]:
+        """The torque commands that hold the source simulator, and the twin."""
+        added = self._source.compensation(q)
+        return self._source.gravity(q) - added, (self._twin.gravity(q) - added) / self._gain
+
+    def _features(self, plan: Plan) -> Array:
+        """History is the planned motion so far: it was seated on measurements a period apart."""
+        dt, depth, ticks = self._robot.dt, max(self._history_ticks), len(plan.velocity)
+        past = plan.velocity[:1]
+        if 0 < plan.stamp - self._stamp <= ticks * dt:
+            past = self._trail[: depth + round((plan.stamp - self._stamp) / dt)]
+        self._trail = np.concatenate([last_rows(past, depth), plan.velocity])
+        self._stamp = plan.stamp
+        sources = np.concatenate([plan.position, plan.acceleration, self._trail])
+        return (_feature_map(ticks, dt) @ sources).T.reshape(self._robot.size, ticks, -1)
+
+
+@lru_cache(maxsize=4)
+def _feature_map(ticks: int, dt: float) -> Array:
+    """The features are linear in the planned rows, so one product does for a dozen steps."""
+    ages, rows = history_ticks(dt), np.arange(ticks)
+    position, acceleration, trail = np.vsplit(np.eye(3 * ticks + max(ages)), [ticks, 2 * ticks])
+    window = np.abs(rows[:, None] - rows) <= _ACCELERATION_WINDOW / dt / 2
+    smooth = window @ acceleration / window.sum(axis=1, keepdims=True)
+    earlier = [trail[max(ages) - age :][:ticks] for age in ages]
+    weights = motion_features(position, trail[-ticks:], smooth, earlier)
+    return np.ascontiguousarray(weights.reshape(len(weights), -1).T)

@@ -1,1 +1,0 @@
-"""Finding interface mistakes before anything moves. Internal."""

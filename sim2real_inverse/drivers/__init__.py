@@ -1,0 +1,1 @@
+"""What each robot's driver sends and takes, and how it stops."""

@@ -1,0 +1,1 @@
+"""The twin, the network, the observers, and their stored form."""

@@ -1,0 +1,70 @@
+"""The last moments of the control loop."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.twin import memory_ticks
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+
+
+class History:
+    """Recent ticks, with the unmodelled joint forces that each command was made to cancel."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._dt = robot.dt
+        self._kept = 3 * memory_ticks(robot.dt)
+        edges = np.cumsum([1, robot.model.nq, robot.model.nv, robot.size, robot.size])
+        self._rows = np.zeros((4 * self._kept, edges[-1]))
+        time, self._qpos, self._qvel, self._command, self._force = np.hsplit(self._rows, edges[:-1])
+        self._time = time[:, 0]
+        self._end = 0
+
+    def clear(self) -> None:
+        self._end = 0
+
+    def add_state(self, time: float, qpos: Array, qvel: Array) -> None:
+        """Ticks that a slow or lossy robot skipped are filled in, under the last command."""
+        if self._end:
+            last = self._rows[self._end - 1].copy()
+            skipped = round((time - last[0]) / self._dt) - 1
+            if not -1 <= skipped < self._kept:
+                self.clear()
+            for _ in range(skipped if self._end else 0):
+                last[0] += self._dt
+                row = self._new_row()
+                self._rows[row] = last
+        row = self._new_row()
+        self._time[row], self._qpos[row], self._qvel[row] = time, qpos, qvel
+
+    def _new_row(self) -> int:
+        if self._end == len(self._rows):
+            self._rows[: self._kept] = self._rows[-self._kept :]
+            self._end = self._kept
+        self._end += 1
+        return self._end - 1
+
+    def add_command(self, command: Array, force: Array) -> None:
+        """The answer to the newest state."""
+        self._command[self._end - 1], self._force[self._end - 1] = command, force
+
+    @property
+    def recent(self) -> Recording:
+        """A view that is valid until the next state. The last row's command may not exist yet."""
+        rows = self._window()
+        return Recording(self._time[rows], self._qpos[rows], self._qvel[rows], self._command[rows])
+
+    @property
+    def forces(self) -> Array:
+        return self._force[self._window()]
+
+    def _window(self) -> slice:
+        return slice(max(0, self._end - self._kept), self._end)
+
+
+def last_rows(rows: Array, count: int) -> Array:
+    """The last `count` rows, with the first repeated where there are too few."""
+    missing = count - len(rows)
+    if missing <= 0:
+        return rows[-missing:]
+    return np.concatenate([np.repeat(rows[:1], missing, axis=0), rows])

@@ -1,0 +1,242 @@
+"""A model's file format: safetensors with JSON metadata."""
+
+import hashlib
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.prior_network import check_prior
+from sim2real_inverse.inverse_model.residual_network import (
+    HISTORY_SECONDS,
+    ResidualNetwork,
+    motion_features,
+)
+from sim2real_inverse.inverse_model.twin import COMMAND_MEMORY, Physics, spare_inertia
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.provenance import (
+    Record,
+    first_difference,
+    gains,
+    joint_losses,
+    mechanics,
+    policy_digest,
+    portable,
+)
+
+_FORMAT = 1
+_KEY = "sim2real_inverse"
+
+
+class OutdatedModelError(InputError):
+    """It is whole, and was learned against a simulator that has been edited since."""
+
+
+def to_bytes(model: InverseModel, robot: Robot) -> bytes:
+    tensors = _physics_tensors("twin", model.physics)
+    if model.uncertainty is not None:
+        tensors |= _physics_tensors("uncertainty", model.uncertainty)
+    if model.network is not None:
+        tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
+    tensors |= {f"prior.{name}": value for name, value in (model.prior or {}).items()}
+    metadata = {
+        "format": _FORMAT,
+        "version": model.version,
+        "trusted": model.trusted,
+        "robot": _identity(robot),
+        "actuators_only": not robot.has_model,
+        "policy": _describe_policy(robot),
+        "policy_files": None if model.prior is None else policy_digest(robot.config),
+        "simulator": _simulator(model, robot),
+        "gap": model.gap,
+        "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
+        "training": model.training,
+    }
+    contiguous = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
+    return safetensors.numpy.save(contiguous, {_KEY: json.dumps(metadata)})
+
+
+def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> InverseModel:
+    """Refuses a model that is corrupt, not finite, or made for another robot.
+
+    `is_accepted` says that a ledger vouches for it.
+    """
+    try:
+        tensors = safetensors.numpy.load(content)
+        metadata = _metadata(content)
+        _check_identity(metadata, robot)
+        if not all(np.isfinite(value).all() for value in tensors.values()):
+            raise InputError("the model holds values that are not finite")
+        weights = _section("network", tensors)
+        has_uncertainty = bool(_section("uncertainty", tensors))
+        model = InverseModel(
+            version=int(metadata["version"]),
+            physics=_read_physics("twin", tensors),
+            uncertainty=_read_physics("uncertainty", tensors) if has_uncertainty else None,
+            network=ResidualNetwork(weights) if weights else None,
+            trusted=is_accepted or bool(metadata["trusted"]),
+            training={name: float(value) for name, value in metadata["training"].items()},
+            prior=_section("prior", tensors) or None,
+            gap=metadata.get("gap"),
+        )
+        if robot.has_model and not metadata["actuators_only"]:
+            _check_simulator(metadata.get("simulator"), model, robot)
+        if model.prior is not None and not _has_same_policy(metadata, robot):
+            model = replace(model, trusted=False)
+        if metadata["actuators_only"] and robot.has_model:
+            model, metadata["bodies"] = _timing_alone(model, robot), []
+        model = _on_bodies(model, metadata["bodies"], robot)
+        _check_usable(model, robot)
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, AttributeError) as e:
+        raise InputError(f"not a whole sim2real_inverse model: {one_line(e)}") from None
+    return model
+
+
+def load_model(path: Path, robot: Robot, is_accepted: bool = False) -> InverseModel:
+    try:
+        return from_bytes(path.read_bytes(), robot, is_accepted)
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def stored_identity(path: Path) -> Record:
+    """The joints, mode and gains that a model was learned under. Empty where it does not tell."""
+    try:
+        metadata = _metadata(path.read_bytes())
+        return {} if metadata["actuators_only"] else dict(metadata["robot"])
+    except (ValueError, LookupError):
+        return {}
+
+
+def _metadata(content: bytes) -> Record:
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    return dict(json.loads(header["__metadata__"][_KEY]))
+
+
+def _on_bodies(model: InverseModel, names: list[str], robot: Robot) -> InverseModel:
+    """Bodies are found by name, since a table or a camera that is added changes their numbers."""
+    own = [robot.model.body(body).name for body in range(robot.model.nbody)]
+    if not set(names) <= set(own):
+        raise InputError(f"the model was made for another robot, with the bodies {names}")
+    stored = zip(names, model.physics.bodies, strict=True)
+    bodies = np.array([own.index(name) if name else body for name, body in stored], dtype=np.int64)
+    if [own[body] for body in bodies] != names:
+        raise InputError("the model was made for another robot, whose bodies have no names")
+    spread = model.uncertainty and replace(model.uncertainty, bodies=bodies)
+    return replace(model, physics=replace(model.physics, bodies=bodies), uncertainty=spread)
+
+
+def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
+    """What was learned with no robot model stands in for gravity and inertia too, which this robot
+    would then count twice."""
+    twin = replace(Physics.of_source(robot, []), delay=model.physics.delay, lag=model.physics.lag)
+    return InverseModel(model.version, twin, training={"seconds": model.training["seconds"]})
+
+
+def _identity(robot: Robot) -> dict[str, Any]:
+    """What a model is only valid for."""
+    return {
+        "name": robot.config.name,
+        "joints": robot.joints,
+        "rate": robot.config.rate,
+        "mode": robot.config.actuation.mode,
+        "gravity_compensated": robot.config.actuation.gravity_compensated,
+        **gains(robot),
+    }
+
+
+def _describe_policy(robot: Robot) -> dict[str, Any] | None:
+    """A twin describes the robot, whatever drives it. A prior knows one policy's motions."""
+    policy = robot.config.policy
+    if policy is None:
+        return None
+    described = portable(policy.model_dump(mode="json", exclude={"known_pairs", "normalizer"}))
+    if policy.type == "network":
+        described["file"] = policy.file.name
+        described["sha256"] = hashlib.sha256(policy.file.read_bytes()).hexdigest()
+    return described
+
+
+def _has_same_policy(metadata: Record, robot: Robot) -> bool:
+    """As the one that a prior was checked under. The first release stored no digest."""
+    has_same_files = metadata.get("policy_files") in (None, policy_digest(robot.config))
+    return has_same_files and portable(metadata["policy"]) == _describe_policy(robot)
+
+
+def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
+    if metadata["format"] != _FORMAT:
+        raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
+    for key, own in _identity(robot).items():
+        has_no_gains = key in ("kp", "kd") and metadata["actuators_only"]
+        if metadata["robot"][key] != own and not has_no_gains:
+            raise InputError(
+                f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
+                f" and this robot's is {own}"
+            )
+
+
+def _simulator(model: InverseModel, robot: Robot) -> Record:
+    is_fitted = model.uncertainty is not None and model.prior is None
+    return mechanics(robot) | ({} if is_fitted else joint_losses(robot))
+
+
+def _check_simulator(stored: Record | None, model: InverseModel, robot: Robot) -> None:
+    """A twin is a difference from the simulator, so a load added to both would count twice."""
+    if stored is not None and (change := first_difference(stored, _simulator(model, robot))):
+        raise OutdatedModelError(
+            f"the robot's MJCF or URDF has changed since this was learned: the {change};"
+            " train again, which can use the same recordings"
+        )
+
+
+def _check_usable(model: InverseModel, robot: Robot) -> None:
+    physics = model.physics
+    source = Physics.of_source(robot, physics.bodies.tolist())
+    for item in fields(Physics):
+        if np.shape(getattr(physics, item.name)) != np.shape(getattr(source, item.name)):
+            raise ValueError(f"{item.name} has the wrong shape")
+    masses = robot.model.body_mass[physics.bodies] + physics.added_mass
+    times = np.array([physics.delay, physics.lag])
+    inertias = spare_inertia(robot, physics.bodies) + physics.added_inertia
+    amounts = np.r_[physics.friction, physics.damping, physics.armature, inertias]
+    if (
+        model.version < 1
+        or np.r_[physics.strength, masses].min() <= 0
+        or min(*amounts, *times) < 0
+        or times.sum() > COMMAND_MEMORY
+    ):
+        raise InputError("the model's twin is not physical")
+    if model.network is not None:
+        still = np.zeros((2, robot.size))
+        force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
+        if force.shape != still.shape or not np.isfinite(force).all():
+            raise ValueError("the network does not fit the robot")
+    if model.prior is not None:
+        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(
+            physics.bodies
+        )
+        check_prior(model.prior, robot, values)
+
+
+def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:
+    return {f"{prefix}.{f.name}": np.atleast_1d(getattr(physics, f.name)) for f in fields(Physics)}
+
+
+def _read_physics(prefix: str, tensors: dict[str, Array]) -> Physics:
+    values: dict[str, Any] = _section(prefix, tensors)
+    values.update(delay=values["delay"].item(), lag=values["lag"].item())
+    return Physics(**values)
+
+
+def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:
+    start = f"{prefix}."
+    return {name[len(start) :]: value for name, value in tensors.items() if name.startswith(start)}

@@ -1,0 +1,66 @@
+"""Rolling the twin through commands that were sent."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.history import History, last_rows
+from sim2real_inverse.inverse_model.timing import lead_ticks
+from sim2real_inverse.inverse_model.twin import Physics, command_response
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.robot.model import Robot
+
+_LOOK_BACK = 0.004
+
+
+class Predictor:
+    def __init__(self, robot: Robot, physics: Physics, overdriven: bool = True) -> None:
+        self._robot = robot
+        self.model = physics.build(robot)
+        self.data = mujoco.MjData(self.model)
+        self.lead = lead_ticks(robot, physics, overdriven)
+        self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
+        self._seat = Seat(robot, self.model)
+        self._source = Dynamics(robot)
+        self._gain = robot.drives.gain * physics.strength
+        self._response = command_response(physics.delay, physics.lag, robot.dt)
+
+    def predict(self, history: History, disturbance: Array) -> tuple[Array, Array]:
+        """The state in which a command sent now will find the robot."""
+        recent = history.recent
+        if self.lead == 0 or len(recent) < 2:
+            return recent.qpos[-1], recent.qvel[-1]
+        sent = recent.command[:-1]
+        # Under a lag, commands not yet chosen begin to act too; take them to be the last one.
+        commands = np.concatenate([sent, np.repeat(sent[-1:], self.lead, axis=0)])
+        # Starting a little in the past lets samples on both sides average out velocity noise.
+        back = min(self._look_back, (len(recent) - 1) // 2)
+        qvel = recent.qvel[-1 - 2 * back :].mean(axis=0)
+        if self._robot.floating:  # Impacts are too sharp to average the legs' velocities.
+            qvel[6:] = recent.qvel[-1 - back, 6:]
+        forces = last_rows(history.forces[:-1], self.lead + back)
+        for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance):
+            pass
+        return self.data.qpos.copy(), self.data.qvel.copy()
+
+    def roll(
+        self, qpos: Array, qvel: Array, commands: Array, forces: Array, disturbance: Array
+    ) -> Iterator[None]:
+        """Step `data` once for each row of `forces`, ending with the last row of `commands`.
+
+        The `disturbance` enters with the command, before the drives saturate.
+        """
+        robot, data = self._robot, self.data
+        padded = last_rows(commands, len(self._response) + len(forces) - 1)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, len(self._response), axis=0)
+        acting = windows @ self._response + disturbance / self._gain
+        applied = np.zeros((len(forces), self.model.nv))
+        applied[:, robot.dof_index] = forces + self._source.compensation(qpos[robot.qpos_index])
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._seat(qpos), qvel, 0.0
+        control, force = data.ctrl, data.qfrc_applied
+        for control[:], force[:] in zip(acting, applied, strict=True):
+            mujoco.mj_step(self.model, data, robot.substeps)
+            yield

@@ -1,0 +1,49 @@
+"""The torques that the twin needs to move as the source simulator does."""
+
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.contact_load import ContactLoad
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import Robot
+
+_SLIP_SPEED = 0.01
+_BREAKAWAY_TIME = 0.015
+
+
+def slip_direction(velocity: Array, acceleration: Array | float = 0.0) -> Array:
+    """The sign of dry friction, softened. A joint at rest slips the way that it is pushed."""
+    return np.tanh((velocity + _BREAKAWAY_TIME * acceleration) / _SLIP_SPEED)
+
+
+class TwinInverse:
+    """Works on the difference between twin and source, so the source's contacts stay valid."""
+
+    def __init__(self, robot: Robot, physics: Physics) -> None:
+        source = Physics.of_source(robot)
+        bodies_only = replace(physics, damping=source.damping, armature=source.armature)
+        self._twin = Dynamics(robot, bodies_only.build(robot))
+        self._source = Dynamics(robot)
+        self._contacts = ContactLoad(robot)
+        self._armature = physics.armature - source.armature
+        self._damping = physics.damping - source.damping
+        self._friction = physics.friction - source.friction
+
+    def body_load(self, qpos: Array, qvel: Array, stepped: mujoco.MjData) -> Array:
+        """Extra torque for the twin's masses, given the source just stepped from this state."""
+        qacc = stepped.qacc
+        extra = self._twin.inverse(qpos, qvel, qacc) - self._source.inverse(qpos, qvel, qacc)
+        support = self._contacts.support(self._source.model, stepped)
+        return self._contacts.joint_torques(extra, support)
+
+    def joint_load(self, velocity: Array, acceleration: Array) -> Array:
+        """Extra torque for the twin's armature, damping and friction."""
+        return (
+            self._armature * acceleration
+            + self._damping * velocity
+            + self._friction * slip_direction(velocity, acceleration)
+        )

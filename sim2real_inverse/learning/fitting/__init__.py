@@ -1,0 +1,1 @@
+"""Fitting the twin and the network to recordings."""

@@ -1,0 +1,264 @@
+"""Recordings as equations of motion, in which the twin's parameters are the unknowns.
+
+Both sides of each equation pass through the same Gaussian window, so accelerations can come from
+noisy sensors. The forces of contacts, end stops, stiction and saturation are unknown, and are
+projected out.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import mujoco
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.contact_load import contact_jacobian
+from sim2real_inverse.inverse_model.residual_network import history_ticks, motion_features
+from sim2real_inverse.inverse_model.twin import Physics, memory_ticks
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+
+WINDOW = 0.01
+_CALM = 3.0
+_STRIDE = 0.02
+_WARM_UP = 0.08
+_NEAR_CONTACT = 0.015
+_NEAR_STOP = 0.02
+_NEAR_SATURATION = 0.95
+_STUCK_SPEED = 0.02
+_STUCK_SHARE = 0.1
+_REVERSAL_TIME = 0.2
+_SOFTNESS = 1e-4
+_INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A row a sample, in order of time."""
+
+    time: Array
+    q: Array
+    dq: Array
+    ddq: Array
+    slip: Array
+    commands: Array
+    """(samples, joints, ticks): the commands before each sample, oldest first."""
+    features: Array
+    """(samples, joints, features): the network's inputs."""
+    rigid: Array
+    """The source's inverse dynamics, without joint armature, damping and friction."""
+    regressor: Array
+    """(samples, dofs, terms): how `rigid` changes with `body_terms`."""
+    calm_rigid: Array
+    calm_regressor: Array
+    """The two above, with a floating base's motion smoothed further. They steer the fit as
+    instruments, or odometry noise would pass for motion and make every base seem lighter."""
+    projector: Array
+    """(samples, dofs, dofs): drops unknown constraint forces, and scales by inertia."""
+    reversing: Array
+    """(samples, dofs): whether a joint's force was dropped only because it paused for a moment."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Array | slice) -> "Equations":
+        return Equations(*(getattr(self, item.name)[rows] for item in fields(self)))
+
+    @property
+    def megabytes(self) -> float:
+        return 1e-6 * sum(array.nbytes for array in vars(self).values())
+
+    def with_reversals(self, robot: Robot) -> "Equations":
+        """For a robot with no contacts, whose projector is diagonal."""
+        restored = self.reversing[:, :, None] * np.diag(robot.dof_inertia**-0.5)
+        return replace(self, projector=self.projector + restored.astype(np.float32))
+
+    @property
+    def calm(self) -> "Equations":
+        return replace(self, rigid=self.calm_rigid, regressor=self.calm_regressor)
+
+    @staticmethod
+    def join(parts: Sequence["Equations"]) -> "Equations":
+        names = [item.name for item in fields(Equations)]
+        return Equations(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
+
+
+def sample_interval(robot: Robot) -> float:
+    return max(1, round(_STRIDE / robot.dt)) * robot.dt
+
+
+def body_terms(robot: Robot, physics: Physics) -> Array:
+    """Gravity's change, then each body's added mass, first moment and inertia."""
+    physics = physics.for_bodies(robot.payload_bodies)
+    terms = [physics.gravity - robot.model.opt.gravity]
+    for index, body in enumerate(physics.bodies):
+        mass, moment = physics.added_mass[index], physics.added_moment[index]
+        shift = (moment @ moment * np.eye(3) - np.outer(moment, moment)) / (
+            robot.model.body_mass[body] + mass
+        )
+        inertia = shift + physics.added_inertia[index] * np.eye(3)
+        terms.append(np.array([mass, *moment, *(inertia[entry] for entry in _INERTIA_ENTRIES)]))
+    return np.concatenate(terms)
+
+
+class EquationBuilder:
+    def __init__(self, robot: Robot, window: float = WINDOW) -> None:
+        self._robot, self._window = robot, window
+        model = copy.copy(robot.model)
+        model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
+        if robot.base_moves:
+            model.geom_margin[:] = model.pair_margin[:] = _NEAR_CONTACT
+        self._dynamics = Dynamics(robot, model)
+        self._source = Dynamics(robot)
+        self._seat = Seat(robot)
+        self._metric = robot.dof_inertia**-0.5
+
+    def __call__(self, recording: Recording) -> Equations | None:
+        """None for a recording too short to hold a whole window."""
+        robot, dt = self._robot, self._robot.dt
+        width = max(self._window / dt, 0.5)
+        reach = round(3 * width)
+        ages = history_ticks(dt)
+        stride = round(sample_interval(robot) / dt)
+        rows = np.arange(
+            max(round(_WARM_UP / dt), *ages) + reach, len(recording) - reach - 1, stride
+        )
+        if len(rows) == 0:
+            return None
+
+        def smooth(values: Array, share: float = 1.0) -> Array:
+            return gaussian_filter1d(values, width * share, axis=0, mode="nearest", truncate=3)
+
+        qpos = recording.qpos.copy()
+        qpos[:, robot.qpos_index] = smooth(qpos[:, robot.qpos_index])
+        # At the frequencies that pass the window, encoders beat the velocities that robots report.
+        rates = recording.qvel.copy()
+        rates[1:, robot.dof_index] = np.diff(recording.qpos[:, robot.qpos_index], axis=0) / dt
+        qvel = smooth(rates)
+        qacc = (qvel[rows + 1] - qvel[rows]) / dt
+        dq, ddq = qvel[:, robot.dof_index], qacc[:, robot.dof_index]
+        q = qpos[rows][:, robot.qpos_index]
+        speed = smooth(rates[:, robot.dof_index], 0.3)
+        slip = smooth(np.sign(speed))[rows + 1]
+        still = (np.abs(speed) < _STUCK_SPEED).astype(float)
+        stuck = smooth(still)[rows + 1] > _STUCK_SHARE
+        rests = smooth(still, _REVERSAL_TIME / dt / width)[rows + 1] > 0.5
+        past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
+        commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
+
+        poses = np.array([self._seat(pose) for pose in qpos[rows]])
+        samples = [self._geometry(*state) for state in zip(poses, qvel[rows], qacc, strict=True)]
+        gravity, bodies, constrained = (np.array(part) for part in zip(*samples, strict=True))
+
+        def dynamics(velocities: Array) -> tuple[Array, Array]:
+            v, a = velocities[rows], np.diff(velocities, axis=0)[rows] / dt
+            rigid = np.array([self._rigid(*state) for state in zip(poses, v, a, strict=True)])
+            return rigid, np.concatenate([gravity, *self._body_columns(bodies, v, a)], axis=2)
+
+        rigid, regressor = calm_rigid, calm_regressor = dynamics(qvel)
+        if robot.floating:
+            calm_rigid, calm_regressor = dynamics(np.c_[smooth(rates[:, :6], _CALM), qvel[:, 6:]])
+        unknown, reversing = np.zeros((2, *qacc.shape), dtype=bool)
+        blocked = self._blocked(recording, rows, reach)
+        unknown[:, robot.dof_index] = stuck | blocked
+        reversing[:, robot.dof_index] = stuck & ~rests & ~blocked
+        return Equations(
+            time=recording.time[rows],
+            q=q,
+            dq=dq[rows],
+            ddq=ddq,
+            slip=slip,
+            commands=commands,
+            features=motion_features(q, dq[rows], ddq, [dq[rows - a] for a in ages]).swapaxes(0, 1),
+            rigid=rigid,
+            regressor=regressor,
+            calm_rigid=calm_rigid,
+            calm_regressor=calm_regressor,
+            projector=self._projector(constrained, unknown),
+            reversing=reversing,
+        )
+
+    def _rigid(self, qpos: Array, qvel: Array, qacc: Array) -> Array:
+        force = self._dynamics.inverse(qpos, qvel, qacc)
+        force[self._robot.dof_index] -= self._source.compensation(qpos[self._robot.qpos_index])
+        return force
+
+    def _geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array, Array]:
+        robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
+        self._dynamics.inverse(qpos, qvel, qacc)
+        centre = np.zeros((3, model.nv))
+        mujoco.mj_jacSubtreeCom(model, data, centre, 0)
+        # For each body: its two Jacobians, their rates and gravity, all in its own frame.
+        bodies = np.zeros((len(robot.payload_bodies), 5, 3, model.nv))
+        for parts, body in zip(bodies, robot.payload_bodies, strict=True):
+            mujoco.mj_jac(model, data, parts[0], parts[1], data.xipos[body], body)
+            mujoco.mj_jacDot(model, data, parts[2], parts[3], data.xipos[body], body)
+            parts[4, :, 0] = model.opt.gravity
+            parts[:] = data.xmat[body].reshape(3, 3).T @ parts
+        constrained = np.zeros((model.nv, model.nv))
+        if robot.has_contacts:
+            mujoco.mj_collision(model, data)
+            for index in range(data.ncon):
+                jacobian = contact_jacobian(model, data, index)
+                constrained += jacobian.T @ jacobian
+        return -model.body_subtreemass[0] * centre.T, bodies, constrained
+
+    @staticmethod
+    def _body_columns(bodies: Array, qvel: Array, qacc: Array) -> list[Array]:
+        """Newton and Euler's laws about each body's nominal centre, linear in `body_terms`."""
+        columns = []
+        for linear, angular, linear_rate, angular_rate, gravity in bodies.transpose(1, 2, 0, 3, 4):
+            spin = _apply(angular, qvel)
+            spin_rate = _apply(angular, qacc) + _apply(angular_rate, qvel)
+            felt = _apply(linear, qacc) + _apply(linear_rate, qvel) - gravity[..., 0]
+            force, torque = np.zeros((2, len(qvel), 3, 10))
+            force[..., 0] = felt
+            for term, axis in enumerate(np.eye(3), start=1):
+                force[..., term] = np.cross(spin_rate, axis) + np.cross(spin, np.cross(spin, axis))
+                torque[..., term] = np.cross(axis, felt)
+            for term, (row, column) in enumerate(_INERTIA_ENTRIES, start=4):
+                unit = np.zeros((3, 3))
+                unit[row, column] = unit[column, row] = 1.0
+                torque[..., term] = spin_rate @ unit + np.cross(spin, spin @ unit)
+            columns.append(linear.swapaxes(1, 2) @ force + angular.swapaxes(1, 2) @ torque)
+        return columns
+
+    def _blocked(self, recording: Recording, rows: Array, reach: int) -> Array:
+        """Which joints touch an end stop or saturate near each sample."""
+        robot = self._robot
+        q, dq = recording.qpos[:, robot.qpos_index], recording.qvel[:, robot.dof_index]
+        joints = robot.model.dof_jntid[robot.dof_index]
+        low, high = robot.model.jnt_range[joints].T
+        blocked = (robot.model.jnt_limited[joints] > 0) & (
+            (q < low + _NEAR_STOP) | (q > high - _NEAR_STOP)
+        )
+        if not robot.effort_mode:
+            torque = robot.torque_of(recording.command, q, dq)
+            blocked |= np.abs(torque) > _NEAR_SATURATION * robot.drives.effort
+        near: Array = blocked[rows[:, None] + np.arange(-reach, reach + 1)].any(axis=1)
+        return near
+
+    def _projector(self, constrained: Array, unknown: Array) -> Array:
+        metric, identity = self._metric, np.eye(len(self._metric))
+        stiffness = constrained * np.outer(metric, metric) + unknown[:, :, None] * identity
+        return (np.linalg.inv(identity + stiffness / _SOFTNESS) * metric).astype(np.float32)
+
+
+def _apply(matrices: Array, vectors: Array) -> Array:
+    return np.einsum("sij,sj->si", matrices, vectors)
+
+
+def force_error(robot: Robot, equations: Equations, physics: Physics, acting: Array) -> Array:
+    """The generalised force that the motion took beyond what the `acting` commands gave."""
+    error: Array = equations.rigid + equations.regressor @ body_terms(robot, physics)
+    error[:, robot.dof_index] += (
+        physics.armature * equations.ddq
+        + physics.damping * equations.dq
+        + physics.friction * equations.slip
+        - robot.torque_of(acting, equations.q, equations.dq, physics.strength)
+    )
+    return error

@@ -1,0 +1,103 @@
+"""One round of training: the twin, and then the network on what the twin leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.residual_network import ResidualNetwork, without_acceleration
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
+from sim2real_inverse.learning.fitting.network_fit import fit_network
+from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
+from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
+from sim2real_inverse.robot.model import Robot
+
+_NETWORK_STEPS_A_SECOND = 25
+_MOST_NETWORK_STEPS = 2000
+_MOST_TWIN_SAMPLES = 3000
+_HELD_OUT_SHARE = 5
+_HELD_OUT_SECONDS = 0.4
+_NETWORK_IMPROVEMENT = 0.9
+
+
+@dataclass(frozen=True)
+class NetworkTraining:
+    seed: int
+    device: str = "cpu"
+    effort: float = 1.0
+    """Multiplies the number of steps."""
+    learns_reversals: bool = False
+    """Whether it also learns the static friction of a joint that pauses to turn round."""
+
+
+def fit_model(
+    robot: Robot,
+    data: Sequence[Equations],
+    previous: InverseModel | None,
+    network_training: NetworkTraining | None,
+) -> tuple[InverseModel, Equations]:
+    """Also returns the data that was held out. With no training, the previous network may stay."""
+    training, held_out = _split(robot, Equations.join(data))
+    seconds = (len(training) + len(held_out)) * sample_interval(robot)
+    source, parts = Physics.of_source(robot), robot.config.inverse_model
+    twin = _fit_twin(robot, training, previous)
+    physics = twin.physics
+    if not parts.twin:
+        physics = replace(source, delay=physics.delay, lag=physics.lag)
+    network = None if previous is None else previous.network
+    if network_training is not None:
+        network = _fit_network(robot, physics, training, held_out, seconds, network_training)
+    alone, own = misfit(robot, held_out, physics), misfit(robot, held_out, physics, network)
+    if not (parts.network and own < _NETWORK_IMPROVEMENT * alone):
+        network, own = None, alone
+    plain = misfit(robot, held_out, source)
+    figures = {"seconds": seconds, "misfit": own, "source_misfit": plain}
+    figures["unexplained"] = own / max(plain, 1e-12)
+    return InverseModel(1, physics, twin.uncertainty, network, training=figures), held_out
+
+
+def refit_network(
+    robot: Robot, data: Sequence[Equations], model: InverseModel, how: NetworkTraining
+) -> InverseModel:
+    """The same twin, with a network that is trained on these equations."""
+    training, held_out = _split(robot, Equations.join(data))
+    seconds = model.training["seconds"]
+    return replace(
+        model, network=_fit_network(robot, model.physics, training, held_out, seconds, how)
+    )
+
+
+def _split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
+    """Held out in blocks of time: neighbouring samples are nearly copies of each other."""
+    length = max(2, min(round(_HELD_OUT_SECONDS / sample_interval(robot)), len(everything) // 10))
+    held = np.arange(len(everything)) // length % _HELD_OUT_SHARE == _HELD_OUT_SHARE // 2
+    return everything[~held], everything[held]
+
+
+def _fit_twin(robot: Robot, training: Equations, previous: InverseModel | None) -> TwinFit:
+    runs = np.arange(len(training)) // 50
+    thinned = training[runs % (1 + len(training) // _MOST_TWIN_SAMPLES) == 0]
+    if previous is None:
+        return fit_twin(robot, thinned)
+    # What the last network explains no longer biases the twin, so each round refines both.
+    known = previous.network if robot.config.inverse_model.twin else None
+    # Inertia is left to the twin alone, since the predictor and the observer rest on it.
+    steady = replace(thinned, features=without_acceleration(thinned.features))
+    return fit_twin(robot, thinned, network_forces(steady, known), previous.physics)
+
+
+def _fit_network(
+    robot: Robot,
+    physics: Physics,
+    training: Equations,
+    held_out: Equations,
+    seconds: float,
+    how: NetworkTraining,
+) -> ResidualNetwork:
+    if how.learns_reversals:
+        training, held_out = training.with_reversals(robot), held_out.with_reversals(robot)
+    steps = min(_MOST_NETWORK_STEPS, 300 + round(_NETWORK_STEPS_A_SECOND * seconds))
+    steps = round(how.effort * steps)
+    return fit_network(robot, physics, training, held_out, steps, how.seed, how.device)

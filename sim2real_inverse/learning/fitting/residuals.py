@@ -1,0 +1,46 @@
+"""How far a model is from explaining the equations of motion."""
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
+from sim2real_inverse.inverse_model.twin import Physics, command_response
+from sim2real_inverse.learning.fitting.equations import Equations, force_error
+from sim2real_inverse.robot.model import Robot
+
+
+def acting_commands(robot: Robot, equations: Equations, delay: float, lag: float) -> Array:
+    response = command_response(delay, lag, robot.dt).astype(np.float32)
+    flat = equations.commands.reshape(-1, len(response))
+    return (flat @ response).reshape(equations.q.shape).astype(float)
+
+
+def network_forces(equations: Equations, network: ResidualNetwork | None) -> Array:
+    if network is None:
+        return np.zeros_like(equations.q)
+    return network(equations.features.swapaxes(0, 1))
+
+
+def dof_strength(robot: Robot, physics: Physics) -> Array:
+    """Errors are divided by this, or a twin with no mass and no strength would fit anything."""
+    strength = np.full(robot.model.nv, physics.strength.mean())
+    if not robot.base_moves:
+        strength[robot.dof_index] = physics.strength
+    return strength
+
+
+def residuals(robot: Robot, equations: Equations, physics: Physics, forces: Array) -> Array:
+    """(samples, dofs), given the joint `forces` that the network accounts for."""
+    acting = acting_commands(robot, equations, physics.delay, physics.lag)
+    error = force_error(robot, equations, physics, acting)
+    error[:, robot.dof_index] -= forces
+    projected: Array = (equations.projector @ error[..., None])[..., 0]
+    return projected / dof_strength(robot, physics)
+
+
+def misfit(
+    robot: Robot, equations: Equations, physics: Physics, network: ResidualNetwork | None = None
+) -> float:
+    """One figure for a model: its mean absolute residual."""
+    forces = network_forces(equations, network)
+    return float(np.abs(residuals(robot, equations, physics, forces)).mean())

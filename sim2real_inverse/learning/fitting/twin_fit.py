@@ -1,0 +1,138 @@
+"""Fitting the twin: bounded, robust Gauss-Newton on the equations of motion, with a prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import lsq_linear
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
+from sim2real_inverse.learning.fitting.equations import Equations, body_terms
+from sim2real_inverse.learning.fitting.residuals import (
+    acting_commands,
+    dof_strength,
+    misfit,
+    residuals,
+)
+from sim2real_inverse.robot.model import Robot
+
+_MAX_STEPS = 20
+_CONVERGED = 2e-3
+_OUTLIER = 2.5
+_MAX_CORRELATION = 0.95
+_BLOCK = 50
+_FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)
+
+
+@dataclass(frozen=True)
+class TwinFit:
+    physics: Physics
+    uncertainty: Physics
+
+
+def fit_twin(
+    robot: Robot, equations: Equations, forces: Array | None = None, start: Physics | None = None
+) -> TwinFit:
+    """`forces` are joint forces that something else explains; `start` only speeds the search."""
+    problem = _Problem(robot, equations, np.zeros_like(equations.q) if forces is None else forces)
+    parameters = problem.parameters
+    values = problem.first_guess() if start is None else parameters.start_at(start)
+    for _ in range(_MAX_STEPS):
+        step, spread = problem.step(values)
+        values = np.clip(values + step, parameters.lower, parameters.upper)
+        if np.abs(step / parameters.prior_spread).max() < _CONVERGED:
+            break
+    return TwinFit(parameters.unpack(values), parameters.unpack(spread))
+
+
+class _Problem:
+    def __init__(self, robot: Robot, equations: Equations, forces: Array) -> None:
+        self._robot, self._equations, self._forces = robot, equations, forces
+        self.parameters = TwinParameters(robot)
+        own_share = np.einsum("sii->si", equations.projector) * robot.dof_inertia**0.5
+        self._informative = np.maximum(own_share, 0.0)
+
+    def first_guess(self) -> Array:
+        parameters = self.parameters
+        guesses = np.tile(parameters.prior_mean, (len(_FIRST_DELAYS), 1))
+        guesses[:, parameters.at["delay"].start] = _FIRST_DELAYS
+        guesses[:, parameters.at["lag"]] = 0.002
+        misfits = [misfit(self._robot, self._equations, parameters.unpack(g)) for g in guesses]
+        best: Array = guesses[np.argmin(misfits)]
+        return best
+
+    def step(self, values: Array) -> tuple[Array, Array]:
+        """The change to `values`, and their standard deviations."""
+        parameters, scale = self.parameters, self.parameters.prior_spread
+        errors = residuals(self._robot, self._equations, parameters.unpack(values), self._forces)
+        weights = self._weights(errors)
+        errors, jacobian = (
+            errors * weights,
+            self._jacobian(values) * weights[..., None].astype("f4"),
+        )
+        flat = jacobian.reshape(-1, len(values)).astype(float)
+        precision = parameters.prior_precision
+        hessian = flat.T @ flat + precision
+        gradient = flat.T @ errors.ravel() + precision @ ((values - parameters.prior_mean) / scale)
+        factor = cholesky(hessian)
+        bounds = ((parameters.lower - values) / scale, (parameters.upper - values) / scale)
+        target = -solve_triangular(factor, gradient, trans="T")
+        step = lsq_linear(factor, target, bounds, method="bvls").x
+
+        # Model errors last longer than a sample, so also count how whole blocks disagree.
+        pulls = np.einsum("sip,si->sp", jacobian, errors.astype(np.float32))
+        blocks = np.add.reduceat(pulls, np.arange(0, len(pulls), _BLOCK))
+        blocks = blocks - blocks.mean(axis=0)
+        covariance = np.linalg.inv(hessian)
+        variance = np.diag(covariance) + ((blocks @ covariance) ** 2).sum(axis=0)
+        return step * scale, np.sqrt(np.minimum(variance, 1.0)) * scale
+
+    def _jacobian(self, values: Array) -> Array:
+        """Of the calm residuals, by each value in units of its prior spread."""
+        robot, equations, parameters = self._robot, self._equations.calm, self.parameters
+        physics, at, dofs = parameters.unpack(values), parameters.at, robot.dof_index
+        raw = np.zeros((len(equations), robot.model.nv, len(values)), dtype=np.float32)
+        acting = acting_commands(robot, equations, physics.delay, physics.lag)
+        nudge = robot.dt / 4
+        for name, shift in (("delay", (nudge, 0.0)), ("lag", (0.0, nudge))):
+            later = acting_commands(
+                robot, equations, physics.delay + shift[0], physics.lag + shift[1]
+            )
+            gain = robot.drives.gain * physics.strength
+            raw[:, dofs, at[name].start] = gain * (acting - later) / nudge
+        for name, column in (
+            ("strength", robot.drives.kp * equations.q - robot.drives.gain * acting),
+            ("friction", equations.slip),
+            ("damping", equations.dq),
+            ("armature", equations.ddq),
+        ):
+            raw[:, dofs, np.arange(at[name].start, at[name].stop)] = column
+        first, terms = at["gravity"].start, body_terms(robot, physics)
+        nudged = values + 1e-6 * np.eye(len(values))[first:]
+        slopes = [(body_terms(robot, parameters.unpack(row)) - terms) / 1e-6 for row in nudged]
+        raw[:, :, first:] = equations.regressor @ np.transpose(slopes)
+
+        jacobian: Array = equations.projector @ raw
+        # The residuals are divided by strength, which so enters a second time.
+        errors = residuals(robot, equations, physics, self._forces)
+        if robot.base_moves:
+            jacobian[:, :, at["strength"]] -= errors[..., None] / robot.size
+        else:
+            jacobian[:, dofs, np.arange(at["strength"].start, at["strength"].stop)] -= errors[
+                :, dofs
+            ]
+        jacobian *= (parameters.prior_spread / dof_strength(robot, physics)[:, None]).astype("f4")
+        return jacobian
+
+    def _weights(self, errors: Array) -> Array:
+        """By each row's noise, less for outliers, and less where neighbouring errors are alike.
+
+        Differencing neighbours instead would amplify sensor noise, and fits real robots worse.
+        """
+        noise = 1.25 * np.abs(errors).sum(axis=0) / (np.sqrt(self._informative).sum(axis=0) + 1e-9)
+        noise = np.maximum(noise, 0.05 * noise.max() + 1e-6)
+        alike = (errors[1:] * errors[:-1]).sum(axis=0) / ((errors**2).sum(axis=0) + 1e-12)
+        alike = np.clip(alike, 0.0, _MAX_CORRELATION)
+        return np.sqrt((1 - alike) / (1 + alike) / (noise**2 + (errors / _OUTLIER) ** 2))

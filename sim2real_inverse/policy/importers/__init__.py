@@ -1,1 +1,0 @@
-"""From other tools' files to a robot file. Internal."""

@@ -1,0 +1,68 @@
+"""Opening a network file of either kind."""
+
+import zipfile
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.policy.runtimes.onnx import OnnxRunner
+
+# TorchScript is slow for its first few calls, while it optimises.
+_TRIALS = 4
+_CODE_SUFFIXES = (".pt", ".pth", ".jit", ".ts", ".torchscript")
+
+
+class Runner(Protocol):
+    inputs: int | None
+    """How many values it takes, where the file says."""
+
+    def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
+        """The action and the next hidden state. None is the first, and none is changed in place."""
+
+
+def is_torchscript(path: Path) -> bool:
+    """Its name declares a file to be code. Under any other, nothing in it is ever run."""
+    is_archive = zipfile.is_zipfile(path)
+    if is_archive and path.suffix.lower() not in _CODE_SUFFIXES:
+        raise InputError(
+            f"{path.name} is not ONNX but an archive, such as TorchScript, which runs code; if you"
+            f" trust it, give it a name that ends in {_CODE_SUFFIXES[0]}"
+        )
+    return is_archive
+
+
+def open_network(path: Path, inputs: int, outputs: int) -> Runner:
+    runner: Runner
+    if is_torchscript(path):
+        from sim2real_inverse.policy.runtimes.torchscript import TorchScriptRunner
+
+        runner = TorchScriptRunner(path, inputs)
+    else:
+        runner = OnnxRunner(path, inputs)
+    if runner.inputs not in (None, inputs):
+        raise InputError(
+            f"policy.observations: the terms give {inputs} values, and {path.name} takes"
+            f" {runner.inputs}; check the list of terms, their joints, and policy.history"
+        )
+    trial = np.linspace(-0.1, 0.1, inputs)
+    try:
+        first, *later = (runner(trial, None)[0] for _ in range(_TRIALS))
+    except Exception as error:  # Neither library's errors share a narrower base.
+        reason = one_line(str(error).strip().rpartition("\n")[2])
+        raise InputError(
+            f"policy.file: {path.name} does not run on the {inputs} values that"
+            f" policy.observations gives: {reason}"
+        ) from None
+    if len(first) != outputs:
+        raise InputError(
+            f"policy.file: {path.name} gives {len(first)} actions for {outputs} joints"
+        )
+    if not np.allclose(later, first, atol=1e-4, equal_nan=True):
+        raise InputError(
+            f"policy.file: {path.name} is random, or keeps state outside its buffers, so it cannot"
+            " be run ahead; export it without noise, or wrap it as a Python policy"
+        )
+    return runner

@@ -1,0 +1,1 @@
+"""Bags and tables, to and from recordings at the control rate."""

@@ -1,0 +1,1 @@
+"""From separate signals to one row a tick."""

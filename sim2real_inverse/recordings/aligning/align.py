@@ -1,0 +1,197 @@
+"""From separate signals to unbroken recordings at the control rate."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.recordings.aligning.clocks import common_times
+from sim2real_inverse.recordings.aligning.contradictions import (
+    false_orientation_rows,
+    false_velocity_rows,
+)
+from sim2real_inverse.recordings.aligning.tracks import Track, make_tracks
+from sim2real_inverse.recordings.streams import (
+    BASE_SIGNALS,
+    COMMAND,
+    OPTIONAL,
+    POSITION,
+    VELOCITY,
+    Log,
+    check_amount,
+    signals_of,
+)
+from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording, model_state
+from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
+from sim2real_inverse.schema.log import LogConfig
+
+USED = "used"
+_SHORTEST = 10
+
+
+@dataclass
+class Aligned:
+    recordings: list[Recording] = field(default_factory=list)
+    samples: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each signal, how many were `USED`, and how many dropped for each reason."""
+    notes: list[str] = field(default_factory=list)
+    why_empty: str = ""
+
+    def extend(self, other: "Aligned") -> None:
+        self.recordings += other.recordings
+        self.why_empty = self.why_empty or other.why_empty
+        self.notes += [note for note in other.notes if note not in self.notes]
+        for key, counts in other.samples.items():
+            self.samples.setdefault(key, Counter()).update(counts)
+
+
+def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
+    """Split wherever a signal falls silent or a joint jumps. This uses up the log's streams."""
+    labels, dt, result = signals_of(robot), robot.dt, Aligned(notes=list(log.problems))
+    _require_samples(log)
+    times, clock = common_times(log.streams, config.clock == "auto")
+    if clock != "stamps" and log.streams[POSITION].stamped.any() and config.clock == "auto":
+        result.notes.append("the joint states' stamps are unsound, so log times were used")
+    grid, values, kept = np.empty(0), {}, {}
+    for key in list(log.streams):
+        stream, hold = log.streams.pop(key), config.command_hold if key == COMMAND else None
+        tracks, finite = make_tracks(stream, times[key], dt, hold)
+        result.samples[key] = stream.dropped + Counter({"not finite": int((~finite).sum())})
+        kept[key] = np.zeros(len(finite), dtype=bool)
+        for track in tracks:
+            kept[key][track.rows] = True
+        result.samples[key]["repeated in time"] = int((finite & ~kept[key]).sum())
+        absent = set(range(len(labels[key]))) - {c for track in tracks for c in track.columns}
+        if absent and key not in OPTIONAL and len(finite) >= _SHORTEST:
+            raise InputError(f"{stream.source} has no {key} for {labels[key][min(absent)]}")
+        if key == POSITION:
+            wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
+            grid, starts = _make_grid(tracks[0], robot) if tracks else (grid, grid > 0)
+            fresh = np.ones(len(grid), dtype=bool)
+        if absent and key not in OPTIONAL:
+            fresh[:] = False
+        values[key] = out = np.full((len(grid), len(labels[key])), np.nan)
+        for track in tracks:
+            if key == POSITION:
+                fresh &= track.interpolate(grid, out, dt / 10)
+            elif key in OPTIONAL:
+                stale = np.flatnonzero(~track.interpolate(grid, out, dt / 10))
+                out[stale[:, None], track.columns] = np.nan
+            else:
+                # A command belongs to the state that it answers, and so may trail it a little.
+                fresh &= track.hold(grid, out, dt / 2, hold or dt / 2)
+        del stream, tracks
+
+    if VELOCITY not in values or np.isnan(values[VELOCITY]).all(axis=0).any():
+        result.notes.append("velocities are absent, and were estimated from the positions")
+    if wrapped and not robot.effort_mode:
+        turns = np.rint((values[POSITION] - values[COMMAND])[:, wrapped] / math.tau)
+        values[COMMAND][:, wrapped] += math.tau * turns
+    result.recordings = _cut(robot, grid, starts, fresh, values, result.notes)
+    _check_units(robot, values[POSITION])
+    for key, counts in result.samples.items():
+        used = _count_within(times[key][kept[key]], result.recordings, dt)
+        counts.update({USED: used, "outside any unbroken stretch": int(kept[key].sum()) - used})
+        result.samples[key] = +counts
+    if not result.recordings:
+        result.why_empty = _why_nothing(times, len(grid))
+    return result
+
+
+def _require_samples(log: Log) -> None:
+    for key, stream in log.streams.items():
+        if not len(stream.logged):
+            dropped = ", ".join(f"{count} {why}" for why, count in (+stream.dropped).items())
+            because = f"all were dropped ({dropped})" if dropped else f"see log.{key} and ros"
+            raise InputError(f"no samples of {key} on {stream.source}: {because}")
+
+
+def _make_grid(track: Track, robot: Robot) -> tuple[Array, Array]:
+    """The ticks of each unbroken stretch, end to end, and which of them begin one."""
+    breaks = np.flatnonzero(track.broken)
+    first, last = track.times[np.append(0, breaks + 1)], track.times[np.append(breaks, -1)]
+    counts = ((last - first) / robot.dt + 1.01).astype(int)
+    counts[counts < _SHORTEST] = 0
+    check_amount(int(counts.sum()) * robot.size)
+    ticks = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.repeat(first, counts) + robot.dt * ticks, ticks == 0
+
+
+def _cut(
+    robot: Robot,
+    grid: Array,
+    starts: Array,
+    fresh: Array,
+    values: dict[str, Array],
+    notes: list[str],
+) -> list[Recording]:
+    q = values[POSITION]
+    dq = values.pop(VELOCITY) if VELOCITY in values else np.full_like(q, np.nan)
+    if (false := false_velocity_rows(grid, q, dq, robot.dt, robot.hinges)).any():
+        dq[false], names = np.nan, ", ".join(np.array(robot.joints)[false.any(axis=0)])
+        notes.append(f"the velocities of {names} disagree with the positions, and were estimated")
+    for angles, speeds in zip(q.T, dq.T, strict=True):
+        rows = np.flatnonzero(np.isnan(speeds))
+        later = rows + starts[rows]
+        speeds[rows] = (angles[later] - angles[later - 1]) / robot.dt
+    base = None
+    if robot.floating:
+        base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
+        fresh = _with_true_orientation(robot, grid, base, fresh, notes)
+        base[~fresh, :4] = 1.0
+    whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND])
+    edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
+    spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
+    parts = [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
+    if robot.floating and "linear_velocity" not in values:
+        legs = LegOdometry(robot)
+        for part in parts:
+            legs.fill(part.time, part.qpos, part.qvel)
+    return parts
+
+
+def _with_true_orientation(
+    robot: Robot, grid: Array, base: Array, fresh: Array, notes: list[str]
+) -> Array:
+    """The `fresh` rows, less those whose orientation is absent or contradicted."""
+    known = fresh & has_orientation(base)
+    if fresh.any() and not known.any():
+        raise InputError(f"the IMU {NO_ORIENTATION}")
+    rows, checks_gravity = np.flatnonzero(known), robot.config.safety.check_gravity
+    imu = np.nan_to_num(np.delete(base[rows], slice(7, 10), axis=1))
+    if (false := false_orientation_rows(grid[rows], imu, robot.dt, checks_gravity)).any():
+        known[rows[false]] = False
+        notes.append("stretches where the IMU contradicts its own orientation were left out")
+    return known
+
+
+def _check_units(robot: Robot, q: Array) -> None:
+    sample = q[:: 1 + len(q) // 10_000]
+    beyond = np.abs(sample - np.clip(sample, robot.lower, robot.upper)) > 2 * math.tau
+    if len(sample) and (share := beyond.mean(axis=0)).max() > 0.2:
+        raise InputError(
+            f"{robot.joints[share.argmax()]} is far outside its limits; if the positions are not"
+            " in radians, set log.position.scale"
+        )
+
+
+def _count_within(times: Array, recordings: list[Recording], dt: float) -> int:
+    spans = np.array([(r.time[0] - dt / 2, r.time[-1] + dt / 2) for r in recordings]).ravel()
+    return int((np.maximum.accumulate(spans).searchsorted(times) % 2).sum())
+
+
+def _why_nothing(times: dict[str, Array], ticks: int) -> str:
+    if not ticks:
+        step = np.median(np.diff(np.sort(times[POSITION]), prepend=times[POSITION].min()))
+        return (
+            f"the positions, {step:.3g} s apart, never run for {_SHORTEST} ticks without a gap or"
+            " a jump; check log.time_unit and log.position.scale"
+        )
+    start = times[POSITION].min()
+    spans = (f"{k} {t.min() - start:.2f} to {t.max() - start:.2f} s" for k, t in times.items())
+    return f"the signals never overlap for {_SHORTEST} ticks ({', '.join(spans)})"

@@ -1,0 +1,1 @@
+"""From messages and table cells to a robot's signals."""

@@ -1,0 +1,189 @@
+"""Reading a robot's signals from a bag."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.drivers import unitree
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import standard
+from sim2real_inverse.recordings.decoding.definitions import (
+    Definitions,
+    definitions_for,
+    load_msg_files,
+)
+from sim2real_inverse.recordings.decoding.extract import extract, stamps_of
+from sim2real_inverse.recordings.storage.files import scan_bag
+from sim2real_inverse.recordings.storage.scan import Scan, Topic
+from sim2real_inverse.recordings.streams import (
+    ACCELERATION,
+    BASE_SIGNALS,
+    COMMAND,
+    OPTIONAL,
+    ORIENTATION,
+    POSITION,
+    VELOCITY,
+    Log,
+    StreamBuilder,
+    signals_of,
+)
+from sim2real_inverse.robot import calibration
+from sim2real_inverse.robot.calibration import Calibration
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.sensor_checks import is_marked_absent
+from sim2real_inverse.schema.log import LogConfig, SignalConfig
+
+_ARRAYS = (standard.FLOAT_ARRAY, "std_msgs/msg/Float32MultiArray", "std_msgs/msg/Float64")
+_BASE_FIELDS = {
+    ("orientation", standard.IMU): "orientation",
+    ("orientation", standard.ODOMETRY): "pose.pose.orientation",
+    ("angular_velocity", standard.IMU): "angular_velocity",
+    ("angular_velocity", standard.ODOMETRY): "twist.twist.angular",
+    (ACCELERATION, standard.IMU): "linear_acceleration",
+    ("linear_velocity", standard.ODOMETRY): "twist.twist.linear",
+}
+_UNITREE_FIELDS = {
+    POSITION: "q",
+    VELOCITY: "dq",
+    COMMAND: "q",
+    "orientation": "imu_state.quaternion",
+    "angular_velocity": "imu_state.gyroscope",
+    ACCELERATION: "imu_state.accelerometer",
+}
+_ABSENCE = [*(f"orientation.{part}" for part in "xyzw"), "orientation_covariance[0]"]
+
+
+class _MappingError(Exception):
+    """Unlike an `InputError`, this is not taken for the fault of one storage file."""
+
+
+class _Signal:
+    def __init__(self, key: str, robot: Robot, log: LogConfig) -> None:
+        ros, self._labels = robot.config.ros, signals_of(robot)[key]
+        self._key, self._config = key, _for_bags(getattr(log, key))
+        usual = {
+            POSITION: ros.joint_states,
+            VELOCITY: _for_bags(log.position).topic or ros.joint_states,
+            COMMAND: ros.command.topic,
+            "linear_velocity": ros.odometry,
+            ACCELERATION: _for_bags(log.orientation).topic or ros.imu,
+        }
+        if not (topic := self._config.topic or usual.get(key, ros.imu)):
+            topic = ros.imu_topic
+        self.topic = topic
+        self.is_optional = key in OPTIONAL and self._config == SignalConfig()
+        self._effort = key == COMMAND and robot.effort_mode
+        in_slots = key == COMMAND or (ros.is_unitree and key not in BASE_SIGNALS)
+        self._order = robot.config.command_joints if in_slots else self._labels
+        self._turned = key == "orientation" and ros.imu_quaternion == "wxyz"
+        self._renamed: dict[str, str] = {}
+        units = self._config
+        if key not in BASE_SIGNALS and not (units.topic or units.field):
+            # These are the driver's own messages, so they count as it does.
+            driver = Calibration(robot.config)
+            self._renamed = dict.fromkeys(robot.joints, "")
+            self._renamed |= dict(zip(driver.names, robot.joints, strict=True))
+            row = calibration.EFFORT if self._effort else int(key == VELOCITY)
+            if (units.scale, units.offset) == ([1.0], [0.0]):
+                own = {"scale": driver.scale[row].tolist(), "offset": driver.offset[row].tolist()}
+                units = units.model_copy(update=own)
+        self.builder = StreamBuilder(key, self._labels, units, topic)
+        self.names: dict[str, None] = {}
+
+    def take(self, topic: Topic, known: Definitions, logged: Array, contents: list[bytes]) -> None:
+        fields, naming = self._fields(topic)
+        if not fields:
+            return
+        values = np.full((len(logged), len(self._labels)), np.nan)
+        kept = np.zeros(len(logged), dtype=bool)
+        dropped, whole = self.builder.dropped, 0
+        is_imus = (self._key, topic.type) == (ORIENTATION, standard.IMU) and not self._config.field
+        for group in extract(topic, known, contents, fields, [naming] if naming else []):
+            given, whole = np.hstack(group.values), whole + len(group.rows)
+            names = group.names[0] if naming else self._config.joints or self._order
+            self.names |= dict.fromkeys(names if len(self.names) < 1000 else [])
+            names = [self._renamed.get(name, name) for name in names] if naming else names
+            if not set(names) & set(self._labels):
+                dropped["for other joints"] += len(given)
+            elif given.shape[1] != len(names):
+                dropped[f"with {given.shape[1]} values for {len(names)} joints"] += len(given)
+            else:
+                values[group.rows], kept[group.rows] = self.builder.arranged(given, names), True
+        for group in extract(topic, known, contents, _ABSENCE, []) if is_imus else ():
+            marks = np.hstack(group.values)
+            absent = group.rows[is_marked_absent(marks[:, :4], marks[:, 4])]
+            kept[absent] = False
+            dropped["marked as absent"] += len(absent)
+        dropped["malformed"] += len(logged) - whole
+        self.builder.add(logged[kept], stamps_of(topic, known, contents)[kept], values[kept])
+
+    def _fields(self, topic: Topic) -> tuple[list[str], str | None]:
+        """The fields of the values, and the one that names their joints."""
+        key, config = self._key, self._config
+        if topic.type == standard.JOINT_STATE and key not in BASE_SIGNALS:
+            usual = VELOCITY if key == VELOCITY else "effort" if self._effort else POSITION
+            return config.field or [usual], None if config.joints else "name"
+        if not config.field and topic.type in (unitree.LOW_STATE, unitree.LOW_CMD):
+            field = "tau" if self._effort else _UNITREE_FIELDS.get(key, "")
+            motors = "motor_cmd" if key == COMMAND else "motor_state"
+            return [
+                field if key in BASE_SIGNALS else f"{motors}[0:{len(self._order)}].{field}"
+            ], None
+        if not config.field and key == COMMAND and topic.type == standard.TRAJECTORY:
+            return ["points[0].positions"], "joint_names"
+        if config.field or (self.is_optional and (key, topic.type) not in _BASE_FIELDS):
+            return config.field or [], config.names
+        if topic.type in _ARRAYS:
+            return ["data"], None
+        if (key, topic.type) in _BASE_FIELDS:
+            parts = "xyzw" if self._turned and topic.type == standard.IMU else self._labels
+            return [f"{_BASE_FIELDS[key, topic.type]}.{part}" for part in parts], None
+        raise InputError("name the field to read")
+
+    def problem(self, topic: Topic, known: Definitions, error: InputError) -> str:
+        fields = [name for name, _ in known[topic.type][1]] if topic.type in known else []
+        has = f", with the fields {', '.join(fields)}" if fields else ""
+        return f"log.{self._key}.field: {error}; {topic.name} is a {topic.type}{has}"
+
+
+def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
+    signals = {key: _Signal(key, robot, log) for key in signals_of(robot)}
+    own = load_msg_files(log.messages)
+
+    def readers(topic: Topic) -> list[_Signal]:
+        # ROS 1 records a topic's name as it was typed.
+        return [s for s in signals.values() if s.topic == "/" + topic.name.lstrip("/")]
+
+    def take(topic: Topic, logged: Array, contents: list[bytes]) -> None:
+        for signal in readers(topic):
+            known = definitions_for(topic, own)
+            try:
+                signal.take(topic, known, logged, contents)
+            except InputError as error:
+                raise _MappingError(signal.problem(topic, known, error)) from None
+
+    scan = Scan(lambda topic: sys.maxsize if readers(topic) else 0, take)
+    try:
+        scan_bag(path, scan)
+    except _MappingError as error:
+        raise InputError(f"{path}: {error}") from None
+    topics = dict.fromkeys(f"{t.name} ({t.type})" for t, count in scan.counts.items() if count)
+    holds = f"the bag holds: {', '.join(topics) or 'nothing'}"
+    if names := signals[POSITION].names:
+        holds += f"; its joints are: {', '.join(names)}"
+    streams = {key: signal.builder.finish() for key, signal in signals.items()}
+    # Drivers leave what they do not measure empty, or fill it with NaN or with zeros.
+    for key, signal in signals.items():
+        values = streams[key].values
+        if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
+            del streams[key]
+    return Log(streams, scan.problems, holds)
+
+
+def _for_bags(config: SignalConfig | None) -> SignalConfig:
+    """The units and order that were given for columns alone say nothing of a bag."""
+    if config is None or (config.columns and not (config.topic or config.field)):
+        return SignalConfig()
+    return config

@@ -1,0 +1,133 @@
+"""CSV files, as programs, spreadsheets and people save them."""
+
+import codecs
+import csv
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.recordings.decoding.cells import CellReader, find_decimal, is_number
+
+_DELIMITERS = ",;\t| "
+_SAMPLE_LINES = 300
+_LONGEST_LINE = 1 << 20
+_BATCH_ROWS = 10_000
+_BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+
+
+def heading(text: str) -> str:
+    """Headings match whatever their case and spacing."""
+    return " ".join(text.lstrip("#% \ufeff").split()).casefold()
+
+
+class Table:
+    """The header is the first row with the most of the `wanted` headings, or else the widest."""
+
+    def __init__(self, path: Path, wanted: Sequence[str] = (), decimal: str = "auto") -> None:
+        self._path = path
+        self.skipped: Counter[str] = Counter()
+        sample = list(itertools.islice(self._lines(), _SAMPLE_LINES))
+        if any("\0" in line for line in sample):
+            raise InputError(f"{path} is not CSV text; save it as UTF-8")
+        keys, best = set(map(heading, wanted)), (0, 0)
+        for delimiter in _DELIMITERS:
+            rows = [next(self._split([line], delimiter), (0, []))[1] for line in sample]
+            width = Counter(len(row) for row in rows[-20:] if any(row)).most_common(1)
+            for line, row in enumerate(rows):
+                words = sum(bool(re.search(r"[^\W\d]", c) and not is_number(c)) for c in row)
+                score = (
+                    len(keys & set(map(heading, row))),
+                    min(words, width[0][0] if row and width else 0),
+                )
+                if score > best:
+                    best, self._delimiter, self._header_line = score, delimiter, line + 1
+                    self.columns, body = [cell.strip() for cell in row], rows[line + 1 :]
+        if best == (0, 0):
+            raise InputError(f"{path} has no row of headings")
+        while not self.columns[-1]:
+            self.columns.pop()
+        # A header that is commented out with "# " and split at spaces gains a column.
+        if self._delimiter == " " and self.columns[0] in "#%":
+            del self.columns[0]
+        chosen = [i for i, name in enumerate(self.columns) if heading(name) in keys or not keys]
+        cells = [row[i].strip() for row in body for i in chosen if i < len(row)]
+        self._cells = CellReader(find_decimal(cells, path) if decimal == "auto" else decimal)
+
+    def index(self, name: str, key: str) -> int:
+        found = [i for i, column in enumerate(self.columns) if heading(column) == heading(name)]
+        found = [i for i in found if self.columns[i] == name] or found
+        if len(found) != 1:
+            problem = "appears twice" if found else "is missing"
+            raise InputError(
+                f"{self._path}: the column {name!r}, which {key} names, {problem};"
+                f" the columns are: {', '.join(self.columns)}"
+            )
+        return found[0]
+
+    def batches(self, time: int, columns: Sequence[int], unit: float = 1.0) -> Iterator[Array]:
+        """Rows of the time in seconds, and then those columns."""
+        rows = self._rows(time, columns, unit)
+        while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+            yield np.array(batch)
+
+    def _rows(self, time: int, columns: Sequence[int], unit: float) -> Iterator[list[float]]:
+        lines = itertools.islice(self._lines(), self._header_line, None)
+        width, needed = len(self.columns), max([time, *columns]) + 1
+        last_length = width
+        for line, row in self._split(lines, self._delimiter):
+            line += self._header_line
+            if not "".join(row).strip():
+                continue
+            if (seconds := self._cells.time(row[time] if time < len(row) else "", unit)) is None:
+                self.skipped["rows with no time"] += 1
+                continue
+            if any(row[width:]):
+                raise InputError(
+                    f"{self._path}: line {line} has {len(row)} values for {width} columns"
+                )
+            if self._is_unfinished and len(row) < min(width, last_length):
+                self.skipped["cut off at the end of the file"] += 1
+                continue
+            last_length = len(row)
+            row += [""] * (needed - len(row))
+            yield [seconds, *(self._value(row[column], line, column) for column in columns)]
+
+    def _value(self, cell: str, line: int, column: int) -> float:
+        if (value := self._cells.number(cell)) is not None:
+            return value
+        if cell.strip().casefold() in _BLANKS:
+            return math.nan
+        raise InputError(
+            f"{self._path}: line {line}: {cell[:40]!r} in the column {self.columns[column]!r} is"
+            f" not a number with a decimal {self._cells.decimal}; mend it, or set log.decimal"
+        )
+
+    def _lines(self) -> Iterator[str]:
+        if not self._path.is_file():
+            raise InputError(f"no CSV file at {self._path}")
+        with self._path.open("rb") as stream:
+            wide = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with self._path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as text:
+            while line := text.readline(_LONGEST_LINE):
+                if len(line) == _LONGEST_LINE:
+                    raise InputError(f"{self._path} has a line that is over the limit of 1 MiB")
+                self._is_unfinished = not line.endswith("\n")
+                yield line
+
+    def _split(
+        self, lines: Iterator[str] | list[str], mark: str
+    ) -> Iterator[tuple[int, list[str]]]:
+        tidy = (line.strip().replace("\t", " ") for line in lines) if mark == " " else lines
+        reader = csv.reader(tidy, delimiter=mark, skipinitialspace=True)
+        try:
+            for row in reader:
+                yield reader.line_num, row
+        except csv.Error as error:
+            raise InputError(f"{self._path} is not CSV text: {one_line(error)}") from None

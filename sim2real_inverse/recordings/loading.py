@@ -1,0 +1,59 @@
+"""From whatever people have recorded to recordings at the control rate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.recordings.aligning.align import Aligned, align
+from sim2real_inverse.recordings.decoding.bag_reader import read_bag
+from sim2real_inverse.recordings.decoding.table_reader import read_table
+from sim2real_inverse.recordings.storage.files import find_bags, is_table
+from sim2real_inverse.recordings.streams import COMMAND, POSITION
+from sim2real_inverse.recordings.writing.segments import is_segment
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import join_adjacent
+from sim2real_inverse.schema.log import LogConfig
+
+
+def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
+    """Each path must give something. In a folder of bags, one that does not is noted."""
+    result = Aligned()
+    for path in paths:
+        found, refusals = Aligned(), []
+        for bag in find_bags(path):
+            try:
+                found.extend(load_bag(bag, robot))
+            except InputError as error:
+                refusals.append(str(error))
+        if not found.recordings:
+            raise InputError(found.why_empty or refusals[0])
+        if refusals:
+            found.notes.append(
+                f"skipped {len(refusals)} of its bags, the first being {refusals[0]}"
+            )
+        found.recordings = join_adjacent(found.recordings, robot.dt)
+        result.extend(found)
+    return result
+
+
+def load_bag(bag: Path, robot: Robot) -> Aligned:
+    if is_own := is_segment(bag):
+        robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
+    config = robot.config.log
+    log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
+
+    def explained(cause: object) -> str:
+        return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
+
+    # In shadow there may be no other controller, and then nothing to learn from.
+    if is_own and len(log.streams[POSITION].logged) and not len(log.streams[COMMAND].logged):
+        states = len(log.streams[POSITION].logged)
+        counts = {POSITION: Counter({"while nothing was commanded": states})}
+        return Aligned(samples=counts, why_empty=explained("it holds no commands"))
+    try:
+        aligned = align(log, robot, config)
+    except InputError as error:
+        raise InputError(explained(error)) from None
+    aligned.why_empty = aligned.why_empty and explained(aligned.why_empty)
+    return aligned

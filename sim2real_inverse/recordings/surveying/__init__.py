@@ -1,0 +1,1 @@
+"""What a recording holds, for `inspect` and `report`."""

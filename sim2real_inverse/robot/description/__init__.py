@@ -1,0 +1,1 @@
+"""From an MJCF or URDF file to a MuJoCo model."""

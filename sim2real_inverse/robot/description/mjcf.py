@@ -1,0 +1,156 @@
+"""From a model file to a MuJoCo model with one actuator a joint, in the robot file's order."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line, unknown
+from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
+from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
+from sim2real_inverse.robot.drives import Drives, add_actuators, read_drives, steady_light_joints
+from sim2real_inverse.schema.fields import is_description_topic, per_joint
+from sim2real_inverse.schema.robot_file import RobotConfig
+
+ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+_NOMINAL_INERTIA = 0.02
+_NOMINAL_STIFFNESS = 20.0
+
+
+@dataclass(frozen=True)
+class Compiled:
+    model: mujoco.MjModel
+    drives: Drives
+    limits: list[JointLimits]
+    home: Array
+    substeps: int
+
+
+Scenery = Callable[[mujoco.MjSpec], None]
+
+
+def compile_model(
+    config: RobotConfig, passive_joints: Sequence[str], scenery: Scenery | None
+) -> Compiled:
+    try:
+        path, joints = config.model, config.joints
+        spec = _loose_joints(config) if path is None else load_spec(path, joints)
+        original = spec.compile()
+        _check_joints(original, config.joints)
+        set_on_floor(spec, config)
+        drives = read_drives(original, config)
+        _keep_joints(spec, [*config.joints, *passive_joints])
+        add_actuators(spec, config.joints, drives)
+        _override(spec, config)
+        if scenery is not None:
+            scenery(spec)
+        model = spec.compile()
+    except ValueError as error:
+        raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
+    substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
+    model.opt.timestep = 1 / config.rate / substeps
+    steady_light_joints(model, drives)
+    if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
+        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    limits = [read_limits(original, j, config.actuation.mode == "position") for j in joints]
+    return Compiled(model, drives, limits, _read_home(original, config), substeps)
+
+
+def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
+    if is_description_topic(path):
+        raise InputError(
+            f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"
+            " robot file in a run's folder"
+        )
+    if is_urdf(path):
+        return load_urdf(path, driven)
+    spec = mujoco.MjSpec.from_file(str(path))
+    check_ranges(spec, driven)
+    return spec
+
+
+def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
+    """With no model, each joint is a flywheel on a drive of nominal size."""
+    spec = mujoco.MjSpec()
+    spec.option.gravity[:] = 0.0
+    for name in config.joints:
+        body = spec.worldbody.add_body(mass=1e-6, inertia=[1e-9] * 3, explicitinertial=True)
+        body.add_joint(name=name, armature=_NOMINAL_INERTIA)
+        actuator = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        actuator.set_to_position(kp=_NOMINAL_STIFFNESS)
+    return spec
+
+
+def set_on_floor(spec: mujoco.MjSpec, config: RobotConfig) -> None:
+    """Training frameworks add a free joint and a floor, so a robot's own file may lack them."""
+    carriers = _carriers(spec, config.joints[0])
+    free = mujoco.mjtJoint.mjJNT_FREE
+    if not any(joint.type == free for body in carriers for joint in body.joints):
+        if not config.floating_base:
+            return
+        if carriers[-1].joints:
+            raise InputError("floating_base: the model has no root link to set free")
+        carriers[-1].add_freejoint()
+        for key in list(spec.keys):
+            spec.delete(key)
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    if not any(geom.type == plane for geom in spec.geoms):
+        spec.worldbody.add_geom(type=plane, size=[0, 0, 0.1], contype=1, conaffinity=1, condim=3)
+
+
+def _carriers(spec: mujoco.MjSpec, joint: str) -> list[mujoco.MjsBody]:
+    """From the joint's own body to the root."""
+    bodies = [spec.joint(joint).parent]
+    while bodies[-1].parent.name != "world":
+        bodies.append(bodies[-1].parent)
+    return bodies
+
+
+def _override(spec: mujoco.MjSpec, config: RobotConfig) -> None:
+    if config.actuation.armature is not None:
+        values = per_joint(config.actuation.armature, config.joints, "actuation.armature")
+        for joint, armature in zip(config.joints, values, strict=True):
+            spec.joint(joint).armature = armature
+    if config.actuation.max_effort is not None:
+        for joint in config.joints:
+            spec.joint(joint).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    if config.gravity is not None:
+        spec.option.gravity[:] = config.gravity
+
+
+def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
+    names = [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
+    for joint in joints:
+        if joint not in names:
+            raise InputError(f"joints: {unknown('joint', joint, names)}")
+
+
+def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
+    if config.home is not None:
+        return np.array(config.home)
+    key = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
+    pose = model.key_qpos[key] if key >= 0 else model.qpos0
+    return np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
+
+
+def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
+    """Weld the joints that nothing measures, and drop what refers to joints or actuators."""
+    for element in [*spec.keys, *spec.sensors, *spec.actuators]:
+        spec.delete(element)
+    carriers = {body.id for body in _carriers(spec, kept[0])}
+    welded = [
+        joint
+        for joint in spec.joints
+        if joint.name not in kept
+        and not (joint.type == mujoco.mjtJoint.mjJNT_FREE and joint.parent.id in carriers)
+    ]
+    names = {joint.name for joint in welded} - {""}
+    for equality in list(spec.equalities):
+        if equality.type == mujoco.mjtEq.mjEQ_JOINT and {equality.name1, equality.name2} & names:
+            spec.delete(equality)
+    for joint in welded:
+        spec.delete(joint)

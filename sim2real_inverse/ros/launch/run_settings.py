@@ -1,0 +1,122 @@
+"""What a run is asked to do, and whether that can be done."""
+
+import math
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sim2real_inverse.control.plan import METHODS
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.resources import built_in_robot
+from sim2real_inverse.robot.leg_odometry import check_base_sensors
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator
+from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.tasks import task_for
+
+ROLES = ("all", "robot", "workstation")
+# A stall of the machine would trip a robot that walks in wall time.
+_DEMOS: dict[str, dict[str, Any]] = {
+    "arm": {"gap": "arm/moderate"},
+    "quadruped": {"gap": "demo/quadruped", "sim_time": True, "episodes": 4},
+}
+DEMO_SECONDS = 45.0
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    robot: Path
+    sim: str | None = None
+    gap: str | None = None
+    method: str = "inverse"
+    run_dir: Path | None = None
+    model: Path | None = None
+    learn: bool = True
+    explore: bool | None = None
+    """Default: only with a simulator."""
+    task: bool = True
+    compare: bool = False
+    episodes: int = 2
+    duration: float = 0.0
+    sim_time: bool = False
+    viewer: bool = False
+    shadow: bool = False
+    role: str = "all"
+    namespace: str = ""
+    """Goes before `/sim2real`."""
+    demo: bool = False
+    """Keep away from any real robot's topics and domain."""
+
+
+def demo_settings(
+    robot: str,
+    run_dir: Path | None = None,
+    duration: float = DEMO_SECONDS,
+    viewer: bool = False,
+    sim: str = "mujoco",
+) -> RunSettings:
+    if robot not in _DEMOS:
+        raise unknown("demo", robot, _DEMOS)
+    return RunSettings(
+        robot=built_in_robot(robot),
+        sim=sim,
+        run_dir=run_dir,
+        compare=True,
+        duration=duration,
+        viewer=viewer,
+        demo=True,
+        **_DEMOS[robot],
+    )
+
+
+def check_settings(settings: RunSettings, robot: Robot) -> None:
+    if settings.method not in METHODS:
+        raise unknown("method", settings.method, METHODS)
+    if not 0 <= settings.duration < math.inf:
+        raise InputError(f"the duration is a number of seconds, not {settings.duration}")
+    if settings.episodes < 1:
+        raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
+    _check_role(settings)
+    load_policy(robot)
+    if robot.floating:
+        check_base_sensors(robot)
+    if settings.model is not None:
+        open_model(settings.model, robot)
+    if settings.sim is None:
+        for option in ("gap", "compare", "duration", "sim_time", "viewer"):
+            if getattr(settings, option):
+                raise InputError(f"--{option.replace('_', '-')} needs --sim {SIMULATORS[0]}")
+        if settings.role != "workstation" and not settings.shadow:
+            robot.config.require_stop_service()
+        return
+    check_simulator(settings.sim, robot)
+    Plant(robot, load_gap(settings.gap))
+    if settings.task:
+        task_for(robot)
+    if settings.compare and not (settings.duration and settings.task and settings.learn):
+        raise InputError("a comparison needs learning, the built-in task and a --duration")
+    if settings.compare and settings.model:
+        raise InputError("a comparison starts from no model; leave out --model")
+    if settings.viewer:
+        require_display()
+
+
+def _check_role(settings: RunSettings) -> None:
+    if settings.role not in ROLES:
+        raise unknown("role", settings.role, ROLES)
+    if settings.compare and (settings.shadow or settings.role != "all"):
+        raise InputError("a comparison needs every node, commanding; leave out --shadow and --role")
+    if settings.role == "workstation" and (settings.sim or settings.shadow or settings.duration):
+        raise InputError("--sim, --shadow and --duration belong to the role robot")
+    if settings.role == "robot" and (settings.model or settings.explore or not settings.learn):
+        raise InputError("--model, --explore and --no-learn belong to the role workstation")
+
+
+def require_display() -> None:
+    if sys.platform == "linux" and not (os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+        raise InputError("the viewer needs a display, and DISPLAY is not set")

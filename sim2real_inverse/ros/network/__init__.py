@@ -1,0 +1,1 @@
+"""Joining a ROS graph, and keeping apart from others on it."""

@@ -1,0 +1,82 @@
+"""Short visits to the live graph, for verbs that are no part of a run.
+
+Run as a program, it answers one of `lookups`' questions.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.ros.network.context import init_ros
+
+_PATIENCE = 10.0
+# DDS can drop the reply to a client that the server has only just met.
+_INTRODUCTION = 0.5
+# Fast DDS often misses the first answers, and hears each node only at its next announcement.
+_ROLL_CALL = 3.5
+
+
+@contextmanager
+def _visit(network: bool) -> Iterator[tuple[Any, Any]]:
+    """A node and its executor."""
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+    init_ros(network, args=[])
+    node, executor = rclpy.create_node(f"_sim2real_visitor_{os.getpid()}"), SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        yield node, executor
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def _node_names(network: bool) -> list[str]:
+    with _visit(network) as (node, _):
+        time.sleep(_ROLL_CALL)
+        return [f"{within}/{name}" for name, within in node.get_node_names_and_namespaces()]
+
+
+def _latched_text(network: bool, topic: str) -> str | None:
+    texts: list[String] = []
+    deadline = time.monotonic() + _PATIENCE
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    with _visit(network) as (node, executor):
+        node.create_subscription(String, topic, texts.append, latched)
+        while not texts and time.monotonic() < deadline:
+            executor.spin_once(0.1)
+    return str(texts[-1].data) if texts else None
+
+
+def call_service(name: str, on: bool | None, network: bool) -> tuple[bool, str]:
+    """A `SetBool`, or with None a `Trigger`. It is sent once, since `rollback` must not repeat."""
+    with _visit(network) as (node, executor):
+        client = node.create_client(Trigger if on is None else SetBool, name)
+        if not client.wait_for_service(_PATIENCE):
+            elsewhere = "" if network else " For one on another machine, give --network."
+            raise InputError(
+                f"nothing serves {name}; is the suite running on this ROS_DOMAIN_ID?{elsewhere}"
+            )
+        time.sleep(_INTRODUCTION)
+        call = client.call_async(Trigger.Request() if on is None else SetBool.Request(data=on))
+        executor.spin_until_future_complete(call, _PATIENCE)
+        if not call.done():
+            raise InputError(f"{name} did not answer, and may or may not have acted")
+        return call.result().success, call.result().message
+
+
+if __name__ == "__main__":
+    network, topic = json.loads(sys.argv[1])
+    # The middleware may have printed something first.
+    print("\n" + json.dumps(_latched_text(network, topic) if topic else _node_names(network)))

@@ -1,0 +1,155 @@
+"""The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on topics of its own."""
+
+import math
+import time
+from typing import Any
+
+import mujoco
+import numpy as np
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import standard
+from sim2real_inverse.messages.cdr import Builder
+from sim2real_inverse.ros import wire
+from sim2real_inverse.ros.io.sensor_output import SensorOutput
+from sim2real_inverse.ros.launch.run_settings import require_display
+from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
+from sim2real_inverse.simulation.stand_in.engines import make_plant
+from sim2real_inverse.simulation.stand_in.gap import load_gap
+
+_SLOW_PERIOD = 0.02
+# Catching up at this pace leaves the controller time to answer each state.
+_CATCH_UP = 0.5
+_LONGEST_DEBT = 0.25
+_COMMAND_PATIENCE = 0.1
+_PLAN_PERIODS, _PLAN_PATIENCE = 1.5, 0.3
+_QUIET = 0.4
+_PARTING_TIME = 4.0
+
+
+class Bridge(SuiteNode):
+    """Its brakes are on until the first command. After that it holds the last one for ever."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.leave_the_drivers_topics()
+        robot, gap = self.robot, load_gap(self.setting("gap", "", "The gap file."))
+        self._plant = make_plant(name.removesuffix("_bridge"), robot, gap)
+        self._sensors = SensorOutput(self, 10)
+        self._own_clock = self.setting("sim_time", False, "Keep a clock, and wait for the nodes.")
+        self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
+        self._random = np.random.default_rng()
+        self._format = CommandFormat(robot.config)
+        self._command: Array | None = None
+        self._answered = False
+
+        command_type = wire.message_class(self._format.type)
+        self._commands = self.inbox(command_type, self._format.topic, best_effort(1))
+        self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
+        if self._own_clock:
+            self._clock_ticks = self.create_publisher(Clock, robot.config.ros.clock_topic, 10)
+            self._plans = self.inbox(JointTrajectory, "desired_states", best_effort(1))
+            self._planned = math.inf
+        self.serve_trigger("bridge/stop", self._brake)
+        self.serve_trigger("bridge/reset", self._reset)
+        self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
+        self._tick = 0
+        self._epoch = robot.dt if self._own_clock else time.time()
+        self._due = self._stepped = self._commanded = time.monotonic()
+
+    def _open_viewer(self) -> Any:
+        require_display()
+        import mujoco.viewer
+
+        # The viewer gets its own data, so that nothing done in its window moves the robot.
+        self._shown = mujoco.MjData(self._plant.model)
+        return mujoco.viewer.launch_passive(
+            self._plant.model, self._shown, show_left_ui=False, show_right_ui=False
+        )
+
+    def work(self) -> None:
+        self._wait_for_tick()
+        if self._own_clock and self.robot.config.policy is not None:
+            self._wait_for_plan(1 / self.robot.config.policy.rate)
+        self._take_command()
+        if self._command is not None:
+            self._plant.step(self._command)
+        self._tick += 1
+        now = self._epoch + self._tick * self.robot.dt
+        self._publish_sensors(now)
+        if self._tick % self._slow_ticks == 0:
+            data = self._plant.data
+            self._truth.publish(standard.encode_float_array(np.r_[now, data.qpos, data.qvel]))
+            self.spin_once(0.0)
+            if self._viewer is not None and self._viewer.is_running():
+                self._shown.qpos[:] = data.qpos
+                mujoco.mj_kinematics(self._plant.model, self._shown)
+                self._viewer.sync()
+
+    def _wait_for_tick(self) -> None:
+        dt = self.robot.dt
+        self._due += dt
+        debt = time.monotonic() - self._due
+        if debt > _LONGEST_DEBT:
+            # Its stamps stay true to its physics, or a trajectory would leap ahead of the robot.
+            self._due += debt
+            self.warn("this machine is too busy; the robot is falling behind wall time", every=30)
+        time.sleep(max(0.0, max(self._due, self._stepped + _CATCH_UP * dt) - time.monotonic()))
+        self._stepped = time.monotonic()
+
+    def _wait_for_plan(self, period: float) -> None:
+        """A planner that is short of CPU slows the robot down. One that is gone does not."""
+        oldest = self._epoch + self._tick * self.robot.dt - _PLAN_PERIODS * period
+        deadline = time.monotonic() + _PLAN_PATIENCE
+        while True:
+            for raw, _ in self._plans.take():
+                self._planned = standard.stamp_of(raw)
+            if self._planned >= oldest:
+                return
+            if time.monotonic() > deadline:
+                self._planned = math.inf
+            time.sleep(0.0005)
+
+    def _take_command(self) -> None:
+        deadline = time.monotonic() + _COMMAND_PATIENCE * (self._own_clock and self._answered)
+        while not (waiting := list(self._commands.take())) and time.monotonic() < deadline:
+            time.sleep(0.0002)
+        self._answered = bool(waiting)
+        if waiting:
+            self._commanded = time.monotonic()
+        try:
+            for raw, _ in waiting:
+                command = self._format.decode(raw)
+                if not np.isfinite(command).all():
+                    raise InputError("a value is missing or not finite")
+                self._command = command
+        except InputError as error:
+            self.warn(f"ignored a command: {error}", "command")
+
+    def _publish_sensors(self, now: float) -> None:
+        if self._own_clock:
+            self._clock_ticks.publish(Builder().time(now).done())
+        self._sensors.publish(now, *self._plant.measure())
+
+    def _brake(self) -> str:
+        list(self._commands.take())
+        self._command = None
+        self._plant.halt()
+        return "the brakes are on until the next command"
+
+    def _reset(self) -> str:
+        self._brake()
+        self._plant.reset(self._random)
+        return "the robot is back at home"
+
+    def wind_down(self) -> None:
+        """Under `ros2 launch` all are told to stop at once, and the controller needs its robot."""
+        if not self.crashed:
+            self.work_until(lambda: time.monotonic() - self._commanded > _QUIET, _PARTING_TIME)
+        if self._viewer is not None:
+            self._viewer.close()

@@ -1,0 +1,1 @@
+"""The typed files that users write, and their errors."""

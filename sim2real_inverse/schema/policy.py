@@ -1,0 +1,262 @@
+"""The `policy` section of the robot file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from sim2real_inverse.schema.fields import (
+    Bounds,
+    EntryPoint,
+    NamedFile,
+    Number,
+    PerJoint,
+    Positive,
+    PositivePerJoint,
+    Vector,
+)
+from sim2real_inverse.schema.yaml_file import Section
+
+TermName = Literal[
+    "base_linear_velocity",
+    "base_angular_velocity",
+    "projected_gravity",
+    "joint_position",
+    "joint_velocity",
+    "last_action",
+    "velocity_command",
+    "pose_goal",
+    "gait_phase",
+    "constant",
+    "python",
+]
+GoalKind = Literal["trajectory", "velocity", "pose", "none"]
+# Each option belongs to these terms alone. All but `joints` and `quaternion` are then required.
+_OPTIONS = {
+    "joints": ("joint_position", "joint_velocity"),
+    "quaternion": ("pose_goal",),
+    "period": ("gait_phase",),
+    "value": ("constant",),
+    "entry": ("python",),
+}
+
+
+class ComputedTorqueConfig(Section):
+    """Follows `ros.trajectory` with the simulator's own dynamics."""
+
+    type: Literal["computed_torque"]
+    """Selects this policy."""
+    rate: Positive = 50.0
+    """Policy steps a second."""
+    kp: PositivePerJoint = [100.0]
+    """Position gain, 1/s^2."""
+    kd: PositivePerJoint = [20.0]
+    """Velocity gain, 1/s."""
+
+    @property
+    def goal(self) -> GoalKind:
+        return "trajectory"
+
+
+class ObservationTerm(Section):
+    """One part of the observation: a name, or `{name: {options}}`."""
+
+    name: TermName
+    """What is observed."""
+    offset: PerJoint | None = None
+    """Subtracted first. Default: `home` for `joint_position`, and zero for the others."""
+    clip: Bounds | None = None
+    """Then it is bounded: by a size, or by `[least, most]`."""
+    scale: PerJoint = [1.0]
+    """Then it is multiplied by this: one number, or one an element."""
+    history: int | None = Field(default=None, ge=1, le=1000)
+    """This term's own number of frames, under the layout `by_term`."""
+    joints: list[str] | None = None
+    """For `joint_position` and `joint_velocity`: which, in order. Default: `policy.joints`."""
+    quaternion: Literal["wxyz", "xyzw"] | None = None
+    """For `pose_goal`: the order of the four values after the position. Default: `wxyz`."""
+    period: Positive | None = None
+    """For `gait_phase`, which is a sine and then a cosine: the seconds in a cycle."""
+    value: PerJoint | None = None
+    """For `constant`: the values."""
+    entry: EntryPoint | None = None
+    """For `python`: `FILE.py:FUNCTION` or `MODULE:FUNCTION`. This runs code."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_forms(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"name": given}
+        if isinstance(given, dict) and len(given) == 1 and "name" not in given:
+            ((name, options),) = given.items()
+            if not isinstance(options or {}, dict):
+                raise ValueError(f"the options of {name} are a mapping, as in {{scale: 0.05}}")
+            return {"name": name, **(options or {})}
+        return given
+
+    @model_validator(mode="after")
+    def _check_options(self) -> "ObservationTerm":
+        for option, terms in _OPTIONS.items():
+            given = getattr(self, option) is not None
+            if given and self.name not in terms:
+                raise ValueError(f"{option} belongs to {' and '.join(terms)}, not {self.name}")
+            if not given and self.name in terms and option not in ("joints", "quaternion"):
+                raise ValueError(f"{self.name} needs the option {option}")
+        return self
+
+
+class HistoryConfig(Section):
+    """Earlier observations that the network is given too."""
+
+    length: int = Field(ge=1, le=1000)
+    """The number of frames, the newest included."""
+    order: Literal["newest_first", "oldest_first"]
+    """Their direction."""
+    layout: Literal["by_frame", "by_term"]
+    """Whole frames follow each other, or each term has all its frames together."""
+    stride: int = Field(default=1, ge=1, le=100)
+    """Policy steps from one frame to the next."""
+    start: Literal["repeat", "zeros"] = "repeat"
+    """What stands for frames before the first."""
+
+
+class NormalizerConfig(Section):
+    """`(observation - mean) / std`, for a network that does not hold its own."""
+
+    mean: PerJoint
+    """One value for each of the network's inputs."""
+    std: PositivePerJoint
+    """Likewise."""
+
+
+class ActionConfig(Section):
+    """How the network's output becomes a command: `offset + scale * action`."""
+
+    joints: list[str] | None = None
+    """The joints that it drives, in order. Others stay at `home`. Default: `policy.joints`."""
+    clip: Positive | None = None
+    """Bounds the action's size. `last_action` is the action so bounded."""
+    lower: PerJoint | None = None
+    """Bounds it from below, in place of `clip`."""
+    upper: PerJoint | None = None
+    """Bounds it from above, in place of `clip`."""
+    scale: PerJoint = [1.0]
+    """Multiplies the action."""
+    offset: PerJoint | None = None
+    """Default: `home`, or zero in effort mode."""
+    command_lower: PerJoint | None = None
+    """Bounds the result from below."""
+    command_upper: PerJoint | None = None
+    """Bounds the result from above."""
+
+
+class KnownPair(Section):
+    """An input of the network and its output, from training. They are replayed in order at load."""
+
+    observation: list[Number]
+    """The whole input, as the network gets it."""
+    action: list[Number]
+    """The raw output."""
+
+
+class ReachConfig(Section):
+    """The pose goals that the policy was trained on. The built-in task draws from them."""
+
+    body: str
+    """The body that should reach the goal."""
+    lower: Vector
+    """The least x, y and z, m, in the model's world frame."""
+    upper: Vector
+    """The greatest."""
+    rpy_lower: Vector = [0.0, 0.0, 0.0]
+    """The least roll, pitch and yaw, rad."""
+    rpy_upper: Vector = [0.0, 0.0, 0.0]
+    """The greatest."""
+
+
+class NetworkConfig(Section):
+    """A network trained in simulation, feed-forward or recurrent."""
+
+    type: Literal["network"]
+    """Selects this policy."""
+    file: NamedFile
+    """ONNX; or TorchScript, which runs code when it is loaded, and so must end in `.pt`, `.pth`,
+    `.jit`, `.ts` or `.torchscript`."""
+    rate: Positive
+    """Policy steps a second, as in training. It need not divide the control rate."""
+    joints: list[str] | None = None
+    """The network's own order of joints, for every list under `policy`. Default: `joints`."""
+    base_site: str | None = None
+    """The site where the base terms were measured in training. Default: the base's origin."""
+    observations: list[ObservationTerm] = Field(min_length=1)
+    """The terms of the observation, in order."""
+    history: HistoryConfig | None = None
+    """Earlier observations. Default: none."""
+    normalizer: NormalizerConfig | None = None
+    """Applied to the whole observation."""
+    observation_clip: Positive | None = None
+    """Bounds the size of every input, last of all."""
+    action: ActionConfig = ActionConfig()
+    """How the output becomes a command."""
+    reach: ReachConfig | None = None
+    """The range of pose goals."""
+    known_pairs: list[KnownPair] = []
+    """Inputs and outputs that the file must reproduce."""
+
+    @model_validator(mode="after")
+    def _check_terms(self) -> "NetworkConfig":
+        if self.observes("velocity_command") and self.observes("pose_goal"):
+            raise ValueError("a policy observes velocity_command or pose_goal, not both")
+        by_term = self.history is not None and self.history.layout == "by_term"
+        if not by_term and any(term.history for term in self.observations):
+            raise ValueError("a term's own history needs policy.history with the layout by_term")
+        return self
+
+    def observes(self, name: TermName) -> bool:
+        return any(term.name == name for term in self.observations)
+
+    @property
+    def goal(self) -> GoalKind:
+        if self.observes("pose_goal"):
+            return "pose"
+        return "velocity" if self.observes("velocity_command") else "none"
+
+
+class PythonConfig(Section):
+    """Any other policy, as a Python function. This runs code."""
+
+    type: Literal["python"]
+    """Selects this policy."""
+    entry: EntryPoint
+    """`FILE.py:FUNCTION` or `MODULE:FUNCTION`."""
+    rate: Positive
+    """Policy steps a second."""
+    goal: Literal["velocity", "pose", "none"] = "none"
+    """The kind of goal that it follows."""
+    base_site: str | None = None
+    """The site where its base terms are measured. Default: the base's origin."""
+    reach: ReachConfig | None = None
+    """The range of pose goals."""
+
+
+def _policy_type(given: Any) -> str:
+    kind = given.get("type") if isinstance(given, dict) else getattr(given, "type", None)
+    return f"[{kind}]"
+
+
+POLICY_TYPES = "computed_torque, network, python"
+PolicyConfig = Annotated[
+    Annotated[ComputedTorqueConfig, Tag("[computed_torque]")]
+    | Annotated[NetworkConfig, Tag("[network]")]
+    | Annotated[PythonConfig, Tag("[python]")],
+    Discriminator(
+        _policy_type,
+        custom_error_type="policy_type",
+        custom_error_message=f"needs a valid type; valid choices: {POLICY_TYPES}",
+    ),
+]
+
+
+def entry_points(policy: PolicyConfig | None) -> list[str]:
+    """The user's functions that a policy calls."""
+    parts = [policy, *getattr(policy, "observations", [])]
+    return [entry for part in parts if (entry := getattr(part, "entry", None))]

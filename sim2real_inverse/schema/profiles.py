@@ -1,0 +1,37 @@
+"""Driver profiles: the keys of a robot file that a driver fixes."""
+
+from pathlib import Path
+from typing import Any
+
+from sim2real_inverse.errors import unknown
+from sim2real_inverse.resources import config_folder
+from sim2real_inverse.schema.yaml_file import read_yaml
+
+
+def shipped_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((config_folder() / "drivers").glob("*.yaml"))}
+
+
+def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
+    """A robot file's content, laid over the profile that it names."""
+    name = robot.get("driver")
+    if name is None:
+        return robot
+    profiles = shipped_profiles()
+    if not isinstance(name, str) or name not in profiles:
+        raise ValueError(f"driver: {unknown('driver', name, profiles)}")
+    profile = read_yaml(profiles[name], "driver profile")
+    merged = _merged(profile, robot)
+    mode = profile.get("actuation", {}).get("mode")
+    if mode and isinstance(merged["actuation"], dict) and merged["actuation"]["mode"] != mode:
+        raise ValueError(
+            f"driver: {name} takes {mode} commands, and actuation.mode is"
+            f" {merged['actuation']['mode']}"
+        )
+    return merged
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+    return below if above is None else above

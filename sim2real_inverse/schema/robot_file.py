@@ -1,0 +1,247 @@
+"""The robot file."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field, model_validator
+
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.schema.fields import (
+    LimitPerJoint,
+    ModelSource,
+    NonNegative,
+    NonNegativePerJoint,
+    Number,
+    Positive,
+    PositivePerJoint,
+    Vector,
+)
+from sim2real_inverse.schema.log import LogConfig
+from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
+from sim2real_inverse.schema.profiles import with_profile
+from sim2real_inverse.schema.ros import RosConfig, with_namespace
+from sim2real_inverse.schema.safety import LimitsConfig, RealtimeConfig, SafetyConfig
+from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml
+
+
+class ActuationConfig(Section):
+    """What a command means."""
+
+    mode: Literal["effort", "position"]
+    """Commands are joint torques, or targets for the robot's position servos."""
+    kp: PositivePerJoint | None = None
+    """Servo stiffness, Nm/rad. With `kd` it replaces the model's own position actuators."""
+    kd: NonNegativePerJoint | None = None
+    """Servo damping, Nm s/rad."""
+    max_effort: LimitPerJoint | None = None
+    """Where the servos saturate by themselves, Nm. Unlike `limits.effort`, it holds no target
+    back. Default: the model's."""
+    max_velocity: LimitPerJoint | None = None
+    """The drives' rated speed, rad/s. It counts as the model's own limit, so unlike
+    `limits.velocity` it does not slow a gait's targets. Default: the model's."""
+    armature: NonNegativePerJoint | None = None
+    """The rotors' inertia at the joints, kg m^2. Default: the model's."""
+    gravity_compensated: bool = False
+    """True where the robot adds the gravity torque itself. Effort mode only."""
+
+    @model_validator(mode="after")
+    def _check_mode(self) -> "ActuationConfig":
+        if (self.kp is None) != (self.kd is None):
+            raise ValueError("give both kp and kd, or neither")
+        if self.mode == "effort" and self.kp is not None:
+            raise ValueError("kp and kd belong to position mode")
+        if self.mode == "position" and self.gravity_compensated:
+            raise ValueError("gravity_compensated belongs to effort mode")
+        return self
+
+
+class InverseModelConfig(Section):
+    """The parts of the inverse model."""
+
+    twin: bool = True
+    """Fit the simulator's physics to the robot, and invert it."""
+    prediction: bool = True
+    """Plan from the state that the commands in flight will produce."""
+    network: bool = True
+    """Learn the forces that the twin cannot express."""
+    observer: bool | None = None
+    """Estimate and cancel what is left, as the robot runs. Default: on, except with a floating
+    base, where it measured worse than none."""
+    observer_time: Positive | None = None
+    """The observer's response time, s. Shorter is tighter and noisier. Default: 0.02, or 4 with
+    a moving base."""
+    payload_bodies: list[str] | None = None
+    """Bodies whose mass may differ from the model's. Default: a moving base, or else the last
+    link of each chain."""
+    gravity_uncertainty: NonNegative = 0.0
+    """How far gravity may differ from the model's, m/s^2, as with a tilted mount."""
+
+
+class LearningConfig(Section):
+    """Recording and training while the robot runs."""
+
+    segment_time: Positive = 2.5
+    """Seconds in each bag. The trainer sees a bag when it is finished."""
+    memory_time: Positive = 180.0
+    """The trainer learns from this many of the latest seconds."""
+    stray_limit: Positive = 0.25
+    """Distance from the simulator's motion, RMS rad after 0.1 s, that ends an exploring episode."""
+    memory_budget: Positive = 500.0
+    """Megabytes of training data in memory. Beyond that the trainer remembers fewer seconds."""
+    disk_budget: Positive = 10_000.0
+    """Megabytes of bags in a run folder."""
+    when_full: Literal["stop", "delete_oldest"] = "stop"
+    """At the disk budget, stop recording or delete the run's oldest bags."""
+
+
+class RobotConfig(Section):
+    """A robot, its policy and its topics. Paths are relative to the file."""
+
+    format: Literal[1] = 1
+    """The version of this file format."""
+    name: str = Field(min_length=1)
+    """Names the robot in run folders and models."""
+    driver: str | None = None
+    """A driver's profile, which gives the defaults of other keys."""
+    model: ModelSource | None = None
+    """The simulator that the policy works in: an MJCF or URDF file, or the topic
+    `/robot_description`. Offline training can do without, and then learns the actuators alone."""
+    floating_base: bool = False
+    """Frees the root of a model that has it fixed, as a legged robot's URDF does."""
+    gravity: Vector | None = None
+    """In the model's world frame, m/s^2. Default: the model's."""
+    joints: list[str] = Field(min_length=1)
+    """The commanded joints. The model's other joints are held fixed."""
+    home: list[Number] | None = None
+    """The resting pose, rad. Default: the model's `home` keyframe, or else its zero pose."""
+    rate: Positive = 500.0
+    """Commands a second."""
+    contacts: bool | None = None
+    """Whether the simulator computes contacts. Default: only where the base moves."""
+    actuation: ActuationConfig
+    """What a command means."""
+    limits: LimitsConfig = LimitsConfig()
+    """Bounds on what is sent."""
+    safety: SafetyConfig = SafetyConfig()
+    """Starting, stopping and faults."""
+    realtime: RealtimeConfig = RealtimeConfig()
+    """Scheduling of the control processes."""
+    policy: PolicyConfig | None = None
+    """What drives the robot. Offline training needs none."""
+    inverse_model: InverseModelConfig = InverseModelConfig()
+    """The parts of the inverse model."""
+    learning: LearningConfig = LearningConfig()
+    """Recording and training while the robot runs."""
+    ros: RosConfig = RosConfig()
+    """The robot's own topics."""
+    log: LogConfig = LogConfig()
+    """Reading CSV files, and bags with other topics or types."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: Any) -> Any:
+        return with_namespace(with_profile(given)) if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _check_ros(self) -> "RobotConfig":
+        ros, effort = self.ros, self.actuation.mode == "effort"
+        if ros.command.kp_topic and effort:
+            raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
+        if ros.command.type.endswith("JointTrajectory") and effort:
+            raise ValueError("ros.command.type: a JointTrajectory belongs to position mode")
+        if ros.is_unitree and len(self.joints) > 20:
+            raise ValueError("ros.command.type: a LowCmd has room for 20 joints")
+        for key, names in (("command.joints", self.command_joints), ("joints", ros.joints)):
+            for joint in names:
+                if joint not in self.joints:
+                    raise ValueError(f"ros.{key}: {unknown('joint', joint, self.joints)}")
+        if sorted(self.command_joints) != sorted(self.joints):
+            raise ValueError(f"ros.command.joints must name each of {', '.join(self.joints)} once")
+        renamed = [joint in ros.joints and ros.joints[joint].name or joint for joint in self.joints]
+        if len(set(renamed)) < len(set(self.joints)):
+            raise ValueError("ros.joints gives two joints the same name")
+        return self
+
+    @model_validator(mode="after")
+    def _check_joints(self) -> "RobotConfig":
+        listed = ", ".join(self.joints)
+        for joint in self.joints:
+            if self.joints.count(joint) > 1:
+                raise ValueError(f"joints: {joint!r} appears twice")
+        for key, pose in (("home", self.home), ("safety.rest_pose", self.safety.rest_pose)):
+            if pose is not None and len(pose) != len(self.joints):
+                raise ValueError(
+                    f"{key} has {len(pose)} values; give {len(self.joints)}, for {listed}"
+                )
+        if self.policy is not None and self.policy.rate > self.rate:
+            raise ValueError(f"policy.rate {self.policy.rate:g} is above rate {self.rate:g}")
+        return self
+
+    @property
+    def command_joints(self) -> list[str]:
+        return self.joints if self.ros.command.joints is None else self.ros.command.joints
+
+    @property
+    def sends_gains(self) -> bool:
+        can_send = self.ros.command.kp_topic is not None or self.ros.is_unitree
+        return can_send and self.actuation.mode == "position"
+
+    @property
+    def files(self) -> list[Path]:
+        """The model, the network, and the Python files that the robot file names."""
+        entries = (entry.rpartition(":")[0] for entry in entry_points(self.policy))
+        named = [self.model, getattr(self.policy, "file", None)]
+        return [*filter(None, named), *(Path(file) for file in entries if file.endswith(".py"))]
+
+    def changed(self, **keys: Any) -> "RobotConfig":
+        """With other values for top-level keys, which are not checked."""
+        return self.model_copy(update=keys)
+
+    def for_stand_in(
+        self, prefix: str, stop_service: str = "none", with_goals: bool = True
+    ) -> "RobotConfig":
+        """The same robot, with none of its driver's topics or services, and on this machine."""
+        stopping: dict[str, Any] = {
+            "stop_service": stop_service,
+            "stop_deactivates": None,
+            "stop_activates": [],
+        }
+        ros = self.ros.under(prefix, with_goals).model_copy(update={"network": False})
+        return self.changed(ros=ros, safety=self.safety.model_copy(update=stopping))
+
+    @property
+    def required_policy(self) -> PolicyConfig:
+        if self.policy is None:
+            raise InputError(f"the key 'policy' is missing; valid types: {POLICY_TYPES}")
+        return self.policy
+
+    def require_stop_service(self) -> None:
+        if self.actuation.mode == "effort" and self.safety.stop_service is None:
+            raise InputError(
+                "effort mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
+                " that stops the driver, /controller_manager/switch_controller, or `none` to"
+                " waive it"
+            )
+
+    def to_yaml(self) -> str:
+        """The file with its paths made absolute and its defaults written out."""
+        return _as_text(self.model_dump(mode="json", exclude_none=True))
+
+
+def is_resolved(path: Path) -> bool:
+    """Whether a file is as `to_yaml` lays it out, which nobody's own is."""
+    try:
+        content = read_yaml(path, "robot file")
+    except InputError:
+        return False
+    is_whole = isinstance(content, dict) and {"format", "realtime", "log"} <= content.keys()
+    return is_whole and _as_text(content).encode() == path.read_bytes()
+
+
+def _as_text(content: dict[str, Any]) -> str:
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
+
+
+def load_config(path: Path) -> RobotConfig:
+    return load_yaml(path, RobotConfig, "robot file")

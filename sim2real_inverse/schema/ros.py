@@ -1,0 +1,189 @@
+"""The `ros` section of the robot file."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.schema.fields import Number, RosName
+from sim2real_inverse.schema.yaml_file import Section
+
+Unit = Literal["rad", "deg", "rev", "m", "mm"]
+LOW_CMD = "unitree_go/LowCmd"
+NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
+_SENSORS, _GOALS = (
+    ("joint_states", "imu", "odometry"),
+    ("trajectory", "velocity_command", "pose_goal"),
+)
+_TOPICS = _SENSORS + _GOALS
+_STAND_IN = re.compile(r"/sim2real_(sim|demo|replay|bench)(_\w*)?(?=/)")
+_COMMAND_TOPICS = ("topic", "kp_topic", "kd_topic")
+
+
+def stand_in_of(topic: str) -> str:
+    """The prefix that marks a stand-in's topic, which no driver uses. Empty for any other."""
+    return found[0] if (found := _STAND_IN.match(topic)) else ""
+
+
+def placed_under(prefix: str, topic: str) -> str:
+    """Under this stand-in's prefix in place of any other's, or with "" under none."""
+    return prefix + topic.removeprefix(stand_in_of(topic))
+
+
+class CommandConfig(Section):
+    """Where commands go."""
+
+    topic: RosName = "/joint_commands"
+    """The driver's command topic."""
+    type: Literal[
+        "std_msgs/Float64MultiArray",
+        "sensor_msgs/JointState",
+        "trajectory_msgs/JointTrajectory",
+        "unitree_go/LowCmd",
+    ] = "std_msgs/Float64MultiArray"
+    """Its message type. With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
+    joints: list[str] | None = None
+    """The order that the driver expects, in the model's names. Default: that of `joints`."""
+    kp_topic: RosName | None = None
+    """Where the driver takes its servos' stiffness, as a `Float64MultiArray` in that order."""
+    kd_topic: RosName | None = None
+    """Where it takes their damping. With both, a legged robot in a fault gets damping alone."""
+    idle_publishers: list[str] = []
+    """Nodes that advertise the topic and never send on it, and so are no rivals."""
+
+    @model_validator(mode="after")
+    def _check_gains(self) -> "CommandConfig":
+        if (self.kp_topic is None) != (self.kd_topic is None):
+            raise ValueError("give both kp_topic and kd_topic, or neither")
+        if self.kp_topic and self.type == LOW_CMD:
+            raise ValueError("a LowCmd holds its own gains; leave out kp_topic and kd_topic")
+        return self
+
+
+class DriverJoint(Section):
+    """How the driver counts one joint: `model = sign * driver * unit + offset`."""
+
+    name: str | None = None
+    """The driver's name for it. Default: the model's."""
+    sign: Literal[1, -1] = 1
+    """It applies to efforts too."""
+    offset: Number = 0.0
+    """The model's position where the driver reads zero, rad."""
+    unit: Unit | None = None
+    """Default: `ros.unit`."""
+
+
+class RosConfig(Section):
+    """The robot's own topics."""
+
+    network: bool = False
+    """Opens the suite to other machines, as far as your ROS settings do. Without it, only this
+    machine can reach it, and it reaches no other. A `role` opens it too."""
+    namespace: RosName | None = None
+    """Goes before each default topic, and each name here or in `safety` that has no leading `/`."""
+    joint_states: RosName = "/joint_states"
+    """`sensor_msgs/JointState`, matched by name."""
+    unit: Unit = "rad"
+    """The driver's unit for positions, and a second for velocities. `rad` and `m` are the same."""
+    joints: dict[str, DriverJoint] = {}
+    """By the model's name: each joint that the driver counts differently."""
+    imu: RosName | None = None
+    """`sensor_msgs/Imu`, aligned with the base frame. A floating base needs it."""
+    imu_quaternion: Literal["xyzw", "wxyz"] = "xyzw"
+    """What the driver really puts in the IMU's fields x, y, z and w."""
+    odometry: RosName | None = None
+    """`nav_msgs/Odometry`: the twist of the base's origin, in the base frame. Default: the
+    velocity is estimated from the legs."""
+    trajectory: RosName = "/joint_trajectory"
+    """`trajectory_msgs/JointTrajectory` goals, for `computed_torque`."""
+    velocity_command: RosName = "/cmd_vel"
+    """For policies that observe a velocity command."""
+    velocity_type: Literal["geometry_msgs/Twist", "geometry_msgs/TwistStamped"] = (
+        "geometry_msgs/Twist"
+    )
+    """Its message type."""
+    pose_goal: RosName = "/goal_pose"
+    """`geometry_msgs/PoseStamped`, in the model's world frame, for policies that observe one."""
+    command: CommandConfig = CommandConfig()
+    """Where commands go."""
+
+    @property
+    def is_unitree(self) -> bool:
+        return self.command.type == LOW_CMD
+
+    @property
+    def imu_topic(self) -> str:
+        if self.imu is None and not self.is_unitree:
+            raise InputError("a floating base needs the key ros.imu")
+        return self.imu or self.joint_states
+
+    @property
+    def topics(self) -> list[str]:
+        own = (getattr(self.command, key) for key in _COMMAND_TOPICS)
+        return [topic for topic in (*(getattr(self, key) for key in _TOPICS), *own) if topic]
+
+    @property
+    def stand_in(self) -> str:
+        return stand_in_of(self.joint_states)
+
+    @property
+    def clock_topic(self) -> str:
+        return f"{self.stand_in}/clock"
+
+    def under(self, prefix: str, with_goals: bool) -> "RosConfig":
+        """On the topics of the stand-in with that prefix."""
+        return self._renamed(partial(placed_under, prefix), _TOPICS if with_goals else _SENSORS)
+
+    def _renamed(self, rename: Callable[[str], str], keys: tuple[str, ...]) -> "RosConfig":
+        def moved(section: Section, keys: tuple[str, ...]) -> dict[str, Any]:
+            return {key: rename(topic) for key in keys if (topic := getattr(section, key))}
+
+        command = self.command.model_copy(update=moved(self.command, _COMMAND_TOPICS))
+        return self.model_copy(update={**moved(self, keys), "command": command})
+
+    def with_standard_types(self) -> "RosConfig":
+        """For a stand-in, which should not need a maker's messages."""
+        if not self.is_unitree:
+            return self
+        command = CommandConfig(joints=self.command.joints)
+        names = {"joint_states": "/joint_states", "imu": "/imu", "command": command}
+        within = self.namespace or ""
+        return self.model_copy(update=names)._renamed(lambda topic: within + topic, _TOPICS)
+
+    def as_recorded(self) -> "RosConfig":
+        """A run's bags hold standard types, in the model's names and units."""
+        ros = self.with_standard_types()
+        if not ros.stand_in.startswith("/sim2real_demo"):
+            # They are then read like the robot's own, with the user's robot file.
+            ros = ros.under("", with_goals=True)
+        command = ros.command
+        if command.type == "trajectory_msgs/JointTrajectory":
+            command = command.model_copy(update={"type": "sensor_msgs/JointState"})
+        plain = {"unit": "rad", "joints": {}, "imu_quaternion": "xyzw", "command": command}
+        return ros.model_copy(update=plain)
+
+
+def with_namespace(robot: dict[str, Any]) -> dict[str, Any]:
+    """A robot file's content, with `ros.namespace` put before the names that it governs."""
+    ros = robot.get("ros")
+    if not (isinstance(ros, dict) and isinstance(namespace := ros.get("namespace"), str)):
+        return robot
+
+    def placed(given: Any, keys: tuple[str, ...], defaults: Section | None) -> Any:
+        if not isinstance(given := given or {}, dict):
+            return given
+        names = {key: given.get(key) or (getattr(defaults, key, "") or "")[1:] for key in keys}
+        return given | {
+            key: f"/{namespace.strip('/')}/{name}"
+            for key, name in names.items()
+            if isinstance(name, str) and name not in ("", "none") and not name.startswith("/")
+        }
+
+    command = placed(ros.get("command"), _COMMAND_TOPICS, CommandConfig())
+    return robot | {
+        "ros": placed(ros, _TOPICS, RosConfig()) | {"command": command},
+        "safety": placed(robot.get("safety"), ("stop_service",), None),
+    }

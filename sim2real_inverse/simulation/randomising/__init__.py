@@ -1,0 +1,1 @@
+"""Drawing gaps at random."""

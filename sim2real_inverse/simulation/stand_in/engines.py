@@ -1,0 +1,24 @@
+"""The physics engines that a stand-in robot can run in."""
+
+from sim2real_inverse.errors import unknown
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.simulation.gazebo.install import gazebo_python
+from sim2real_inverse.simulation.gazebo.plant import GazeboPlant
+from sim2real_inverse.simulation.gazebo.sdf import check_convertible
+from sim2real_inverse.simulation.stand_in.gap import Gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
+
+SIMULATORS = ("mujoco", "gazebo")
+
+
+def check_simulator(name: str, robot: Robot) -> None:
+    if name not in SIMULATORS:
+        raise unknown("simulator", name, SIMULATORS)
+    if name == "gazebo":
+        check_convertible(robot.model)
+        gazebo_python()
+
+
+def make_plant(name: str, robot: Robot, gap: Gap) -> Plant:
+    check_simulator(name, robot)
+    return (GazeboPlant if name == "gazebo" else Plant)(robot, gap)

@@ -1,0 +1,114 @@
+"""The floor under a stand-in robot: its grip, softness, steps and slope."""
+
+from functools import lru_cache
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.simulation.stand_in.gap import Floor
+
+# The floor has no end, so a few slabs keep moving to wherever the robot is.
+_SLABS = 3
+_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1
+
+
+def robot_on(robot: Robot, floor: Floor) -> Robot:
+    """The robot, with whatever scenery this floor needs in its model."""
+    if floor != Floor() and not (robot.floating and robot.has_contacts):
+        raise InputError("floor needs a floating base with contacts")
+    return _with_slabs(robot) if floor.step else robot
+
+
+@lru_cache(maxsize=4)
+def _with_slabs(robot: Robot) -> Robot:
+    return Robot(robot.config, scenery=_add_slabs)
+
+
+def _add_slabs(spec: mujoco.MjSpec) -> None:
+    plane = next(geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE)
+    names = [(pair.geomname1, pair.geomname2) for pair in spec.pairs]
+    paired = [a if b == plane.name else b for a, b in names if plane.name in (a, b)]
+    for number in range(_SLABS):
+        name = f"sim2real_slab_{number}"
+        spec.worldbody.add_body(name=name, mocap=True, pos=[0, 0, -1]).add_geom(
+            name=name,
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            size=[_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS],
+            contype=plane.contype,
+            conaffinity=plane.conaffinity,
+            rgba=[0.55, 0.45, 0.35, 1],
+        )
+        for foot in paired:
+            spec.add_pair(geomname1=name, geomname2=foot)
+
+
+class Ground:
+    """Sets a floor into a model from `robot_on`. A slope turns gravity, and not the plane."""
+
+    def __init__(self, robot: Robot, model: mujoco.MjModel, floor: Floor) -> None:
+        self._floor, self.step = floor, floor.step
+        self._slabs = np.arange(model.ngeom)[model.ngeom - _SLABS * bool(floor.step) :]
+        self._turn = np.empty(4)
+        mujoco.mju_axisAngle2Quat(self._turn, [0, -1, 0], np.radians(floor.slope))
+        if floor.slope:
+            level = model.opt.gravity.copy()
+            mujoco.mju_rotVecQuat(model.opt.gravity, level, self._turn * [1, -1, -1, -1])
+        if floor.step or floor.friction or floor.softness:
+            self._set_contacts(robot, model)
+            model.geom_size[self._slabs, 0] = floor.step_length / 2
+
+    def follow(self, data: mujoco.MjData) -> None:
+        """Puts the slabs on the raised strips that are nearest to the robot."""
+        if self._floor.step:
+            length, (x, y) = self._floor.step_length, data.qpos[:2].tolist()
+            nearest = round((x / length - 1) / 2)
+            data.mocap_pos[-_SLABS:] = [
+                ((2 * (nearest + side) + 1) * length, y, self._floor.step - _HALF_THICKNESS)
+                for side in (-1, 0, 1)
+            ]
+
+    def height(self, x: Array) -> Array:
+        """Every other strip is raised, and the one at the origin is not."""
+        return self._floor.step * (np.rint(x / self._floor.step_length) % 2)
+
+    def level(self, qpos: Array, qvel: Array) -> None:
+        """Turns a base's state from the plane's frame to gravity's, as an IMU has it."""
+        if self._floor.slope:
+            mujoco.mju_mulQuat(qpos[3:7], self._turn, qpos[3:7].copy())
+            mujoco.mju_rotVecQuat(qvel[:3], qvel[:3].copy(), self._turn)
+
+    def _set_contacts(self, robot: Robot, model: mujoco.MjModel) -> None:
+        """MuJoCo mixes the two geoms' values, so the floor takes the mixture and has priority."""
+        floor, (plane, dimension, friction, solref, solimp) = self._floor, _foot_contact(robot)
+        if floor.softness:
+            solref = np.array([floor.softness, 1.0])
+        low = floor.friction or friction[0]
+        for geoms, grip in (([plane], low), (self._slabs, floor.step_friction or low)):
+            model.geom_priority[geoms] = robot.model.geom_priority.max() + 1
+            model.geom_condim[geoms], model.geom_friction[geoms] = dimension, [grip, *friction[2:4]]
+            model.geom_solref[geoms], model.geom_solimp[geoms] = solref, solimp
+            pairs = np.isin(model.pair_geom1, geoms) | np.isin(model.pair_geom2, geoms)
+            model.pair_dim[pairs], model.pair_friction[pairs] = (
+                dimension,
+                [grip, grip, *friction[2:]],
+            )
+            model.pair_solref[pairs], model.pair_solimp[pairs] = solref, solimp
+
+
+def usual_friction(robot: Robot) -> float:
+    return float(_foot_contact(robot)[2][0])
+
+
+@lru_cache(maxsize=4)
+def _foot_contact(robot: Robot) -> tuple[int, int, Array, Array, Array]:
+    """The plane's geom, and what the model's own contact between it and a foot is like."""
+    seat, data = Seat(robot), mujoco.MjData(robot.model)
+    data.qpos[:] = seat(robot.home_qpos)
+    data.qpos[2] -= 0.002
+    mujoco.mj_forward(robot.model, data)
+    foot = next(contact for contact in data.contact if seat.floor in contact.geom)
+    return seat.floor, foot.dim, foot.friction.copy(), foot.solref.copy(), foot.solimp.copy()

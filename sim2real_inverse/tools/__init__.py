@@ -1,0 +1,1 @@
+"""The verbs' work that is no part of the control loop."""

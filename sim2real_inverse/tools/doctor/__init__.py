@@ -1,0 +1,1 @@
+"""Finding interface mistakes before anything moves."""

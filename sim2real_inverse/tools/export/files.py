@@ -1,0 +1,43 @@
+"""Writing all that a model has to export."""
+
+from pathlib import Path
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.outputs import check_outputs, is_own, write_output
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.tools.export.ranges import ranges_yaml
+from sim2real_inverse.tools.export.twin_mjcf import twin_mjcf
+
+FILES = {"twin": "twin.xml", "ranges": "ranges.yaml", "network": "network.onnx"}
+
+
+def export_model(
+    robot: Robot, model: InverseModel, out: Path, force: bool
+) -> dict[str, str | None]:
+    """Each file's path, or None where the model has no such part."""
+    if model.prior is not None:
+        raise InputError("a prior holds no twin; export a model that was fitted to the robot")
+    contents: dict[str, bytes] = {}
+    if robot.has_model:
+        xml, contents = twin_mjcf(robot, model.physics)
+        contents[FILES["twin"]] = xml.encode()
+    if model.uncertainty is not None:
+        contents[FILES["ranges"]] = ranges_yaml(robot, model.physics, model.uncertainty).encode()
+    if model.network is not None:
+        # torch takes seconds to import.
+        from sim2real_inverse.tools.export.network_onnx import network_onnx
+
+        contents[FILES["network"]] = network_onnx(model.network, robot.joints)
+    if (out / FILES["twin"]).resolve() == robot.config.model:
+        raise InputError(f"{out / FILES['twin']} is the robot's own model; choose another --out")
+    # What an earlier export had and this one lacks would pass for a part of it.
+    left_over = [out / n for n in FILES.values() if n not in contents and is_own(out / n)]
+    paths = {out / name: content for name, content in contents.items()}
+    differs = any(path.is_file() and path.read_bytes() != own for path, own in paths.items())
+    check_outputs([*paths, *left_over], force or not (differs or left_over))
+    for path, content in paths.items():
+        write_output(path, content)
+    for path in left_over:
+        path.unlink()
+    return {key: str(out / name) if name in contents else None for key, name in FILES.items()}

@@ -1,0 +1,59 @@
+"""Resolving Isaac Lab's patterns of joint names. The order is PhysX's, which env.yaml omits."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.schema.fields import as_list
+from sim2real_inverse.tools.importers.data_yaml import read_data
+from sim2real_inverse.tools.importers.formats.isaac_descriptors import articulation_in, joint_ranges
+from sim2real_inverse.tools.importers.request import Request
+
+_DESCRIPTORS = "IO_descriptors.yaml"
+
+
+def value_for(joint: str, given: Any, default: Any = None) -> Any:
+    """From one value for all, or from a mapping of patterns."""
+    if not isinstance(given, dict):
+        return default if given is None else given
+    return next((value for key, value in given.items() if re.fullmatch(key, joint)), default)
+
+
+class IsaacJoints:
+    def __init__(self, request: Request, asset: str) -> None:
+        self._request, self._order = request, request.joints
+        folder = request.file.absolute().parent
+        usual = (folder / _DESCRIPTORS, folder.parent / "io_descriptors" / _DESCRIPTORS)
+        file = request.descriptors or next((path for path in usual if path.is_file()), None)
+        self.ranges: dict[str, list[float]] = {}
+        if self._order is None and file is not None:
+            articulation = articulation_in(read_data(file), asset)
+            self._order, self.ranges = articulation["joint_names"], joint_ranges(articulation)
+        self._names = request.known(self._order or request.model_joints, "the order of joints")
+
+    def select(self, patterns: list[str] | str | None, preserve_order: bool) -> list[str]:
+        groups = []
+        for pattern in as_list(patterns or ".*"):
+            groups.append([name for name in self._names if re.fullmatch(pattern, name)])
+            if not groups[-1]:
+                raise InputError(f"no joint matches {pattern!r} among {', '.join(self._names)}")
+        if not preserve_order:
+            groups = [[name for name in self._names if any(name in group for group in groups)]]
+        if self._order is None and not all(map(self._is_chain, groups)):
+            raise InputError(
+                f"{self._request.file.name} does not say the order of a branching robot's joints;"
+                f" give --descriptors {_DESCRIPTORS}, or --joints with what Isaac Lab prints for"
+                " robot.joint_names"
+            )
+        return [name for group in groups for name in group]
+
+    def _is_chain(self, names: list[str]) -> bool:
+        """Along a single chain, every way to walk the tree gives the same order."""
+        model = self._request.compiled
+        for upper, lower in pairwise(int(model.joint(name).dofadr[0]) for name in names):
+            while lower > upper:
+                lower = model.dof_parentid[lower]
+            if lower != upper:
+                return False
+        return True

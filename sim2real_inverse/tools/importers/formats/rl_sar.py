@@ -1,0 +1,86 @@
+"""rl_sar: a policy's `config.yaml`, over the robot's `base.yaml` in a folder above."""
+
+from itertools import pairwise
+
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.tools.importers.data_yaml import read_data
+from sim2real_inverse.tools.importers.request import Content, Found, Request
+
+_TERMS = {
+    "lin_vel": ("base_linear_velocity", "lin_vel_scale"),
+    "ang_vel": ("base_angular_velocity", "ang_vel_scale"),
+    "ang_vel_body": ("base_angular_velocity", "ang_vel_scale"),
+    "gravity_vec": ("projected_gravity", None),
+    "commands": ("velocity_command", "commands_scale"),
+    "dof_pos": ("joint_position", "dof_pos_scale"),
+    "dof_vel": ("joint_velocity", "dof_vel_scale"),
+    "actions": ("last_action", None),
+}
+_LAYOUTS = {"time": "by_frame", "term": "by_term"}
+
+
+def matches(content: Content) -> bool:
+    return len(content) == 1 and all(
+        isinstance(keys, dict) and "num_of_dofs" in keys for keys in content.values()
+    )
+
+
+def convert(request: Request, content: Content) -> Found:
+    (keys,), folder = content.values(), request.file.absolute().parent
+    if "observations" not in keys:
+        raise InputError(f"{request.file} describes no policy; give that policy's config.yaml")
+    bases = (place / "base.yaml" for place in (folder, *folder.parents[:2]))
+    if base := next((path for path in bases if path.is_file()), None):
+        keys = next(iter(read_data(base).values())) | keys
+    if keys.get("wheel_indices"):
+        raise InputError(f"{request.file.name}: wheels take velocity commands, which are not sent")
+    what = "the joints' names in the robot's order, and no base.yaml is above it"
+    names = request.need("--joints", keys.get("joint_names"), what)
+    motors = [int(index) for index in keys["joint_mapping"]]
+    if outside := [index for index in motors if index not in range(len(names))]:
+        raise InputError(f"joint_mapping has {outside[0]}, and the motors are {', '.join(names)}")
+    joints = request.known([names[index] for index in motors], "joint_names")
+    terms = []
+    for label in keys["observations"]:
+        name, scale = _TERMS.get(label, (None, None))
+        terms.append(request.term(label, name, scale=scale and keys[scale]))
+    action = {"scale": keys["action_scale"]}
+    action |= {end: keys.get(f"clip_actions_{end}") or None for end in ("lower", "upper")}
+    policy = {
+        "file": request.weights(folder / keys["model_name"]),
+        "observations": terms,
+        "history": _history(keys),
+        "observation_clip": keys["clip_obs"],
+        "action": action,
+    }
+    has_rate = "dt" in keys and "decimation" in keys
+    return Found(
+        joints,
+        keys["default_dof_pos"],
+        keys["rl_kp"],
+        keys["rl_kd"],
+        1 / (float(keys["dt"]) * int(keys["decimation"])) if has_rate else None,
+        policy,
+        motors=motors,
+        limits={"effort": keys.get("torque_limits")},
+    )
+
+
+def _history(keys: Content) -> Content | None:
+    """Its frames are listed by age, where 0 is the newest."""
+    ages = keys.get("observations_history") or [0]
+    if ages == [0]:
+        return None
+    steps = {later - earlier for earlier, later in pairwise(ages)}
+    if len(steps) != 1 or min(ages) != 0:
+        raise InputError(f"observations_history {ages} is uneven; use a Python policy for it")
+    (step,), priority = steps, keys.get("observations_history_priority", "time")
+    if priority not in _LAYOUTS:
+        raise unknown("observations_history_priority", priority, _LAYOUTS)
+    return {
+        "length": len(ages),
+        "order": "newest_first" if step > 0 else "oldest_first",
+        "layout": _LAYOUTS[priority],
+        "stride": abs(step) if abs(step) > 1 else None,
+        "start": "zeros",
+    }

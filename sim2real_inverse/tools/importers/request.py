@@ -1,0 +1,114 @@
+"""What the user gave to `import`, and what the importers gather from it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import mujoco
+
+from sim2real_inverse.errors import InputError, one_line, unknown
+from sim2real_inverse.robot.description.mjcf import ONE_AXIS, load_spec
+from sim2real_inverse.schema.policy import TermName
+
+Content = dict[str, Any]
+Value = TypeVar("Value")
+
+
+@dataclass
+class Request:
+    """A flag always overrules the file."""
+
+    file: Path
+    model: Path
+    policy: Path | None = None
+    joints: list[str] | None = None
+    policy_rate: float | None = None
+    kp: list[float] | None = None
+    kd: list[float] | None = None
+    descriptors: Path | None = None
+    quaternion: str | None = None
+    phase_period: float | None = None
+    base_site: str | None = None
+    terms: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def compiled(self) -> mujoco.MjModel:
+        if not self.model.is_file():
+            raise InputError(f"--model: no file at {self.model}")
+        try:
+            return load_spec(self.model).compile()
+        except ValueError as error:
+            raise InputError(
+                f"--model: MuJoCo cannot load {self.model}: {one_line(error)}"
+            ) from None
+
+    @cached_property
+    def model_joints(self) -> list[str]:
+        model = self.compiled
+        return [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
+
+    def known(self, names: list[str], origin: str) -> list[str]:
+        for name in names:
+            if name not in self.model_joints:
+                raise InputError(f"{origin}: {unknown('joint', name, self.model_joints)}")
+        return names
+
+    def need(self, flag: str, said: Value | None, what: str) -> Value:
+        """The flag's value, or else what the file `said`."""
+        given = getattr(self, flag.removeprefix("--").replace("-", "_"))
+        if given is None and said is None:
+            raise InputError(f"{self.file.name} does not say {what}; give {flag}")
+        return said if given is None else given  # type: ignore[return-value]
+
+    def weights(self, *places: Path) -> Path:
+        """`places` are where the file says that they are, or where its tool puts them."""
+        found = next((place for place in places if place.is_file()), None)
+        what = f"where the network is (there is no {places[0]})" if places else "where it is"
+        weights = self.need("--policy", found, what)
+        if not weights.is_file():
+            raise InputError(f"--policy: no file at {weights}")
+        return weights.parent.resolve() / weights.name
+
+    def term(self, label: str, name: str | None, **options: Any) -> Content:
+        """The term that the file calls `label`, and that is `name` here if it is known."""
+        name = self.terms.get(label, name)
+        if name is None:
+            raise InputError(
+                f"{self.file.name}: the policy observes {label}, which is not known or cannot be"
+                f" measured; give --term {label}=FILE.py:FUNCTION to compute it, or"
+                f" --term {label}=NAME if it is one of: {', '.join(_PLAIN_TERMS)}"
+            )
+        if label in self.terms:
+            options = {key: options.get(key) for key in ("scale", "clip", "history")}
+        if ":" in name:
+            source, _, function = name.rpartition(":")
+            source = str(Path(source).resolve()) if source.endswith(".py") else source
+            name, options["entry"] = "python", f"{source}:{function}"
+        if name == "gait_phase":
+            options["period"] = self.need("--phase-period", options.get("period"), "the period")
+        return {"name": name, **options}
+
+
+_PLAIN_TERMS = [name for name in get_args(TermName) if name not in ("python", "constant")]
+
+
+@dataclass
+class Found:
+    """Lists of numbers are in the order of `joints`, or hold one value for all."""
+
+    joints: list[str]
+    home: list[float]
+    kp: list[float] | None
+    kd: list[float] | None
+    rate: float | None
+    policy: Content
+    motors: list[int] | None = None
+    """Each joint's place in the robot's commands."""
+    actuation: Content = field(default_factory=dict)
+    limits: Content = field(default_factory=dict)
+    """Those that are meant for the real robot, and not only for training."""
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    """Each joint's least and greatest position."""
+    others: Content = field(default_factory=dict)

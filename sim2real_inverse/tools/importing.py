@@ -1,0 +1,71 @@
+"""`import`: convert, try the result in simulation, and only then write it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.outputs import write_output
+from sim2real_inverse.policy.runtimes.loading import is_torchscript
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.schema.yaml_file import validate
+from sim2real_inverse.simulation.limit_checks import excesses
+from sim2real_inverse.simulation.trial import can_stand, try_policy
+from sim2real_inverse.tools.importers.conversion import convert
+from sim2real_inverse.tools.importers.request import Request
+from sim2real_inverse.tools.importers.writing import robot_text
+
+_STANDING_TIME = 3.0
+_QUICK_RAMP = 0.05
+_MOST_CORRECTION = 0.8
+
+
+def import_robot(request: Request, out: Path, name: str, driver: str | None) -> dict[str, Any]:
+    kind, content = convert(request, name, driver)
+    folder, heading, notes = out.resolve().parent, f"Imported from {kind}.", request.notes
+    try:
+        robot = Robot(
+            validate(yaml.safe_load(robot_text(content, folder, "")), RobotConfig, folder)
+        )
+        trial = try_policy(robot)
+    except InputError as error:
+        raise InputError(f"{request.file} does not fit {request.model.name}: {error}") from None
+    warnings = [f"{problem}: {mend}" for problem, mend in excesses(robot, trial.motion)]
+    if trial.shortfall > 1:
+        warnings.append(f"the policy fails in simulation: it {trial.summary}; run `doctor` on it")
+    if robot.floating and not robot.effort_mode and not can_stand(robot, _STANDING_TIME):
+        content["safety"]["ramp_time"] = _QUICK_RAMP
+        notes.append(
+            "the robot cannot stand without its policy, so safety.ramp_time is short; support it"
+            " at start, and at any stop or fault"
+        )
+    if (
+        robot.floating
+        and (np.abs(trial.motion.qvel[:, robot.dof_index]) < robot.max_velocity).all()
+    ):
+        # Left to the model, the limit bounds the joints' speed without slowing their targets.
+        content["limits"]["velocity"] = None
+    if not (robot.effort_mode or robot.base_moves):
+        # A servo that is a third softer needs targets that lead by half as much again.
+        lead = np.abs(trial.motion.command - trial.motion.qpos[:, robot.qpos_index]).max()
+        if (
+            needed := min(round(float(lead) / 2, 2), _MOST_CORRECTION)
+        ) > robot.max_correction.min():
+            content["limits"]["correction"] = np.maximum(robot.max_correction, needed).tolist()
+    if any(term["name"] == "base_linear_velocity" for term in content["policy"]["observations"]):
+        notes.append(
+            "the policy observes the base's velocity; with no ros.odometry it is estimated"
+        )
+    if is_torchscript(content["policy"]["file"]):
+        notes.append("TorchScript runs code when it is loaded; use only files that you trust")
+    write_output(out, robot_text(content, folder, heading).encode())
+    return {
+        "robot": str(out),
+        "format": kind,
+        "rollout": {"summary": trial.summary, **trial.figures},
+        "warnings": warnings,
+        "notes": notes,
+    }

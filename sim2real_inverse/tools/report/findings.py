@@ -1,0 +1,130 @@
+"""How the robot differs from its simulator, in plain words.
+
+A difference is named only if it is two standard deviations from none, and large enough to matter.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array, rms
+from sim2real_inverse.tools.report.study import Study
+
+_DEVIATIONS = 2.0
+_LEAST_DELAY = 0.002
+_LEAST_STRENGTH = 0.07
+_LEAST_TORQUE_SHARE = 0.05
+_LEAST_INERTIA_SHARE = 0.25
+_LEAST_MASS_SHARE = 0.01
+_LEAST_SHIFT = 0.01
+_LEAST_RANGE = 0.05
+_NAMED_JOINTS = 3
+
+
+def headline(study: Study) -> str:
+    source, twin = rms(study.source_errors), rms(study.twin_errors)
+    if not study.robot.has_model:
+        return (
+            "With no robot model, only the actuators were learned. They repeat the robot's motion"
+            f" to within {twin:.2g} rad."
+        )
+    start = (
+        f"Given the same commands, the simulator's joints are {source:.2g} rad from the robot's."
+    )
+    if twin > 0.9 * source:
+        return f"{start} No change to its parameters brings them much closer."
+    return f"{start} Its fitted twin's are {twin:.2g} rad from them."
+
+
+def findings(study: Study) -> list[str]:
+    found = [*_timing(study)]
+    if study.robot.has_model:
+        found += [*_strength(study), *_bodies(study), *_joint_forces(study)]
+    if study.model.network is not None:
+        found.append(
+            "Some forces are beyond any of the twin's parameters; the network learned them"
+        )
+    if not found:
+        found.append("No difference from the simulator stands out from the noise")
+    if (still := np.ptp(study.q, axis=0) < _LEAST_RANGE).any():
+        found.append(f"Little is known of what hardly moved: {_names(study, still)}")
+    return found
+
+
+def _timing(study: Study) -> Iterator[str]:
+    twin, spread = study.model.physics, study.model.uncertainty
+    assert spread is not None
+    total = twin.delay + twin.lag
+    if total < max(_LEAST_DELAY, _DEVIATIONS * min(spread.delay, spread.lag)):
+        return
+    text = f"Commands arrive {1e3 * total:.0f} ms late"
+    if min(twin.delay, twin.lag) > max(_LEAST_DELAY, _DEVIATIONS * spread.lag):
+        text += f": {1e3 * twin.delay:.0f} ms of delay, and {1e3 * twin.lag:.0f} ms of lag"
+    yield text
+
+
+def _strength(study: Study) -> Iterator[str]:
+    assert study.model.uncertainty is not None
+    change, spread = study.model.physics.strength - 1, study.model.uncertainty.strength
+    words = ("too strong", "weak") if study.robot.effort_mode else ("too stiff", "weak")
+    for word, size in zip(words, (change, -change), strict=True):
+        chosen = size > np.maximum(_LEAST_STRENGTH, _DEVIATIONS * spread)
+        if chosen.sum() > _NAMED_JOINTS:
+            percent = _span(np.rint(100 * size[chosen]), ".0f")
+            yield f"{_names(study, chosen)} are {percent}% {word}"
+        else:
+            for joint in np.flatnonzero(chosen):
+                yield f"{study.robot.joints[joint]} is {size[joint]:.0%} {word}"
+
+
+def _bodies(study: Study) -> Iterator[str]:
+    robot, twin, spread = study.robot, study.model.physics, study.model.uncertainty
+    assert spread is not None
+    moving = robot.model.body_mass[robot.model.body_weldid > 0].sum()
+    for row, body in enumerate(twin.bodies.tolist()):
+        name, added, changes = robot.body_name(body), twin.added_mass[row], []
+        if abs(added) > max(_LEAST_MASS_SHARE * moving, _DEVIATIONS * spread.added_mass[row]):
+            changes.append(f"is {abs(added):.2g} kg {'heavier' if added > 0 else 'lighter'}")
+        moment = twin.added_moment[row]
+        sure = moment * (np.abs(moment) > _DEVIATIONS * spread.added_moment[row])
+        shift = np.linalg.norm(sure) / (robot.model.body_mass[body] + added)
+        if shift > _LEAST_SHIFT:
+            changes.append(f"has its centre of mass {100 * shift:.2g} cm from the model's")
+        inertia, own = twin.added_inertia[row], robot.model.body_inertia[body].mean()
+        if abs(inertia) > max(_LEAST_INERTIA_SHARE * own, _DEVIATIONS * spread.added_inertia[row]):
+            changes.append(
+                f"has {abs(inertia):.2g} kg m² {'more' if inertia > 0 else 'less'} inertia"
+            )
+        if changes:
+            yield f"The link {name} {', and '.join(changes)}"
+
+
+def _joint_forces(study: Study) -> Iterator[str]:
+    robot, twin = study.robot, study.model.physics
+    torque = robot.torque_of(study.command, study.q, study.dq, twin.strength).std(axis=0)
+    least = _LEAST_TORQUE_SHARE * torque
+    for key, noun, unit, threshold in (
+        ("friction", "dry friction", "Nm", least),
+        ("damping", "damping", "Nm s/rad", least / (study.dq.std(axis=0) + 1e-9)),
+        ("armature", "rotor inertia", "kg m²", _LEAST_INERTIA_SHARE * robot.free_inertia),
+    ):
+        change = getattr(twin, key) - getattr(study.source, key)
+        threshold = np.maximum(threshold, _DEVIATIONS * getattr(study.model.uncertainty, key))
+        for word, size in (("more", change), ("less", -change)):
+            if (chosen := size > threshold).any():
+                # Contacts bias these small forces by more than the fit can know.
+                verb = "may have" if robot.base_moves else "have" if chosen.sum() > 1 else "has"
+                amount = f"{_span(size[chosen], '.2g')} {unit}"
+                yield f"{_names(study, chosen)} {verb} {amount} {word} {noun}"
+
+
+def _names(study: Study, chosen: Array) -> str:
+    if chosen.all() and len(chosen) > 2:
+        return f"All {len(chosen)} joints"
+    *others, last = (study.robot.joints[joint] for joint in np.flatnonzero(chosen))
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _span(values: Array, form: str) -> str:
+    ends = (format(float(format(end, form)), "g") for end in (values.min(), values.max()))
+    return " to ".join(dict.fromkeys(ends))

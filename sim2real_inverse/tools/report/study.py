@@ -1,0 +1,117 @@
+"""Gathering all that a report shows."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.learning.fitting.equations import Equations
+from sim2real_inverse.learning.fitting.recipe import Recipe
+from sim2real_inverse.learning.fitting.twin_fit import fit_twin
+from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.scores import replay_error, replay_errors
+from sim2real_inverse.recordings.aligning.align import Aligned
+from sim2real_inverse.recordings.loading import load_logs
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
+from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.store import ModelStore, open_model
+from sim2real_inverse.tools.report.run_summary import SUMMARY_FILE
+
+_TEST_SHARE = 0.2
+_REPLAYED_SECONDS = 30.0
+_CURVE_SECONDS = 60.0
+_CURVE_POINTS = 5
+
+
+@dataclass
+class RunRecord:
+    verdicts: list[Verdict] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+    commands: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def read(folder: RunFolder, robot: Robot) -> "RunRecord":
+        faults = sorted(folder.faults.glob("*/fault.json"))
+        return RunRecord(
+            ModelStore(folder.models, robot).verdicts,
+            _read_json(folder.report / SUMMARY_FILE),
+            _read_json(folder.commands_file),
+            _read_json(folder.training_file),
+            [str(_read_json(path).get("reason")) for path in faults],
+        )
+
+
+class Study:
+    """With no model that has a fitted twin, it trains one on the first four fifths of the data."""
+
+    def __init__(
+        self, robot: Robot, bags: list[Path], test_bags: list[Path], model: InverseModel | None
+    ) -> None:
+        self.robot = robot
+        self.logs: Aligned = load_logs(bags, robot)
+        self._training, test = split_in_time(self.logs.recordings, 1 - _TEST_SHARE)
+        if test_bags:
+            self._training, test = self.logs.recordings, load_logs(test_bags, robot).recordings
+        self.test = spread_out(test, _REPLAYED_SECONDS, robot.dt)
+        self.is_new = model is None or model.uncertainty is None
+        self.model = self._train() if model is None or self.is_new else model
+        self.source = Physics.of_source(robot, self.model.physics.bodies.tolist())
+        self.source_errors, self.twin_errors = (
+            np.sqrt((replay_errors(robot, physics, self.test) ** 2).mean(axis=0))
+            for physics in (self.source, self.model.physics)
+        )
+        sample = spread_out(self.logs.recordings, 10 * _CURVE_SECONDS, robot.dt)
+        self.q: Array = np.vstack([part.qpos[:, robot.qpos_index] for part in sample])
+        self.dq: Array = np.vstack([part.qvel[:, robot.dof_index] for part in sample])
+        self.command: Array = np.vstack([part.command for part in sample])
+
+    @property
+    def seconds(self) -> float:
+        return self.robot.dt * sum(map(len, self.logs.recordings))
+
+    def learning_curve(self) -> list[tuple[float, float]]:
+        """Seconds of data, and the replay error of a twin that was fitted on no more."""
+        recipe = Recipe.of(self.model)
+        robot = self.robot.with_payload_bodies(recipe.bodies)
+        total = robot.dt * sum(map(len, self._training))
+        first: list[Recording] = split_in_time(self._training, min(1, _CURVE_SECONDS / total))[0]
+        if not (parts := list(filter(None, map(recipe.builder(robot), first)))):
+            return []
+        data, points = Equations.join(parts), []
+        for share in 0.5 ** np.arange(_CURVE_POINTS)[::-1]:
+            if (rows := round(share * len(data))) >= 25:
+                twin = fit_twin(robot, data[:rows]).physics
+                points.append(
+                    (share * min(total, _CURVE_SECONDS), replay_error(robot, twin, self.test))
+                )
+        return points
+
+    def _train(self) -> InverseModel:
+        # torch takes seconds to import.
+        from sim2real_inverse.tools.offline_training import Training
+
+        training = Training(self.robot)
+        return training.fit(training.within_budget(self._training))
+
+
+def best_model(folder: RunFolder, robot: Robot) -> InverseModel | None:
+    try:
+        return open_model(folder.path, robot)
+    except InputError:
+        return None
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise InputError(f"cannot read {path}: {one_line(error)}") from None

@@ -1,0 +1,101 @@
+"""A Gymnasium environment from a robot file."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.policy.actions import ActionMap
+from sim2real_inverse.policy.observations import Observation, Seen
+from sim2real_inverse.policy.state import PolicyState, StateReader
+from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.policy import NetworkConfig
+from sim2real_inverse.simulation.randomising.randomiser import Randomiser
+from sim2real_inverse.simulation.randomising.ranges import Ranges
+from sim2real_inverse.simulation.stand_in.gap import Gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.tools.training.objectives import objective_for
+
+_EPISODE_SECONDS = 12.0
+_GOAL_SECONDS = 2.0, 4.0
+_UNBOUNDED_ACTION = 100.0
+
+
+class RobotEnv(gymnasium.Env[Array, Array]):
+    """Each episode has a robot of its own, drawn from the ranges narrowed to `level`.
+
+    The observation is made from measurements by the code that runs the policy on a robot.
+    `info["truth"]` is for a critic alone.
+    """
+
+    def __init__(
+        self, robot: Robot, layout: NetworkConfig, ranges: Ranges, base: Gap | None = None
+    ) -> None:
+        self.level = 1.0
+        self._action: Array
+        self._robot, self._rate = robot, layout.rate
+        self._randomiser = Randomiser(robot, ranges, base)
+        self._objective = objective_for(robot, layout)
+        self._command, self._source = ActionMap(robot, layout), Dynamics(robot)
+        self._read = StateReader(robot, layout.base_site, layout.rate)
+        needs_legs = robot.estimates_velocity and layout.observes("base_linear_velocity")
+        self._legs = LegOdometry(robot) if needs_legs else None
+        self._begin(np.random.default_rng(0))
+        self._observe = Observation(robot, layout, self._state())
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (self._observe.size,))
+        bounds = np.clip(self._command.bounds, -_UNBOUNDED_ACTION, _UNBOUNDED_ACTION)
+        self.action_space = gymnasium.spaces.Box(*bounds.astype(np.float32))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._begin(self.np_random)
+        truth = self._objective.judge(self._plant, self._goal, 0.0, 0.0).truth
+        return self._observation(), {"truth": np.concatenate([truth, self._drawn])}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        robot, plant = self._robot, self._plant
+        command, action = self._command(action.astype(float))
+        change, self._action = action - self._action, action
+        self._steps += 1
+        time = self._steps / self._rate
+        ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
+        command -= self._source.compensation(plant.data.qpos[robot.qpos_index])
+        plant.hold(robot.clip_command(command), ticks)
+        outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))
+        if time >= self._next_goal:
+            self._draw_goal(self.np_random, time)
+        info = {
+            "truth": np.concatenate([outcome.truth, self._drawn]),
+            "squared_error": outcome.squared_error,
+        }
+        is_over = time >= _EPISODE_SECONDS and not outcome.fell
+        return self._observation(), float(outcome.reward), outcome.fell, is_over, info
+
+    def _begin(self, random: np.random.Generator) -> None:
+        values = self._randomiser.draw(random, self.level)
+        self._drawn = self._randomiser.shares(values)
+        self._plant = Plant(self._robot, self._randomiser.gap(values, random))
+        self._plant.reset(random)
+        self._objective.begin(self._plant, random)
+        self._draw_goal(random, 0.0)
+        self._steps, self._action = 0, np.zeros(self._command.size)
+        self._seen: Seen | None = None
+
+    def _draw_goal(self, random: np.random.Generator, time: float) -> None:
+        self._goal = self._objective.draw_goal(random)
+        self._next_goal = time + random.uniform(*_GOAL_SECONDS)
+
+    def _state(self) -> PolicyState:
+        qpos, qvel = self._plant.measure()
+        if self._legs is not None:
+            qvel[:3] = self._legs(self._plant.data.time, qpos, qvel)
+        return self._read(self._steps + 1, qpos, qvel, self._goal, self._action)
+
+    def _observation(self) -> Array:
+        observation, self._seen = self._observe(self._state(), self._seen)
+        return observation.astype(np.float32)

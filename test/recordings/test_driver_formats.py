@@ -1,0 +1,88 @@
+"""Drivers' own types and units, on the wire and in their bags."""
+
+import numpy as np
+import pytest
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
+
+from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.drivers.states import StateFormat
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.model import load_robot
+from support.robots import changed_arm, edited, read_recordings
+from support.unitree import firmware_crc, typestore
+
+LOW_CMD, LOW_STATE = "unitree_go/msg/LowCmd", "unitree_go/msg/LowState"
+STORE = typestore()
+
+
+@pytest.fixture
+def unitree(walker, walker_file, tmp_path):
+    ros = {"command": {"joints": walker.joints[::-1]}, "joints": {"a_hip": {"sign": -1}}}
+    return load_robot(edited(walker_file, tmp_path, driver="unitree_go2", ros=ros))
+
+
+def low_state(positions):
+    state = STORE.deserialize_cdr(b"\0\1\0\0" + bytes(1040), LOW_STATE)
+    state.imu_state.quaternion = np.float32([0.6, 0, 0, 0.8])
+    state.imu_state.gyroscope, state.imu_state.accelerometer = np.float32(
+        [[0.1, 0.2, 3], [0.4, 0.5, 9]]
+    )
+    for motor, q in zip(state.motor_state, positions, strict=False):
+        motor.q, motor.dq, motor.ddq, motor.tau_est = q, 2 * q, 9, 3 * q
+    return bytes(STORE.serialize_cdr(state, LOW_STATE))
+
+
+def test_a_low_cmd_has_its_slots_gains_and_checksum(unitree):
+    form, targets = CommandFormat(unitree.config), np.arange(1.0, 9)
+    raw = form.encode(0.0, targets, (10 * targets, targets / 2))
+    command = STORE.deserialize_cdr(raw, LOW_CMD)
+    first, last, spare = (command.motor_cmd[slot] for slot in (0, 7, 8))
+    assert (first.mode, first.q, first.dq, first.tau, first.kp, first.kd) == (1, 8, 0, 0, 80, 4)
+    assert (last.q, last.kp, spare.kp, spare.kd, spare.dq) == (-1, 10, 0, 0, 16000)
+    assert [*command.head, command.level_flag] == [0xFE, 0xEF, 0xFF]
+    assert command.crc == firmware_crc(command)
+    assert form.decode(raw).tolist() == targets.tolist()
+
+
+def test_a_low_state_gives_joints_and_the_imu(unitree):
+    form, raw = StateFormat(unitree.config), low_state(np.arange(8.0))
+    assert form.decode(raw)[1].tolist() == np.outer([1, 2, 3], [-7, 6, 5, 4, 3, 2, 1, 0]).tolist()
+    assert form.decode_imu(raw)[1] == pytest.approx([0.6, 0, 0, 0.8, 0.1, 0.2, 3, 0.4, 0.5, 9])
+    with pytest.raises(InputError, match="LowState"):
+        form.decode(raw[:500])
+
+
+def write(path, store, streams):
+    with Writer(path, version=9) as bag:
+        for topic, kind, raw in streams:
+            connection = bag.add_connection(topic, kind, typestore=store)
+            for tick in range(50):
+                bag.write(connection, 10**9 + 2_000_000 * tick, raw)
+    return path
+
+
+def test_a_bag_of_low_states_needs_no_mapping(unitree, tmp_path):
+    command = CommandFormat(unitree.config).encode(0.0, unitree.home, (unitree.home,) * 2)
+    readings = (unitree.home * np.r_[-1, np.ones(7)])[::-1]
+    streams = [("/lowstate", LOW_STATE, low_state(readings)), ("/lowcmd", LOW_CMD, command)]
+    (recording,) = read_recordings(write(tmp_path / "bag", STORE, streams), unitree)
+    assert np.allclose([recording.qpos[-1, 7:], recording.command[-1]], unitree.home)
+    assert np.allclose(recording.qpos[-1, 3:7], [0.6, 0, 0, 0.8])
+
+
+def test_a_drivers_bag_is_read_in_its_names_and_units(tmp_path):
+    ros = {"unit": "deg", "joints": {"elbow_joint": {"name": "j3", "sign": -1, "offset": 0.3}}}
+    actuation = {"mode": "position", "kp": 500, "kd": 20}
+    robot = changed_arm(tmp_path, driver="trajectory_controller", actuation=actuation, ros=ros)
+    states, commands = StateFormat(robot.config), CommandFormat(robot.config)
+    store, state = get_typestore(Stores.ROS2_JAZZY), states.encode(0, robot.home, np.full(6, 0.1))
+    sent = store.deserialize_cdr(state, states.type)
+    assert (sent.name[2], sent.position[2]) == ("j3", pytest.approx(-np.degrees(1.1)))
+    streams = [
+        ("/joint_states", states.type, state),
+        (commands.topic, commands.type, commands.encode(0, robot.home)),
+    ]
+    (recording,) = read_recordings(write(tmp_path / "bag", store, streams), robot)
+    assert np.allclose([recording.qpos[-1], recording.command[-1]], robot.home)
+    assert np.allclose(recording.qvel, 0.1)

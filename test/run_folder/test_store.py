@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
+from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.run_folder.store import ModelStore, open_model
+from support.robots import changed_arm
+
+
+@pytest.fixture
+def model(arm):
+    return InverseModel(1, replace(Physics.of_source(arm), delay=0.01), training={"seconds": 3})
+
+
+def test_a_reopened_store_knows_its_versions_and_verdicts(arm, model, tmp_path):
+    store = ModelStore(tmp_path, arm)
+    assert [store.add(model).version for _ in range(3)] == [1, 2, 3]
+    for verdict in (Verdict(1, True, "a"), Verdict(2, True, "b"), Verdict(2, False, "c")):
+        assert store.record(verdict) and not store.record(verdict)
+    reopened = ModelStore(tmp_path, arm)
+    assert reopened.accepted == [1] and reopened.add(model).version == 4
+    best = open_model(tmp_path, arm)
+    assert (best.version, best.trusted, best.physics.delay) == (1, True, 0.01)
+
+
+def test_a_model_for_another_robot_is_refused(arm, model, tmp_path):
+    with pytest.raises(InputError, match="another robot: its rate is 500.0"):
+        from_bytes(to_bytes(model, arm), changed_arm(tmp_path, rate=250))
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"strength": np.full(6, np.nan)}, "not finite"),
+        ({"strength": np.zeros(6)}, "not physical"),
+        ({"friction": np.zeros(2)}, "wrong shape"),
+    ],
+)
+def test_a_nonsensical_model_is_refused(arm, model, changes, reason):
+    content = to_bytes(replace(model, physics=replace(model.physics, **changes)), arm)
+    with pytest.raises(InputError, match=reason):
+        from_bytes(content, arm)
+
+
+def test_a_model_cut_short_is_refused(arm, model):
+    content = to_bytes(model, arm)
+    for length in range(0, len(content), 97):
+        with pytest.raises(InputError, match="not a whole"):
+            from_bytes(content[:length], arm)
