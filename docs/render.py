@@ -11,22 +11,22 @@ from PIL import Image, ImageDraw
 from sim2real_inverse.benchmarks.walk import walk
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.simulation.pilot import Pilot
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 
 SPEED, SECONDS, TICKS_A_FRAME = 0.8, 4.0, 25
 WIDTH, HEIGHT = 380, 230
 
 
 def film(robot: Robot, label: str, model: Path | None) -> list[Image.Image]:
-    plant, pilot = Plant(robot, load_gap("demo/quadruped")), Pilot(robot)
+    plant, session = Plant(robot, load_gap("demo/quadruped")), StandInSession(robot)
     if model is not None:
-        pilot.use_stored(model)
+        session.use_stored(model)
     camera, frames = mujoco.MjvCamera(), []
     camera.azimuth, camera.elevation, camera.distance = 100, -24, 1.05
     with mujoco.Renderer(plant.model, HEIGHT, WIDTH) as renderer:
-        for tick, time in enumerate(walk(robot, plant, pilot, SPEED, SECONDS), start=1):
+        for tick, time in enumerate(walk(robot, plant, session, SPEED, SECONDS), start=1):
             if tick % TICKS_A_FRAME == 0:
                 camera.lookat[:] = *plant.data.qpos[:2], 0.19
                 renderer.update_scene(plant.data, camera)

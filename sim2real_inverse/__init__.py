@@ -9,9 +9,17 @@ from typing import TYPE_CHECKING, Any
 from sim2real_inverse._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from sim2real_inverse._api import InputError, PolicyState, evaluate, make_env, train
+    from sim2real_inverse._api import (
+        InputError,
+        PolicyState,
+        Session,
+        Trajectory,
+        evaluate,
+        make_env,
+        train,
+    )
 
-__all__ = ["InputError", "PolicyState", "evaluate", "make_env", "train"]
+__all__ = ["InputError", "PolicyState", "Session", "Trajectory", "evaluate", "make_env", "train"]
 
 
 def __getattr__(name: str) -> Any:

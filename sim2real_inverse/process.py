@@ -3,15 +3,30 @@
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sim2real_inverse.errors import InputError
 
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_SWITCH_INTERVAL = 0.0002  # s: the longest that a background thread may keep the tick waiting
+
 
 def use_one_thread() -> None:
     """Call before numpy is imported. The matrices are small, and spare threads only add jitter."""
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
+    os.environ.update(ONE_THREAD | os.environ)
+
+
+@contextmanager
+def quick_thread_switches() -> Iterator[None]:
+    """For a process that ticks. Python's own interval is longer than two ticks."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def module_command(module: str) -> list[str]:

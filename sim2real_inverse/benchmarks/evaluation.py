@@ -12,7 +12,8 @@ from sim2real_inverse.benchmarks.methods import find_method
 from sim2real_inverse.benchmarks.tuning import chatter, tune
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.simulation.lockstep import Episode, Lockstep
+from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.simulation.episodes import Episode, LearningEpisodes
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.statistics import worst_share
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
@@ -51,25 +52,25 @@ class Evaluation:
             raise InputError("--model goes with --method inverse")
         self._method, self._episodes, self._seed = method, episodes, seed
         self._settings = tune(find_method(method), robot, loaded_gap)
-        self.pilot = find_method(method).make(robot, seed, **self._settings)
-        self.lockstep = Lockstep(robot, loaded_gap, self.pilot, sim)
+        self.session = find_method(method).make(robot, seed, **self._settings)
+        self.episodes = LearningEpisodes(robot, loaded_gap, self.session, sim)
         if model is not None:
-            self.pilot.use_stored(model)
+            self.session.use(open_model(model, robot))
         default = 0.0 if model is not None else LEARN_TIME
-        self._learn_time = (default if learn_time is None else learn_time) * self.pilot.learns
+        self._learn_time = (default if learn_time is None else learn_time) * self.session.learns
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
 
     def run(self, advance: Callable[[float], None] = lambda seconds: None) -> dict[str, Any]:
-        lockstep = self.lockstep
-        lockstep.on_episode = lambda episode: advance(episode.seconds)
-        lockstep.learn(self._learn_time, self._seed)
+        episodes = self.episodes
+        episodes.on_episode = lambda episode: advance(episode.seconds)
+        episodes.learn(self._learn_time, self._seed)
         return {
             "method": self._method,
             "settings": self._settings,
-            "unit": lockstep.task.unit,
-            **summarise(self.robot, lockstep.score(self._episodes)),
+            "unit": episodes.task.unit,
+            **summarise(self.robot, episodes.score(self._episodes)),
             "learn_time": self._learn_time,
-            "learning_falls": sum(episode.fell for episode in lockstep.learned),
-            "learning_errors": [episode.error for episode in lockstep.learned],
-            "verdicts": [asdict(verdict) for verdict in self.pilot.supervisor.gate.verdicts],
+            "learning_falls": sum(episode.fell for episode in episodes.learned),
+            "learning_errors": [episode.error for episode in episodes.learned],
+            "verdicts": [asdict(verdict) for verdict in self.session.planner.gate.verdicts],
         }

@@ -3,22 +3,26 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from sim2real_inverse.benchmarks.rivals.adaptive_mpc import AdaptiveMpcPilot
-from sim2real_inverse.benchmarks.rivals.prediction import PredictionPilot
+from sim2real_inverse.benchmarks.rivals.adaptive_mpc import AdaptiveMpc
+from sim2real_inverse.benchmarks.rivals.prediction import PredictingPlanner
+from sim2real_inverse.core.planner import Planner
+from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.stand_in_session import NoTraining, StandInSession
 
 Settings = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Method:
-    make: Callable[..., Pilot]
+    make: Callable[..., StandInSession]
     """From a robot, a seed and one of `choices`."""
     choices: Callable[[Robot], list[Settings]] = lambda robot: [{}]
     """The settings to tune over."""
@@ -28,47 +32,46 @@ def _grid(**values: tuple[float, ...]) -> list[Settings]:
     return [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
 
 
-def _learned(pilot: type[Pilot] = Pilot, **parts: Any) -> Method:
-    def make(robot: Robot, seed: int) -> Pilot:
-        from sim2real_inverse.learning.learner import Learner
-
-        robot = robot.with_parts(**parts)
-        return pilot(robot, Learner(robot, seed), seed)
-
-    return Method(make)
+def _learned(planner: type[Planner] = Planner, **parts: Any) -> Method:
+    return Method(
+        lambda robot, seed: StandInSession(robot.with_parts(**parts), Trainer, seed, planner)
+    )
 
 
 def _network(history: bool) -> Method:
-    def make(robot: Robot, seed: int) -> Pilot:
-        from sim2real_inverse.benchmarks.rivals.correction_network import CorrectionNetworkPilot
+    def make(robot: Robot, seed: int) -> StandInSession:
+        from sim2real_inverse.benchmarks.rivals.correction_network import CorrectionNetwork
 
         # With no physics to lean on, it does best with bolder exploration.
         bold = robot.with_parts()
-        bold.max_exploration = 3 * robot.max_exploration
-        return CorrectionNetworkPilot(bold, seed, history)
+        bold.limits = replace(robot.limits, exploration=3 * robot.limits.exploration)
+        return StandInSession(bold, NoTraining, seed, partial(CorrectionNetwork, seed, history))
 
     return Method(make)
 
 
-def _observer(robot: Robot, seed: int, time: float, delay: float) -> Pilot:
-    pilot = Pilot(robot.with_parts(observer=True, observer_time=time, prediction=False))
-    pilot.use(InverseModel(1, replace(Physics.of_source(robot), delay=delay), trusted=True))
-    return pilot
+def _observer(robot: Robot, seed: int, time: float, delay: float) -> StandInSession:
+    session = StandInSession(robot.with_parts(observer=True, observer_time=time, prediction=False))
+    session.use(InverseModel(1, Twin.of_source(robot).changed(delay=delay)))
+    return session
 
 
 def _observer_choices(robot: Robot) -> list[Settings]:
-    if robot.base_moves:
+    if robot.base.moves:
         return _grid(time=(0.02, 0.05, 0.15, 0.5, 4.0), delay=(0.0, 0.02))
     return _grid(time=(0.006, 0.008, 0.01, 0.013, 0.018, 0.03), delay=(0.0, 0.01, 0.02))
 
 
 def _mpc(**values: tuple[float, ...]) -> Method:
-    return Method(lambda robot, seed, **s: AdaptiveMpcPilot(robot, **s), lambda _: _grid(**values))
+    def make(robot: Robot, seed: int, policy: Policy | None = None, **own: Any) -> StandInSession:
+        return StandInSession(robot, planner=partial(AdaptiveMpc, **own), policy=policy)
+
+    return Method(make, lambda _: _grid(**values))
 
 
 BASELINES = {
-    "direct": Method(lambda robot, seed: Pilot(robot)),
-    "prediction": _learned(PredictionPilot, network=False, observer=False),
+    "direct": Method(lambda robot, seed: StandInSession(robot)),
+    "prediction": _learned(PredictingPlanner, network=False, observer=False),
     "observer": Method(_observer, _observer_choices),
     "twin": _learned(network=False, observer=False),
     "network": _network(history=True),

@@ -9,11 +9,11 @@ import numpy as np
 from sim2real_inverse.benchmarks.inputs import inputs_digest
 from sim2real_inverse.benchmarks.methods import FIXED_BASE_ONLY, METHODS
 from sim2real_inverse.benchmarks.paper_tasks import TASKS, PaperTask, Reacher
-from sim2real_inverse.benchmarks.rivals.adaptive_mpc import AdaptiveMpcPilot
 from sim2real_inverse.errors import unknown
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.episodes import play
 from sim2real_inverse.simulation.stand_in.gap import Gap, MotorNoise, Sensors
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 from sim2real_inverse.simulation.tasks import episode_random
 
 PAPER_METHODS = ("direct", "inverse", *FIXED_BASE_ONLY)
@@ -53,9 +53,9 @@ class PaperJob:
     def run(self) -> dict[str, Any]:
         task = TASKS[self.task](self.experts)
         gap = self._gap(task)
-        world = _World(task, gap, self._pilot(task, gap))
+        world = _World(task, gap, self._session(task, gap))
         spent, episode, ticks = 0, 0, self.samples * task.ticks_a_sample
-        while world.pilot.learns and spent < ticks:
+        while world.session.learns and spent < ticks:
             spent += world.play(False, self.seed, episode, ticks - spent, learning=True)[1]
             episode += 1
         played = [world.play(True, 0, index) for index in range(self.episodes)]
@@ -69,7 +69,7 @@ class PaperJob:
             "returns": [total for total, _ in played],
             "floor": float(np.mean(floor)),
             "falls": sum(steps < task.steps for _, steps in played),
-            "verdicts": [asdict(verdict) for verdict in world.pilot.supervisor.gate.verdicts],
+            "verdicts": [asdict(verdict) for verdict in world.session.planner.gate.verdicts],
         }
 
     def _gap(self, task: PaperTask) -> Gap:
@@ -82,29 +82,22 @@ class PaperJob:
             sensors=Sensors(position_step=0, velocity_noise=0, gyro_noise=0, odometry_noise=0),
         )
 
-    def _pilot(self, task: PaperTask, gap: Gap) -> Pilot:
-        robot = task.robot
-        if self.method == "direct":
-            return Pilot(robot, policy=task.expert())
-        if self.method == "inverse":
-            from sim2real_inverse.learning.learner import Learner
+    def _session(self, task: PaperTask, gap: Gap) -> StandInSession:
+        if self.method in ("direct", "inverse"):
+            return task.session(self.method == "inverse", self.seed)
 
-            return Pilot(robot, Learner(robot, self.seed), self.seed, task.expert())
-
-        def practice_return(pilot: Pilot) -> float:
-            world = _World(task, gap, pilot)
+        def practice_return(session: StandInSession) -> float:
+            world = _World(task, gap, session)
             return sum(world.play(False, 0, index)[0] for index in range(_PRACTICE))
 
-        choices = METHODS[self.method].choices(robot)
-        return max(
-            (AdaptiveMpcPilot(robot, policy=task, **s) for s in choices), key=practice_return
-        )
+        method = METHODS[self.method]
+        tried = (method.make(task.robot, 0, task, **own) for own in method.choices(task.robot))
+        return max(tried, key=practice_return)
 
 
 class _World:
-    def __init__(self, task: PaperTask, gap: Gap, pilot: Pilot) -> None:
-        self._task, self._plant, self.pilot = task, Plant(task.robot, gap), pilot
-        self._ticks = 0
+    def __init__(self, task: PaperTask, gap: Gap, session: StandInSession) -> None:
+        self._task, self._plant, self.session = task, Plant(task.robot, gap), session
 
     def play(
         self,
@@ -115,23 +108,20 @@ class _World:
         learning: bool = False,
     ) -> tuple[float, int]:
         """One episode's return, and its length."""
-        task, plant, pilot, robot = self._task, self._plant, self.pilot, self._task.robot
+        task, plant, robot = self._task, self._plant, self._task.robot
         goals, noise = episode_random(scoring, seed, episode)
         start, goal = task.draw(goals)
         plant.reset(noise, start)
-        pilot.learning, total = learning, 0.0
-        pilot.begin(plant.measure())
-        pilot.follow(goal, 0.0)
-        for step in range(min(task.steps, most or task.steps)):
-            before = plant.data.qpos.copy()
-            plant.step(pilot.command((self._ticks + step) * robot.dt, plant.measure()))
+        self.session.reset()
+        self.session.learning, total, before = learning, 0.0, plant.data.qpos.copy()
+        seconds = min(task.steps, most or task.steps) * robot.dt
+        for step in play(robot, plant, self.session, [(0.0, goal)], seconds):  # noqa: B007
             action = plant.data.actuator_force / robot.drives.effort
             total += task.reward(before, plant.data.qpos, action, goal)
-            if task.fallen(plant.data.qpos):
+            before = plant.data.qpos.copy()
+            if task.fallen(before):
                 break
-        pilot.end_segment()
-        self._ticks += step + round(1 / robot.dt)
-        return total, step + 1
+        return total, round(step.time / robot.dt)
 
 
 def _motionless_return(task: PaperTask, episode: int) -> float:

@@ -2,6 +2,7 @@
 
 import importlib.resources
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,20 @@ import numpy as np
 from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.benchmarks.planar import PlanarSession
+from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.errors import InputError, require_extra
-from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.policy.runtimes.loading import open_network
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 from sim2real_inverse.simulation.tasks import VelocityTask
 from sim2real_inverse.simulation.trial import WALKING
 
+# The paper's robots are scored under noise that would trip a real one, whatever the method.
+_NO_TRIPS = {"max_stray": 1e6, "max_oscillation": 1e6}
 _PLANAR_ROOT = ("rootx", "rootz", "rooty")
 
 
@@ -34,6 +38,7 @@ def _robot(name: str, joints: list[str], rate: float, passive: tuple[str, ...] =
         "joints": joints,
         "rate": rate,
         "actuation": {"mode": "effort"},
+        "safety": _NO_TRIPS,
         # The task itself is the policy; of this section only the rate is read.
         "policy": {"type": "computed_torque", "rate": rate},
         # These robots' sensors are exact, so the observer can trust a single step.
@@ -43,8 +48,10 @@ def _robot(name: str, joints: list[str], rate: float, passive: tuple[str, ...] =
         warnings.filterwarnings("ignore", ".*settotalmass")
         robot = Robot(RobotConfig.model_validate(config), passive)
     # Noise enters before the actuators clip, so cancelling it takes commands beyond their range.
-    robot.command_range = (-4 * robot.drives.effort, 4 * robot.drives.effort)
-    robot.max_correction = 3 * robot.drives.effort
+    effort = robot.drives.effort
+    robot.limits = replace(
+        robot.limits, command_range=(-4 * effort, 4 * effort), correction=3 * effort
+    )
     return robot
 
 
@@ -61,8 +68,9 @@ class PaperTask:
         """The command for an action of 1."""
         return self.robot.drives.effort
 
-    def expert(self) -> Policy:
-        return self
+    def session(self, learns: bool, seed: int) -> StandInSession:
+        """One that runs the expert."""
+        return StandInSession(self.robot, Trainer if learns else None, seed, policy=self)
 
     def reset(self, qpos: Array) -> None:
         pass
@@ -131,6 +139,9 @@ class _Runner(PaperTask):
             experts / f"{name}.onnx", 2 * self.robot.model.nv - 1, len(joints)
         )
 
+    def session(self, learns: bool, seed: int) -> StandInSession:
+        return PlanarSession(self.robot, learns, seed, self)
+
     def _expert(self, observation: Array) -> Array:
         return self._network(observation, None)[0]
 
@@ -181,9 +192,10 @@ class Humanoid(PaperTask):
             raise InputError("humanoid needs its robot file: give --humanoid")
         # As in the other tasks, exact sensors let the observer be quick.
         parts = {"observer": True, "observer_time": 0.1, "gravity_uncertainty": 3}
-        self.robot = robot = load_robot(robot_file).with_parts(**parts)
+        robot = load_robot(robot_file).with_parts(**parts)
+        self.robot = robot.with_config(safety=robot.config.safety.model_copy(update=_NO_TRIPS))
         config = robot.config.required_policy
-        if not (config.type == "network" and config.goal == "velocity" and robot.floating):
+        if not (config.type == "network" and goal_name(config) == "velocity" and robot.base.floats):
             raise InputError(f"--humanoid: {robot_file} has no network that follows a velocity")
         self.steps = round(self._SECONDS / robot.dt)
         self.ticks_a_sample = round(robot.config.rate / config.rate)
@@ -194,13 +206,13 @@ class Humanoid(PaperTask):
     def action_unit(self) -> Array:
         return np.abs(self._scale)
 
-    def expert(self) -> Policy:
-        return load_policy(self.robot)
+    def session(self, learns: bool, seed: int) -> StandInSession:
+        return StandInSession(self.robot, Trainer if learns else None, seed)
 
     def draw(self, random: Generator) -> tuple[Measurement, Any]:
         robot, qpos = self.robot, self.robot.home_qpos.copy()
         qpos[robot.qpos_index] += random.uniform(-0.01, 0.01, robot.size)
-        return Measurement(Seat(robot)(qpos), np.zeros(robot.model.nv)), WALKING
+        return Measurement(robot.base.ground.place(qpos), np.zeros(robot.model.nv)), WALKING
 
     def reward(self, before: Array, qpos: Array, action: Array, goal: Any) -> float:
         """Along its heading, since nothing tells the policy where it is."""

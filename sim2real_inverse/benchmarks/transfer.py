@@ -8,10 +8,10 @@ from sim2real_inverse.benchmarks.evaluation import LEARN_TIME, Evaluation, summa
 from sim2real_inverse.benchmarks.inputs import inputs_digest
 from sim2real_inverse.benchmarks.methods import ABLATIONS, BASELINES, FIXED_BASE_ONLY
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.lockstep import Lockstep
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.stand_in.gap import load_gap, shipped_gaps
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 
 NO_GAP = "none"
 _CHECKPOINTS = (0.0, 10.0, 30.0, 60.0)
@@ -56,9 +56,9 @@ class TransferJob:
             result["curve"] = sorted(curve.items())
         if self.method == "inverse" and self.gap in _AUDITED:
             result["accepted_errors"] = self._audit(evaluation, result["errors"])
-        if self.method == "direct" and evaluation.robot.base_moves:
-            evaluation.lockstep.learn(self.learn_time, self.seed)
-            result["learning_falls"] = sum(episode.fell for episode in evaluation.lockstep.learned)
+        if self.method == "direct" and evaluation.robot.base.moves:
+            evaluation.episodes.learn(self.learn_time, self.seed)
+            result["learning_falls"] = sum(episode.fell for episode in evaluation.episodes.learned)
         return result
 
     def _curve(self, evaluation: Evaluation) -> dict[float, float]:
@@ -66,24 +66,24 @@ class TransferJob:
         curve = {}
         for seconds in _CHECKPOINTS if self.gap != _DROP_GAP else ():
             if seconds < self.learn_time:
-                evaluation.lockstep.learn(seconds, self.seed)
-                model = evaluation.pilot.supervisor.gate.incumbent
+                evaluation.episodes.learn(seconds, self.seed)
+                model = evaluation.session.planner.gate.incumbent
                 curve[seconds] = _mean(
                     _errors(evaluation, model, min(_CURVE_EPISODES, self.episodes))
                 )
         return curve
 
     def _audit(self, evaluation: Evaluation, last_errors: list[float]) -> list[list[float]]:
-        accepted = evaluation.pilot.supervisor.gate.accepted
+        accepted = evaluation.session.planner.gate.accepted
         earlier = [_errors(evaluation, model, self.episodes) for model in accepted[:-1]]
         return [*earlier, last_errors] if accepted else []
 
 
 def _errors(evaluation: Evaluation, model: Any, episodes: int) -> list[float]:
-    pilot = Pilot(evaluation.robot)
+    session = StandInSession(evaluation.robot)
     if model is not None:
-        pilot.use(model)
-    scored = Lockstep(evaluation.robot, evaluation.gap, pilot).score(episodes)
+        session.use(model)
+    scored = Episodes(evaluation.robot, evaluation.gap, session).score(episodes)
     return summarise(evaluation.robot, scored)["errors"]
 
 
@@ -101,7 +101,7 @@ def transfer_jobs(
 ) -> list[TransferJob]:
     """By default, the shipped gaps for this kind of robot, and every method that applies."""
     robot = load_robot(robot_file)
-    kind = "quadruped/" if robot.base_moves else "arm/" if robot.effort_mode else "servo_arm/"
+    kind = "quadruped/" if robot.base.moves else "servo_" * robot.drives.hold_themselves + "arm/"
     gaps = gaps or [name for name in shipped_gaps() if name.startswith(kind)]
     size = (2, 10.0) if short else (20, LEARN_TIME)
     jobs = []
@@ -111,7 +111,7 @@ def transfer_jobs(
         Plant(robot, loaded)
         label = name if [*names.values()].count(name) == 1 else f"{name} {number}"
         inputs = inputs_digest(robot, loaded.model_dump_json().encode())
-        usual = [name for name in BASELINES if not (robot.base_moves and name in FIXED_BASE_ONLY)]
+        usual = [name for name in BASELINES if not (robot.base.moves and name in FIXED_BASE_ONLY)]
         if short or gap in (NO_GAP, _DROP_GAP):
             usual = []
         elif gap in _ABLATED:
@@ -120,7 +120,7 @@ def transfer_jobs(
             # Direct has no seed of its own, but its falls while others learn depend on theirs.
             learns = method not in ("direct", "observer", *FIXED_BASE_ONLY)
             repeats = other_seeds if learns else 1
-            if method == "inverse" or (method == "direct" and robot.base_moves):
+            if method == "inverse" or (method == "direct" and robot.base.moves):
                 repeats = seeds
             head = (robot_file.resolve(), robot.config.name, gap, method)
             jobs += [TransferJob(*head, seed, *size, label, inputs) for seed in range(repeats)]

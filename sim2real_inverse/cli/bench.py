@@ -118,18 +118,19 @@ def walk(
     """Walk straight ahead until the time is up or the robot falls."""
     from sim2real_inverse.benchmarks.walk import walk_figures
     from sim2real_inverse.robot.model import load_robot
-    from sim2real_inverse.simulation.pilot import Pilot
+    from sim2real_inverse.run_folder.store import open_model
     from sim2real_inverse.simulation.stand_in.gap import load_gap
     from sim2real_inverse.simulation.stand_in.plant import Plant
+    from sim2real_inverse.simulation.stand_in_session import StandInSession
 
     if math.isnan(speed + minutes):
         raise InputError("--speed and --minutes are numbers")
     loaded = load_robot(robot or built_in_robot("quadruped"))
-    plant, pilot = Plant(loaded, load_gap(gap)), Pilot(loaded)
+    plant, session = Plant(loaded, load_gap(gap)), StandInSession(loaded)
     if model is not None:
-        pilot.use_stored(model)
+        session.use(open_model(model, loaded))
     with progress_bar("walk", 60 * minutes) as advance:
-        result = walk_figures(loaded, plant, pilot, speed, 60 * minutes, advance)
+        result = walk_figures(loaded, plant, session, speed, 60 * minutes, advance)
     if as_json:
         print_json({"format": 1, **result})
         return

@@ -56,7 +56,7 @@ class Exploration:
         spans = random.uniform(*_HOLD_SECONDS, int(_SCHEDULE_SECONDS / _HOLD_SECONDS[0]))
         times = np.append(0.0, np.cumsum(np.maximum(spans, robot.dt)))
         times = start + np.append(times[times < _SCHEDULE_SECONDS], _SCHEDULE_SECONDS)
-        offsets = random.uniform(-scale, scale, (len(times), robot.size)) * robot.max_exploration
+        offsets = random.uniform(-scale, scale, (len(times), robot.size)) * robot.limits.exploration
         offsets[random.random(len(times)) > _SHARE_OF_TIME] = 0.0
         offsets[-1] = 0.0
         return Schedule(times, offsets)

@@ -40,9 +40,14 @@ class Metronome:
     def __init__(self, rate: float, dt: float) -> None:
         self._period = 1 / rate
         self._slack = dt / 2
+        self.restart()
+
+    def restart(self) -> None:
+        """The next tick is due, whenever it comes."""
         self._next = -np.inf
 
     def due(self, time: float) -> bool:
+        """Ask once for each tick."""
         early = self._next - time
         if self._slack < early <= self._period + self._slack:
             return False

@@ -2,6 +2,7 @@
 
 import random
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.plan import Metronome
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 
 _SECONDS = 5.0
 _SCALARS = ("time", "clock_offset", "activity", "sender", "sent")
 _PACK_SCALARS = struct.Struct(f"{len(_SCALARS)}d").pack
-_PER_JOINT = ("position", "velocity", "effort", "command", "force")
+_PER_JOINT = ("position", "velocity", "effort", "command", "force", "kp", "kd")
 
 
 class Activity(IntEnum):
@@ -31,6 +35,10 @@ class Activity(IntEnum):
 
 
 SENDING = (Activity.HOLDING, Activity.FOLLOWING, Activity.BLIND)
+
+
+TickRow = tuple[float, float, Activity, Array, Array, Array, Gains]
+"""Time, clock offset, activity, rows of position, velocity and effort, command, force, gains."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,9 @@ class Ticks:
     command: Array
     force: Array
     """The unmodelled joint forces that the command was made to cancel."""
+    kp: Array
+    kd: Array
+    """The servo gains that went with the command."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -60,7 +71,22 @@ class Ticks:
     @staticmethod
     def of(rows: Array) -> "Ticks":
         scalars = len(_SCALARS)
-        return Ticks(*rows[:, :scalars].T, *np.hsplit(rows[:, scalars:], len(_PER_JOINT)))
+        size = (rows.shape[1] - scalars) // len(_PER_JOINT)
+        per_joint = rows[:, scalars:].reshape(len(rows), len(_PER_JOINT), size)
+        return Ticks(*rows[:, :scalars].T, *per_joint.swapaxes(0, 1))
+
+    @staticmethod
+    def checked(rows: Array) -> "Ticks":
+        """As `of`, for rows from another process."""
+        ticks = Ticks.of(rows)
+        if (
+            np.isfinite(rows).sum() - np.isfinite(ticks.effort).sum()
+            < rows.size - ticks.effort.size
+        ):
+            raise InputError("it holds values that are not finite")
+        if not 0 <= ticks.activity.min() <= ticks.activity.max() < len(Activity):
+            raise InputError("it holds an unknown activity")
+        return ticks
 
 
 def column_names(joints: list[str]) -> list[str]:
@@ -87,23 +113,37 @@ class TickLog:
     def count(self) -> int:
         return int(self._count[0])
 
-    def add(
+    def add(self, *row: Any) -> None:
+        """Appends a `TickRow`."""
+        self.sent += row[2] in SENDING
+        count = int(self._count[0])
+        start = count % self._length * self._row_size
+        self._bytes[start : start + self._row_size] = self._packed(*row)
+        self._count[0] = count + 1
+
+    def preview(self, *row: Any) -> Array:
+        """A `TickRow` as it would be stored. Its command does not count as sent."""
+        return np.frombuffer(self._packed(*row))
+
+    def _packed(
         self,
         time: float,
-        clock_offset: float,
-        activity: Activity,
+        offset: float,
+        activity: int,
         state: Array,
         command: Array,
         force: Array,
-    ) -> None:
-        """`state` has a row each for position, velocity and effort."""
-        self.sent += activity in SENDING
-        count = int(self._count[0])
-        scalars = _PACK_SCALARS(time, clock_offset, activity, self._sender, self.sent)
-        start = count % self._length * self._row_size
-        row = scalars + state.tobytes() + command.tobytes() + force.tobytes()
-        self._bytes[start : start + self._row_size] = row
-        self._count[0] = count + 1
+        gains: Gains,
+    ) -> bytes:
+        scalars = _PACK_SCALARS(time, offset, activity, self._sender, self.sent)
+        return (
+            scalars
+            + state.tobytes()
+            + command.tobytes()
+            + force.tobytes()
+            + gains.kp.tobytes()
+            + gains.kd.tobytes()
+        )
 
     def last(self, rows: int | None = None) -> Array:
         """A copy, oldest first. Default: all that are kept."""
@@ -113,3 +153,23 @@ class TickLog:
         if start <= end:
             return self._ring[start:end].copy()
         return np.vstack([self._ring[start:], self._ring[:end]])
+
+
+class TickBatches:
+    """Passes a log's rows on, at the policy's rate."""
+
+    def __init__(self, robot: Robot, log: TickLog, send: Callable[[Array], None]) -> None:
+        self._log, self._send, self._published = log, send, log.count
+        self._metronome = Metronome(robot.config.required_policy.rate, robot.dt)
+        self.is_due, self.restart = self._metronome.due, self._metronome.restart
+
+    def publish(self, ahead: Array | None = None) -> None:
+        """The rows since the last batch, and any that is `ahead` of the log."""
+        waiting, self._published = self._log.count - self._published, self._log.count
+        rows = self._log.last(waiting)
+        self.publish_rows(rows if ahead is None else np.vstack([rows, ahead]))
+
+    def publish_rows(self, rows: Array) -> None:
+        """Any rows, if there are any."""
+        if len(rows):
+            self._send(rows)

@@ -6,7 +6,10 @@ import zlib
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.drivers.driver import Driver
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.schema.robot_file import RobotConfig
 
 LOW_CMD = "unitree_go/msg/LowCmd"
 LOW_STATE = "unitree_go/msg/LowState"
@@ -30,8 +33,18 @@ def checksum(words: Array) -> int:
     return int.from_bytes(mirrored.to_bytes(4, "little").translate(_MIRRORED), "big")
 
 
-class LowCmdWriter:
-    def __init__(self, motors: int) -> None:
+class UnitreeGo(Driver):
+    """A `LowState` has no stamp, and holds the IMU too."""
+
+    state_type, sends_gains = LOW_STATE, True
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.imu_type = self.imu_type if config.ros.imu else LOW_STATE
+        motors = len(self.names)
+        self._state_words = (
+            _MOTORS_AT + _STATE_WORDS * np.arange(motors) + np.array([[0], [1], [3]])
+        )
         self._words = np.zeros(_HEAD_WORDS + _SLOTS * _MOTOR_WORDS + _TAIL_WORDS, "<u4")
         self._words[0] = int.from_bytes(_HEAD, "little")
         slots = self._words[_HEAD_WORDS:-_TAIL_WORDS].reshape(_SLOTS, _MOTOR_WORDS)
@@ -40,37 +53,28 @@ class LowCmdWriter:
         values[:, :2] = _NO_POSITION, _NO_VELOCITY
         self._q, self._dq, self._torque, self._kp, self._kd = values[:motors].T
 
-    def positions(self, targets: Array, kp: Array, kd: Array) -> bytes:
-        self._q[:], self._dq[:], self._kp[:], self._kd[:] = targets, 0.0, kp, kd
-        return self._message()
-
-    def torques(self, torques: Array) -> bytes:
-        self._torque[:] = torques
-        return self._message()
-
-    def _message(self) -> bytes:
+    def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
+        if self.mode.is_servo:
+            self._q[:], self._dq[:], self._kp[:], self._kd[:] = command, 0.0, *gains
+        else:
+            self._torque[:] = command
         raw = self._words.tobytes()
         # CDR puts the first motor's mode straight after the head, where C pads.
         return (
             _PREAMBLE + raw[:22] + raw[24:26] + raw[28:] + struct.pack("<I", checksum(self._words))
         )
 
+    def read_command(self, raw: bytes) -> Array:
+        words = _words(raw, 4 * len(self._words), "LowCmd")[_HEAD_WORDS:]
+        return words[self.mode.row :: _MOTOR_WORDS][: len(self.names)].astype(float)
 
-def decode_low_cmd(raw: bytes, motors: int) -> Array:
-    """Rows of q, dq, tau, kp and kd."""
-    words = _words(raw, 4 * (_HEAD_WORDS + _SLOTS * _MOTOR_WORDS + _TAIL_WORDS), "LowCmd")
-    return words[_HEAD_WORDS:][: motors * _MOTOR_WORDS].reshape(motors, -1)[:, :5].T.astype(float)
+    def read_state(self, raw: bytes) -> tuple[float, Array]:
+        return 0.0, _words(raw, _STATE_BYTES, "LowState")[self._state_words].astype(float)
 
-
-def decode_motors(raw: bytes, slots: Array) -> Array:
-    """Rows of position, velocity and effort."""
-    words = _words(raw, _STATE_BYTES, "LowState")
-    return words[_MOTORS_AT + _STATE_WORDS * slots + np.array([[0], [1], [3]])].astype(float)
-
-
-def decode_imu(raw: bytes) -> Array:
-    """The wxyz orientation, the angular velocity and the acceleration."""
-    return _words(raw, _STATE_BYTES, "LowState")[_IMU_AT : _IMU_AT + 10].astype(float)
+    def read_imu(self, raw: bytes) -> tuple[float, Array]:
+        if self.imu_type != LOW_STATE:
+            return super().read_imu(raw)
+        return 0.0, _words(raw, _STATE_BYTES, "LowState")[_IMU_AT : _IMU_AT + 10].astype(float)
 
 
 def _words(raw: bytes, least: int, kind: str) -> Array:

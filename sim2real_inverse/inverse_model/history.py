@@ -3,7 +3,7 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.inverse_model.twin import memory_ticks
+from sim2real_inverse.inverse_model.timing import memory_ticks
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -24,8 +24,13 @@ class History:
         self._end = 0
 
     def add_state(self, time: float, qpos: Array, qvel: Array) -> None:
-        """Ticks that a slow or lossy robot skipped are filled in, under the last command."""
-        if self._end:
+        """Ticks that a slow or lossy robot skipped are filled in, under the last command.
+
+        A state at the newest one's time replaces it.
+        """
+        if self._end and time == self._time[self._end - 1]:
+            self._end -= 1
+        elif self._end:
             last = self._rows[self._end - 1].copy()
             skipped = round((time - last[0]) / self._dt) - 1
             if not -1 <= skipped < self._kept:

@@ -2,26 +2,25 @@
 
 from dataclasses import dataclass, field
 
+from sim2real_inverse.inverse_model.prior_network import Prior
 from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
-    Weights,
 )
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 
 
 @dataclass(frozen=True)
 class InverseModel:
     version: int
-    physics: Physics
-    """The twin."""
-    uncertainty: Physics | None = None
+    twin: Twin
+    uncertainty: Twin | None = None
     """One standard deviation of each of the twin's values."""
     network: ResidualNetwork | None = None
     trusted: bool = False
     """True for a model that needs no probation, having passed it before."""
     training: dict[str, float] = field(default_factory=dict)
     """Figures from training, for people and for the explorer."""
-    prior: Weights | None = None
-    """The network that infers a twin as the robot runs. `physics` is then the simulator's own."""
+    prior: Prior | None = None
+    """With one, `twin` is the simulator's own."""
     gap: str | None = None
     """The digest of the stand-in's gap, if it was learned from a stand-in."""

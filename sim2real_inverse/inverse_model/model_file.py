@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ import safetensors.numpy
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.prior_network import check_prior
+from sim2real_inverse.inverse_model.prior_network import Prior, check_prior
 from sim2real_inverse.inverse_model.residual_network import (
     HISTORY_SECONDS,
     ResidualNetwork,
     motion_features,
 )
-from sim2real_inverse.inverse_model.twin import COMMAND_MEMORY, Physics, spare_inertia
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY, find_term, spare_inertia
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.provenance import (
     Record,
@@ -33,6 +34,10 @@ from sim2real_inverse.robot.provenance import (
 
 _FORMAT = 1
 _KEY = "sim2real_inverse"
+# The first release's files do not list their terms. A prior's outputs are in this order.
+_FIRST_TERMS = (
+    "delay lag strength friction damping armature gravity added_mass added_moment added_inertia"
+)
 
 
 class OutdatedModelError(InputError):
@@ -40,23 +45,25 @@ class OutdatedModelError(InputError):
 
 
 def to_bytes(model: InverseModel, robot: Robot) -> bytes:
-    tensors = _physics_tensors("twin", model.physics)
+    tensors = _twin_tensors("twin", model.twin)
     if model.uncertainty is not None:
-        tensors |= _physics_tensors("uncertainty", model.uncertainty)
+        tensors |= _twin_tensors("uncertainty", model.uncertainty)
     if model.network is not None:
         tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
-    tensors |= {f"prior.{name}": value for name, value in (model.prior or {}).items()}
+    if model.prior is not None:
+        tensors |= {f"prior.{name}": value for name, value in model.prior.weights.items()}
     metadata = {
         "format": _FORMAT,
         "version": model.version,
         "trusted": model.trusted,
-        "robot": _identity(robot),
+        "robot": _identity(robot) | gains(robot),
         "actuators_only": not robot.has_model,
         "policy": _describe_policy(robot),
         "policy_files": None if model.prior is None else policy_digest(robot.config),
         "simulator": _simulator(model, robot),
+        "terms": list(model.twin.values if model.prior is None else model.prior.terms),
         "gap": model.gap,
-        "bodies": [robot.model.body(int(body)).name for body in model.physics.bodies],
+        "bodies": [robot.model.body(int(body)).name for body in model.twin.bodies],
         "training": model.training,
     }
     contiguous = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
@@ -75,20 +82,23 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
         if not all(np.isfinite(value).all() for value in tensors.values()):
             raise InputError("the model holds values that are not finite")
         weights = _section("network", tensors)
-        has_uncertainty = bool(_section("uncertainty", tensors))
+        prior, terms = _section("prior", tensors), metadata.get("terms") or _FIRST_TERMS.split()
+        is_fitted = bool(_section("uncertainty", tensors))
         model = InverseModel(
             version=int(metadata["version"]),
-            physics=_read_physics("twin", tensors),
-            uncertainty=_read_physics("uncertainty", tensors) if has_uncertainty else None,
+            twin=_read_twin("twin", tensors, terms),
+            uncertainty=_read_twin("uncertainty", tensors, terms) if is_fitted else None,
             network=ResidualNetwork(weights) if weights else None,
             trusted=is_accepted or bool(metadata["trusted"]),
             training={name: float(value) for name, value in metadata["training"].items()},
-            prior=_section("prior", tensors) or None,
+            prior=Prior(prior, tuple(terms)) if prior else None,
             gap=metadata.get("gap"),
         )
         if robot.has_model and not metadata["actuators_only"]:
             _check_simulator(metadata.get("simulator"), model, robot)
-        if model.prior is not None and not _has_same_policy(metadata, robot):
+        # A twin holds under any gains and any policy, but it has not been tried under these.
+        has_other_gains = any(metadata["robot"][key] != own for key, own in gains(robot).items())
+        if has_other_gains or (model.prior is not None and not _has_same_policy(metadata, robot)):
             model = replace(model, trusted=False)
         if metadata["actuators_only"] and robot.has_model:
             model, metadata["bodies"] = _timing_alone(model, robot), []
@@ -127,18 +137,18 @@ def _on_bodies(model: InverseModel, names: list[str], robot: Robot) -> InverseMo
     own = [robot.model.body(body).name for body in range(robot.model.nbody)]
     if not set(names) <= set(own):
         raise InputError(f"the model was made for another robot, with the bodies {names}")
-    stored = zip(names, model.physics.bodies, strict=True)
+    stored = zip(names, model.twin.bodies, strict=True)
     bodies = np.array([own.index(name) if name else body for name, body in stored], dtype=np.int64)
     if [own[body] for body in bodies] != names:
         raise InputError("the model was made for another robot, whose bodies have no names")
     spread = model.uncertainty and replace(model.uncertainty, bodies=bodies)
-    return replace(model, physics=replace(model.physics, bodies=bodies), uncertainty=spread)
+    return replace(model, twin=replace(model.twin, bodies=bodies), uncertainty=spread)
 
 
 def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
     """What was learned with no robot model stands in for gravity and inertia too, which this robot
     would then count twice."""
-    twin = replace(Physics.of_source(robot, []), delay=model.physics.delay, lag=model.physics.lag)
+    twin = Twin.of_source(robot, []).changed(delay=model.twin.delay, lag=model.twin.lag)
     return InverseModel(model.version, twin, training={"seconds": model.training["seconds"]})
 
 
@@ -150,7 +160,6 @@ def _identity(robot: Robot) -> dict[str, Any]:
         "rate": robot.config.rate,
         "mode": robot.config.actuation.mode,
         "gravity_compensated": robot.config.actuation.gravity_compensated,
-        **gains(robot),
     }
 
 
@@ -176,8 +185,7 @@ def _check_identity(metadata: dict[str, Any], robot: Robot) -> None:
     if metadata["format"] != _FORMAT:
         raise InputError(f"the model has format {metadata['format']}; this release reads {_FORMAT}")
     for key, own in _identity(robot).items():
-        has_no_gains = key in ("kp", "kd") and metadata["actuators_only"]
-        if metadata["robot"][key] != own and not has_no_gains:
+        if metadata["robot"][key] != own:
             raise InputError(
                 f"the model was made for another robot: its {key} is {metadata['robot'][key]},"
                 f" and this robot's is {own}"
@@ -199,18 +207,17 @@ def _check_simulator(stored: Record | None, model: InverseModel, robot: Robot) -
 
 
 def _check_usable(model: InverseModel, robot: Robot) -> None:
-    physics = model.physics
-    source = Physics.of_source(robot, physics.bodies.tolist())
-    for item in fields(Physics):
-        if np.shape(getattr(physics, item.name)) != np.shape(getattr(source, item.name)):
-            raise ValueError(f"{item.name} has the wrong shape")
-    masses = robot.model.body_mass[physics.bodies] + physics.added_mass
-    times = np.array([physics.delay, physics.lag])
-    inertias = spare_inertia(robot, physics.bodies) + physics.added_inertia
-    amounts = np.r_[physics.friction, physics.damping, physics.armature, inertias]
+    twin = model.twin
+    for name, values in twin.values.items():
+        if np.shape(values) != np.shape(find_term(name).nominal(robot, twin.bodies)):
+            raise ValueError(f"{name} has the wrong shape")
+    masses = robot.model.body_mass[twin.bodies] + twin.added_mass
+    times = np.array([twin.delay, twin.lag])
+    inertias = spare_inertia(robot, twin.bodies) + twin.added_inertia
+    amounts = np.r_[twin.friction, twin.damping, twin.armature, inertias]
     if (
         model.version < 1
-        or np.r_[physics.strength, masses].min() <= 0
+        or np.r_[twin.strength, masses].min() <= 0
         or min(*amounts, *times) < 0
         or times.sum() > COMMAND_MEMORY
     ):
@@ -221,20 +228,19 @@ def _check_usable(model: InverseModel, robot: Robot) -> None:
         if force.shape != still.shape or not np.isfinite(force).all():
             raise ValueError("the network does not fit the robot")
     if model.prior is not None:
-        values = sum(np.size(getattr(source, f.name)) for f in fields(Physics)) - len(
-            physics.bodies
-        )
-        check_prior(model.prior, robot, values)
+        values = sum(np.size(model.twin.values[name]) for name in model.prior.terms)
+        check_prior(model.prior.weights, robot, values)
 
 
-def _physics_tensors(prefix: str, physics: Physics) -> dict[str, Array]:
-    return {f"{prefix}.{f.name}": np.atleast_1d(getattr(physics, f.name)) for f in fields(Physics)}
+def _twin_tensors(prefix: str, twin: Twin) -> dict[str, Array]:
+    parts = {**twin.values, "bodies": twin.bodies}
+    return {f"{prefix}.{name}": np.atleast_1d(values) for name, values in parts.items()}
 
 
-def _read_physics(prefix: str, tensors: dict[str, Array]) -> Physics:
-    values: dict[str, Any] = _section(prefix, tensors)
-    values.update(delay=values["delay"].item(), lag=values["lag"].item())
-    return Physics(**values)
+def _read_twin(prefix: str, tensors: dict[str, Array], terms: list[str]) -> Twin:
+    stored = _section(prefix, tensors)
+    twin = Twin({name: stored[name] for name in terms}, stored["bodies"])
+    return twin.changed(delay=twin.delay.item(), lag=twin.lag.item())
 
 
 def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:

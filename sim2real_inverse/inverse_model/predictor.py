@@ -7,26 +7,27 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.history import History, last_rows
-from sim2real_inverse.inverse_model.timing import lead_ticks
-from sim2real_inverse.inverse_model.twin import Physics, command_response
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.timing import command_response, lead_ticks
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 
 _LOOK_BACK = 0.004
 
 
 class Predictor:
-    def __init__(self, robot: Robot, physics: Physics, overdriven: bool = True) -> None:
-        self._robot = robot
-        self.model = physics.build(robot)
+    def __init__(self, robot: Robot, twin: Twin, overdriven: bool = True) -> None:
+        self._robot, self._twin = robot, twin
+        self.model = twin.build(robot)
         self.data = mujoco.MjData(self.model)
-        self.lead = lead_ticks(robot, physics, overdriven)
+        self.lead = lead_ticks(robot, twin, overdriven)
         self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
-        self._seat = Seat(robot, self.model)
+        self._ground = robot.base.ground_in(self.model)
         self._source = Dynamics(robot)
-        self._gain = robot.drives.gain * physics.strength
-        self._response = command_response(physics.delay, physics.lag, robot.dt)
+        self._gain = robot.drives.gain * twin.strength
+        self._response = command_response(twin.delay, twin.lag, robot.dt)
 
     def predict(self, history: History, disturbance: Array) -> tuple[Array, Array]:
         """The state in which a command sent now will find the robot."""
@@ -39,7 +40,7 @@ class Predictor:
         # Starting a little in the past lets samples on both sides average out velocity noise.
         back = min(self._look_back, (len(recent) - 1) // 2)
         qvel = recent.qvel[-1 - 2 * back :].mean(axis=0)
-        if self._robot.floating:  # Impacts are too sharp to average the legs' velocities.
+        if self._robot.base.floats:  # Impacts are too sharp to average the legs' velocities.
             qvel[6:] = recent.qvel[-1 - back, 6:]
         forces = last_rows(history.forces[:-1], self.lead + back)
         for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance):
@@ -59,8 +60,15 @@ class Predictor:
         acting = windows @ self._response + disturbance / self._gain
         applied = np.zeros((len(forces), self.model.nv))
         applied[:, robot.dof_index] = forces + self._source.compensation(qpos[robot.qpos_index])
-        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._seat(qpos), qvel, 0.0
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
         control, force = data.ctrl, data.qfrc_applied
         for control[:], force[:] in zip(acting, applied, strict=True):
+            if self._twin.added_terms:
+                force[robot.dof_index] -= self._added_torque()
             mujoco.mj_step(self.model, data, robot.substeps)
             yield
+
+    def _added_torque(self) -> Array:
+        data, dofs = self.data, self._robot.dof_index
+        q, dq, ddq = data.qpos[self._robot.qpos_index], data.qvel[dofs], data.qacc_warmstart[dofs]
+        return self._twin.torque(Motion(q, dq, ddq, slip_direction(dq)), self._twin.added_terms)

@@ -5,13 +5,12 @@ estimate sharpens as windows come in, and there is no recurrent state to drift.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.residual_network import Weights
-from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
@@ -27,12 +26,20 @@ _SUMMARY = 5
 _LARGEST_INPUT = 8.0
 
 
+class Prior(NamedTuple):
+    """A network that infers a twin as the robot runs."""
+
+    weights: Weights
+    terms: tuple[str, ...]
+    """The twin's terms that its outputs are, in order."""
+
+
 class WindowReader:
     """The network's inputs: a row for each joint, and one for the whole robot."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._source = robot, Dynamics(robot)
-        self._frame = BaseFrame(robot, None) if robot.floating else None
+        self._frames = [robot.base.frame()] * robot.base.floats
         width = max(1, round(_BIN / robot.dt))
         ages = np.rint(np.arange(_COMMAND_BINS)[::-1] * _BIN / robot.dt).astype(int)
         self.ticks = int(ages[0]) + width + 1
@@ -48,16 +55,13 @@ class WindowReader:
         speed, acceleration = (before + after) / 2, (after - before) / (half * _BIN)
         needed = self._source.inverse(qpos, speed, acceleration)[robot.dof_index]
         q, dofs = qpos[robot.qpos_index], robot.dof_index
-        drive = robot.torque_of(self._bins @ window.command[:-1], q, 0 * q)
+        drive = robot.drives.torque_of(self._bins @ window.command[:-1], q, 0 * q)
         given = drive[-_MOTION_BINS:].mean(axis=0) + self._source.compensation(q)
         summary = [q - robot.home, speed[dofs], acceleration[dofs], needed, given - needed]
         own = np.vstack([*summary, np.diff(drive, axis=0), np.diff(qvel[:, dofs], axis=0)]).T
         shared = [own[:, :_SUMMARY].ravel()]
-        if self._frame is not None:
-            shared += [
-                *self._frame.measure(qpos, speed),
-                *self._frame.measure(qpos, acceleration)[:2],
-            ]
+        for frame in self._frames:
+            shared += [*frame.measure(qpos, speed), *frame.measure(qpos, acceleration)[:2]]
         return own, np.concatenate(shared)
 
 
@@ -104,9 +108,11 @@ def estimate(weights: Weights, code: Array, windows: int) -> Array:
 
 
 def check_prior(weights: Weights, robot: Robot, values: int) -> None:
+    """Raises unless it runs on this robot, and gives that many values."""
     read = WindowReader(robot)
-    rows = (np.zeros(1), robot.home_qpos, np.zeros(robot.model.nv), robot.home)
-    still = Recording(*(np.tile(row, (read.ticks, 1)) for row in rows))
+    still = Recording.of(
+        [(0.0, robot.home_qpos, np.zeros(robot.model.nv), robot.home)] * read.ticks
+    )
     answer = estimate(weights, code_of(weights, *read(still)), 1)
     if answer.shape != (values,) or not np.isfinite(answer).all():
         raise ValueError("the prior does not fit the robot")

@@ -1,23 +1,38 @@
-"""How the inverse model deals with a twin's delay and lag."""
+"""A drive's delay and lag, and how the inverse model deals with them."""
 
-from sim2real_inverse.inverse_model.twin import Physics
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.robot.drives import Drives
 from sim2real_inverse.robot.model import Robot
 
-# Overdriving a servo's target shortens its lag by this factor. Torque commands are not
-# overdriven, since that would multiply their chatter.
-_SERVO_OVERDRIVE = 3.0
+
+def memory_ticks(dt: float) -> int:
+    """How many past commands may still be acting."""
+    return max(3, round(COMMAND_MEMORY / dt))
 
 
-def remaining_lag(robot: Robot, physics: Physics) -> float:
-    """The lag that is left after the controller has overdriven the command."""
-    return physics.lag if robot.effort_mode else physics.lag / _SERVO_OVERDRIVE
+def lag_step(lag: float, dt: float) -> float:
+    """How far a first-order lag moves towards its input in a tick. Its mean delay is `lag`."""
+    return dt / (lag + dt)
 
 
-def lead_ticks(robot: Robot, physics: Physics, overdriven: bool = True) -> int:
+def command_response(delay: float, lag: float, dt: float) -> Array:
+    """Weights over past commands, oldest first, that give the command now acting on the drive."""
+    ages = np.arange(memory_ticks(dt))
+    delayed = np.maximum(0.0, 1 - np.abs(ages - delay / dt))
+    weights = np.convolve(delayed, (1 - lag_step(lag, dt)) ** ages)[: len(ages)]
+    return np.ascontiguousarray(weights[::-1] / weights.sum())
+
+
+def remaining_lag(drives: Drives, twin: Twin) -> float:
+    """The lag that is left after the controller has overdriven the command, s."""
+    return twin.lag / min(mode.overdrive for mode in drives.modes)
+
+
+def lead_ticks(robot: Robot, twin: Twin, overdriven: bool = True) -> int:
     """Ticks from sending a command to its effect."""
-    lag = remaining_lag(robot, physics) if overdriven else physics.lag
-    return round((physics.delay + lag) / robot.dt)
-
-
-def observer_time(robot: Robot) -> float:
-    return robot.config.inverse_model.observer_time or (4.0 if robot.base_moves else 0.02)
+    lag = remaining_lag(robot.drives, twin) if overdriven else twin.lag
+    return round((twin.delay + lag) / robot.dt)

@@ -1,13 +1,12 @@
 """The torques that the twin needs to move as the source simulator does."""
 
-from dataclasses import replace
-
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.contact_load import ContactLoad
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
@@ -23,27 +22,25 @@ def slip_direction(velocity: Array, acceleration: Array | float = 0.0) -> Array:
 class TwinInverse:
     """Works on the difference between twin and source, so the source's contacts stay valid."""
 
-    def __init__(self, robot: Robot, physics: Physics) -> None:
-        source = Physics.of_source(robot)
-        bodies_only = replace(physics, damping=source.damping, armature=source.armature)
-        self._twin = Dynamics(robot, bodies_only.build(robot))
+    def __init__(self, robot: Robot, twin: Twin) -> None:
+        self._twin, self._nominal = twin, Twin.of_source(robot)
+        bodies_only = twin.changed(damping=self._nominal.damping, armature=self._nominal.armature)
+        self._bodies = Dynamics(robot, bodies_only.build(robot))
         self._source = Dynamics(robot)
         self._contacts = ContactLoad(robot)
-        self._armature = physics.armature - source.armature
-        self._damping = physics.damping - source.damping
-        self._friction = physics.friction - source.friction
 
     def body_load(self, qpos: Array, qvel: Array, stepped: mujoco.MjData) -> Array:
         """Extra torque for the twin's masses, given the source just stepped from this state."""
         qacc = stepped.qacc
-        extra = self._twin.inverse(qpos, qvel, qacc) - self._source.inverse(qpos, qvel, qacc)
+        extra = self._bodies.inverse(qpos, qvel, qacc) - self._source.inverse(qpos, qvel, qacc)
         support = self._contacts.support(self._source.model, stepped)
         return self._contacts.joint_torques(extra, support)
 
-    def joint_load(self, velocity: Array, acceleration: Array) -> Array:
-        """Extra torque for the twin's armature, damping and friction."""
-        return (
-            self._armature * acceleration
-            + self._damping * velocity
-            + self._friction * slip_direction(velocity, acceleration)
+    def joint_load(self, q: Array, dq: Array, ddq: Array) -> Array:
+        """Extra torque for the twin's joint terms, such as friction."""
+        motion, twin, nominal = (
+            Motion(q, dq, ddq, slip_direction(dq, ddq)),
+            self._twin,
+            self._nominal,
         )
+        return twin.torque(motion, twin.joint_terms) - nominal.torque(motion, nominal.joint_terms)

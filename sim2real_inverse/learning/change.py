@@ -1,7 +1,7 @@
 """Noticing that the robot itself has changed, as when it drops a payload."""
 
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
@@ -18,7 +18,7 @@ class ChangeDetector:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._suspected: Physics | None = None
+        self._suspected: Twin | None = None
 
     def parts_since_change(self, model: InverseModel | None, new: Equations) -> int:
         """How many of the latest parts, `new` included, show a changed robot."""
@@ -26,14 +26,14 @@ class ChangeDetector:
         if model is None or len(new) * sample_interval(robot) < _LEAST_SECONDS:
             return 0
         usual = model.training["misfit"]
-        surprise = misfit(robot, new, model.physics, model.network)
+        surprise = misfit(robot, new, model.twin, model.network)
         if surprise < _SURPRISING * usual:
             return 0
         if suspected is not None:
             foretold = misfit(robot, new, suspected, model.network)
             if foretold < min(surprise / _SURPRISING, _SURPRISING * usual):
                 return 2
-        refit = fit_twin(robot, new, network_forces(new, model.network), model.physics).physics
+        refit = fit_twin(robot, new, network_forces(new, model.network), model.twin).twin
         if _UNMISTAKABLE * misfit(robot, new, refit, model.network) < surprise:
             return 1
         self._suspected = refit

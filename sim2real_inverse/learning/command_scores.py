@@ -5,7 +5,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import (
     WINDOW,
     EquationBuilder,
@@ -18,7 +18,7 @@ from sim2real_inverse.robot.recording import Recording
 
 
 def command_error(robot: Robot, model: InverseModel, recordings: list[Recording]) -> float:
-    robot = robot.with_payload_bodies(model.physics.bodies.tolist())
+    robot = robot.with_payload_bodies(model.twin.bodies.tolist())
     motion, commands, _ = _examples(robot, _windows(model)[-1], recordings, _lead(model))
     return rms(_needed_command(robot, motion, model) - commands)
 
@@ -31,10 +31,10 @@ def command_errors(
     for window in dict.fromkeys(_windows(model)):
         seen, seen_commands, _ = _examples(robot, window, training, lead)
         motion, commands, baseline = _examples(robot, window, test, lead)
-        if robot.effort_mode and robot.has_model:
-            baseline = _needed_command(robot, motion, InverseModel(0, Physics.of_source(robot)))
-        elif robot.effort_mode:
-            baseline = seen_commands.mean(axis=0)
+        torque = seen_commands.mean(axis=0)
+        if robot.has_model:
+            torque = _needed_command(robot, motion, InverseModel(0, Twin.of_source(robot)))
+        baseline = robot.drives.choose(baseline, torque)
         weights = np.linalg.lstsq(_linear_inputs(seen), seen_commands, rcond=1e-8)[0]
         naive.append(rms(baseline - commands))
         linear.append(rms(_linear_inputs(motion) @ weights - commands))
@@ -49,7 +49,7 @@ def _windows(model: InverseModel) -> tuple[float, float]:
 
 
 def _lead(model: InverseModel) -> float:
-    return model.physics.delay + model.physics.lag
+    return model.twin.delay + model.twin.lag
 
 
 def _examples(
@@ -70,11 +70,11 @@ def _examples(
 
 def _needed_command(robot: Robot, motion: Equations, model: InverseModel) -> Array:
     idle = np.zeros_like(motion.q)
-    lacking = force_error(robot, motion, model.physics, idle)
+    lacking = force_error(robot, motion, model.twin, idle)
     lacking[:, robot.dof_index] -= network_forces(motion, model.network)
-    if robot.base_moves:
+    if robot.base.moves:
         lacking -= _contact_forces(robot, motion, lacking)
-    return lacking[:, robot.dof_index] / (robot.drives.gain * model.physics.strength)
+    return lacking[:, robot.dof_index] / (motion.drives(robot).gain * model.twin.strength)
 
 
 def _contact_forces(robot: Robot, motion: Equations, force: Array) -> Array:

@@ -11,7 +11,6 @@ from sim2real_inverse.control.planning.probe import HORIZON, Reading
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.inverse_model.model import InverseModel
 
-REPLACED = "replaced by a newer model"
 _TURN = 0.6
 _SETTLING = BLEND_TIME + 0.05
 _LEAST_PAIRS = 3
@@ -33,6 +32,8 @@ class Verdict:
     time: float = 0.0
     ratio: float | None = None
     """The candidate's deviation over the incumbent's."""
+    superseded: bool = False
+    """It was passed over for a newer model, which says nothing of its own worth."""
 
 
 @dataclass
@@ -60,7 +61,8 @@ class Gate:
             return
         self._newest = model.version
         if self.candidate is not None:
-            self._decide(False, REPLACED)
+            self._decide(False, "replaced by a newer model")
+            self.verdicts[-1] = replace(self.verdicts[-1], superseded=True)
         if model.trusted:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:

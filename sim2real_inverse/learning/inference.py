@@ -11,7 +11,7 @@ from sim2real_inverse.inverse_model import prior_network as network
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.predictor import Predictor
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.robot.model import Robot
@@ -36,7 +36,7 @@ class Belief(NamedTuple):
     next_twin: int = 1
     own_error: float = 0.0
     source_error: float = 0.0
-    twin: Physics | None = None
+    twin: Twin | None = None
     """None unless the inferred twins replay the robot's motion better than the simulator does.
     So a robot that has no gap, or one that the prior cannot read, gets no correction."""
 
@@ -44,10 +44,12 @@ class Belief(NamedTuple):
 class Inference:
     def __init__(self, robot: Robot, model: InverseModel) -> None:
         assert model.prior is not None
-        self._robot, self._weights = robot, model.prior
+        self._robot, self._weights = robot, model.prior.weights
         self._read = network.WindowReader(robot)
-        self._parameters = TwinParameters(robot.with_payload_bodies(model.physics.bodies.tolist()))
-        self._source = Predictor(robot, model.physics)
+        self._parameters = TwinParameters(
+            robot.with_payload_bodies(model.twin.bodies.tolist()), model.prior.terms
+        )
+        self._source = Predictor(robot, model.twin)
         self.version = model.version
         self.believe(Belief())
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
@@ -48,7 +48,7 @@ class Learner:
 
     @property
     def megabytes(self) -> float:
-        recorded = sum(array.nbytes for part in self._recordings for array in vars(part).values())
+        recorded = sum(array.nbytes for part in self._recordings for array in part.arrays)
         return 1e-6 * recorded + sum(part.megabytes for part in self._data)
 
     def due(self, on_probation: bool = False) -> bool:
@@ -95,7 +95,7 @@ class Learner:
 
     def _carry_on_from(self, incumbent: InverseModel) -> None:
         """A model that was trained elsewhere, or before a restart, is the start of learning."""
-        bodies = tuple(sorted({*self._recipe.bodies, *incumbent.physics.bodies.tolist()}))
+        bodies = tuple(sorted({*self._recipe.bodies, *incumbent.twin.bodies.tolist()}))
         is_foreign = self._latest is None and not self.changes
         if set(bodies) != set(self._recipe.bodies) or is_foreign:
             self._use(Recipe(bodies, incumbent.training.get("window", self._recipe.window)))
@@ -108,8 +108,8 @@ class Learner:
             return
         self._recipe_wait = 3 * self.seconds
         robot, newest = self._robot, self._recordings[-2:]
-        plain = replay_error(robot, Physics.of_source(robot), newest)
-        if replay_error(robot, self._latest.physics, newest) > _POORLY_EXPLAINED * plain:
+        plain = replay_error(robot, Twin.of_source(robot), newest)
+        if replay_error(robot, self._latest.twin, newest) > _POORLY_EXPLAINED * plain:
             recipe = choose_recipe(robot, self._recordings, self._recipe, _RECIPE_GAIN)
             if recipe != self._recipe:
                 self._use(recipe)
@@ -125,11 +125,11 @@ class Learner:
         candidate, held_out = self.fit()
         to_beat = candidate.training["source_misfit"]
         if incumbent is not None:
-            to_beat = misfit(self._robot, held_out, incumbent.physics, incumbent.network)
+            to_beat = misfit(self._robot, held_out, incumbent.twin, incumbent.network)
         # The equations assume smooth motion between ticks. A replay assumes nothing.
-        robot, source = self._robot, Physics.of_source(self._robot)
+        robot, source = self._robot, Twin.of_source(self._robot)
         replayed = [
-            replay_error(robot, p, [self._recordings[-1]]) for p in (candidate.physics, source)
+            replay_error(robot, p, [self._recordings[-1]]) for p in (candidate.twin, source)
         ]
         doubtful = replayed[0] > _POORLY_EXPLAINED * replayed[1]
         doubtful |= incumbent is None and self._last_version >= _FAILURES_BEFORE_DOUBT

@@ -4,7 +4,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.inverse_model.predictor import Predictor
-from sim2real_inverse.inverse_model.twin import Physics, memory_ticks
+from sim2real_inverse.inverse_model.timing import memory_ticks
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -17,7 +18,7 @@ def replay(robot: Robot, predictor: Predictor, recording: Recording) -> Array:
     twin. Unless servos hold a fixed base, it starts afresh from the log every 0.1 s."""
     nothing = np.zeros(robot.size)
     ticks, replayed = len(recording) - 1, []
-    if robot.effort_mode or robot.base_moves:
+    if robot.base.moves or not robot.drives.hold_themselves:
         ticks = min(ticks, max(1, round(_SHORT_REPLAY / robot.dt)))
     for start in range(0, len(recording) - ticks, ticks):
         commands = recording.command[max(0, start - memory_ticks(robot.dt)) : start + ticks]
@@ -27,14 +28,15 @@ def replay(robot: Robot, predictor: Predictor, recording: Recording) -> Array:
     return np.array(replayed)[:, robot.qpos_index]
 
 
-def replay_errors(robot: Robot, physics: Physics, recordings: list[Recording]) -> Array:
+def replay_errors(robot: Robot, twin: Twin, recordings: list[Recording]) -> Array:
     """A row a tick, a column a joint."""
-    predictor, errors = Predictor(robot, physics), []
+    usual, errors = Predictor(robot, twin), []
     for recording in recordings:
+        predictor = Predictor(robot.with_gains(recording.gains), twin) if recording.gains else usual
         replayed = replay(robot, predictor, recording)
         errors.append(replayed - recording.qpos[1:][: len(replayed), robot.qpos_index])
     return np.concatenate(errors)
 
 
-def replay_error(robot: Robot, physics: Physics, recordings: list[Recording]) -> float:
-    return rms(replay_errors(robot, physics, recordings))
+def replay_error(robot: Robot, twin: Twin, recordings: list[Recording]) -> float:
+    return rms(replay_errors(robot, twin, recordings))

@@ -36,6 +36,11 @@ class Cursor:
         seconds, nanoseconds = struct.unpack_from(self._order + "iI", self._raw, self._take(8, 4))
         return float(seconds + 1e-9 * nanoseconds)
 
+    def past_header(self) -> "Cursor":
+        """Steps over a stamp and a frame."""
+        self.time(), self.text()
+        return self
+
     def octets(self) -> bytes:
         start = self._take(self.count(), 1)
         return bytes(self._raw[start : self.offset])

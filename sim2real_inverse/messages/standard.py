@@ -20,6 +20,7 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+STRING = "std_msgs/msg/String"
 TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST, TWIST_STAMPED, POSE_STAMPED)
 _MOST_NAMES = 1000
 
@@ -27,26 +28,6 @@ _MOST_NAMES = 1000
 def stamp_of(raw: bytes) -> float:
     """Of any message that begins with a header."""
     return Cursor(raw).time()
-
-
-class JointSample(NamedTuple):
-    """Rows in the reader's order of joints. What the message lacks is NaN."""
-
-    stamp: float
-    values: Array
-    """Position, velocity and effort."""
-
-    @property
-    def position(self) -> Array:
-        return self.values[0]
-
-    @property
-    def velocity(self) -> Array:
-        return self.values[1]
-
-    @property
-    def effort(self) -> Array:
-        return self.values[2]
 
 
 class JointStateReader:
@@ -58,11 +39,12 @@ class JointStateReader:
         self.names: list[str] = []
         """All that have been seen."""
 
-    def __call__(self, raw: bytes) -> JointSample:
+    def __call__(self, raw: bytes) -> tuple[float, Array]:
+        """The stamp; and rows of position, velocity and effort, with NaN for what it lacks."""
         stamp, values, absent = self._layouts.read(raw)
         if absent is not None:
             values += absent
-        return JointSample(stamp, values)
+        return stamp, values
 
     def _parse(self, cursor: Cursor) -> tuple[Array, Array | None]:
         cursor.text()
@@ -81,7 +63,7 @@ class JointStateReader:
 def encode_joint_state(
     stamp: float,
     names: list[str],
-    position: Array | None,
+    position: Array | None = None,
     velocity: Array | None = None,
     effort: Array | None = None,
 ) -> bytes:

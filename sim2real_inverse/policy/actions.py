@@ -19,12 +19,9 @@ class ActionMap:
         self.size = len(driven)
 
         def values(key: str, default: Array | float) -> Array:
-            given = getattr(action, key)
-            if given is None:
-                return np.zeros(len(driven)) + default
-            return per_joint(given, driven, f"policy.action.{key}")
+            return per_joint(getattr(action, key), driven, f"policy.action.{key}", default)
 
-        self._idle = np.zeros(robot.size) if robot.effort_mode else robot.home
+        self._idle = robot.drives.choose(robot.home, 0.0)
         self.scale, self._offset = values("scale", 1.0), values("offset", self._idle[self._driven])
         clip = action.clip or np.inf
         self.bounds = values("lower", -clip), values("upper", clip)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.trajectory import Trajectory, Waypoints
+from sim2real_inverse.policy.trajectory import Spline, Trajectory
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import ComputedTorqueConfig
@@ -14,24 +14,26 @@ class ComputedTorque:
     """Tracks a trajectory with the simulator's dynamics, so it is only as good as they are."""
 
     def __init__(self, robot: Robot, config: ComputedTorqueConfig) -> None:
-        if robot.base_moves:
+        if robot.base.moves:
             raise InputError("policy: computed_torque needs a fixed base")
         self._robot = robot
         self._dynamics = Dynamics(robot)
         self._kp = robot.per_joint(config.kp, "policy.kp")
         self._kd = robot.per_joint(config.kd, "policy.kd")
         self._friction = robot.model.dof_frictionloss[robot.dof_index]
-        self._continuous = robot.hinges & np.isinf(robot.lower) & np.isinf(robot.upper)
+        self._continuous = (
+            robot.hinges & np.isinf(robot.limits.lower) & np.isinf(robot.limits.upper)
+        )
         self._half_period = 0.5 / config.rate
-        self.memory = Trajectory.holding(robot.home)
+        self.memory = Spline.holding(robot.home)
 
     def reset(self, qpos: Array) -> None:
-        self.memory = Trajectory.holding(qpos[self._robot.qpos_index])
+        self.memory = Spline.holding(qpos[self._robot.qpos_index])
 
-    def follow(self, goal: Waypoints, now: float) -> None:
+    def follow(self, goal: Trajectory, now: float) -> None:
         self.memory = self.memory.replaced_by(goal, self._robot.joints, now, self._continuous)
 
-    def take_goal(self, memory: Trajectory) -> None:
+    def take_goal(self, memory: Spline) -> None:
         self.memory = memory
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
@@ -42,4 +44,6 @@ class ComputedTorque:
         # The command is held for a whole period, so aim at the middle of it.
         middle = q + self._half_period * dq
         torque = self._dynamics.joint_inverse(middle, dq + self._half_period * wanted, wanted)
-        return robot.command_for(torque + self._friction * np.tanh(velocity / 0.01), middle, dq)
+        return robot.drives.command_for(
+            torque + self._friction * np.tanh(velocity / 0.01), middle, dq
+        )

@@ -1,37 +1,140 @@
-"""The messages that carry a policy's goals."""
+"""The kinds of goal that a policy follows: what each is, and the message that carries it."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, finite_numbers
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
+from sim2real_inverse.messages.standard import JointPath
+from sim2real_inverse.policy.observation_terms import term_kind
+from sim2real_inverse.policy.trajectory import Trajectory, checked
+from sim2real_inverse.schema.policy import PolicyConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
 
+Goal = Trajectory | Array
+_UNIT_TOLERANCE = 0.01  # Of a quaternion's length, which is often typed with three digits.
+_KINDS: dict[str, type["GoalKind"]] = {}
 
-class GoalFormat:
-    """A goal is a forward, sideways and turning velocity, or a position and a wxyz quaternion."""
+
+class GoalKind(ABC):
+    """A subclass registers itself under the name that it is declared with."""
+
+    name: ClassVar[str]
+    lapses = False
+    """Whether it is sent steadily, and counts as `resting` once that stops."""
+    resting: Array | None = None
+    """The goal until one comes. With none, the robot holds its pose meanwhile."""
+    example: Array = np.zeros(3)
+    """One to try a policy with."""
+    topic: str
+    type: str
+
+    def __init_subclass__(cls, name: str) -> None:
+        cls.name, _KINDS[name] = name, cls
 
     def __init__(self, config: RobotConfig) -> None:
-        ros, self.kind = config.ros, config.required_policy.goal
-        self.topic, self.type = {
-            "trajectory": (ros.trajectory, standard.TRAJECTORY),
-            "pose": (ros.pose_goal, standard.POSE_STAMPED),
-        }.get(self.kind, (ros.velocity_command, ros.velocity_type.replace("/", "/msg/")))
+        self._config = config
+
+    @abstractmethod
+    def check(self, goal: Any) -> Goal:
+        """The goal as the policy takes it. Raises `InputError` for one that is impossible."""
+
+    @abstractmethod
+    def encode(self, stamp: float, goal: Any) -> bytes:
+        """A message of the kind's `type`."""
+
+    @abstractmethod
+    def decode(self, raw: bytes) -> Goal:
+        """The goal in such a message, checked."""
+
+
+class _Trajectory(GoalKind, name="trajectory"):
+    type = standard.TRAJECTORY
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.topic = config.ros.trajectory
+
+    def check(self, goal: Any) -> Goal:
+        if not isinstance(goal, Trajectory):
+            raise InputError("this policy follows a Trajectory")
+        return checked(goal, self._config.joints)
+
+    def encode(self, stamp: float, goal: Trajectory) -> bytes:
+        knots = (goal.positions, goal.velocities, goal.accelerations)
+        joints = list(goal.joints or self._config.joints)
+        return standard.encode_path(JointPath(goal.stamp or 0.0, "", joints, goal.times, *knots))
+
+    def decode(self, raw: bytes) -> Goal:
+        path = standard.decode_path(raw)
+        if path.positions is None and len(path.times):
+            raise InputError("every point needs positions")
+        positions = np.empty(0) if path.positions is None else path.positions
+        knots = (positions, path.velocities, path.accelerations)
+        return self.check(
+            Trajectory(path.times, *knots, joints=path.joints, stamp=path.stamp or None)
+        )
+
+
+class _Pose(GoalKind, name="pose"):
+    type = standard.POSE_STAMPED
+    example = np.array([0, 0, 0, 1.0, 0, 0, 0])
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.topic = config.ros.pose_goal
+
+    def check(self, goal: Any) -> Goal:
+        pose = finite_numbers(goal, 7, "a pose goal, as a position and a wxyz quaternion,")
+        if abs(np.linalg.norm(pose[3:]) - 1) > _UNIT_TOLERANCE:
+            raise InputError("the orientation is not a unit quaternion")
+        return pose
+
+    def encode(self, stamp: float, goal: Array) -> bytes:
+        return Builder().time(stamp).text("").fixed(goal[[0, 1, 2, 4, 5, 6, 3]]).done()
+
+    def decode(self, raw: bytes) -> Goal:
+        return self.check(Cursor(raw).past_header().floats(7)[[0, 1, 2, 6, 3, 4, 5]])
+
+
+class _Velocity(GoalKind, name="velocity"):
+    lapses, resting = True, np.zeros(3)
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.topic = config.ros.velocity_command
+        self.type = config.ros.velocity_type.replace("/", "/msg/")
+
+    def check(self, goal: Any) -> Goal:
+        return finite_numbers(goal, 3, "a velocity command, as forward, sideways and turning,")
 
     def encode(self, stamp: float, goal: Array) -> bytes:
         builder = Builder() if self.type == standard.TWIST else Builder().time(stamp).text("")
-        if self.kind == "pose":
-            return builder.fixed(goal[[0, 1, 2, 4, 5, 6, 3]]).done()
         return builder.fixed(np.r_[goal[:2], 0, 0, 0, goal[2]]).done()
 
-    def decode(self, raw: bytes) -> Array:
-        cursor, is_pose = Cursor(raw), self.kind == "pose"
-        if self.type != standard.TWIST:
-            cursor.time(), cursor.text()
-        goal = cursor.floats(7)[[0, 1, 2, 6, 3, 4, 5]] if is_pose else cursor.floats(6)[[0, 1, 5]]
-        if not np.isfinite(goal).all():
-            raise InputError(f"the {self.kind} is not finite")
-        if is_pose and abs(np.linalg.norm(goal[3:]) - 1) > 0.01:
-            raise InputError("the orientation is not a unit quaternion")
-        return goal
+    def decode(self, raw: bytes) -> Goal:
+        cursor = Cursor(raw) if self.type == standard.TWIST else Cursor(raw).past_header()
+        return self.check(cursor.floats(6)[[0, 1, 5]])
+
+
+class _NoGoal(_Velocity, name="none"):
+    """A policy's own Python terms may still read a velocity command."""
+
+
+def goal_name(policy: PolicyConfig) -> str:
+    """The kind of goal that a policy declares, or that its observation terms read."""
+    if policy.type != "network":
+        return policy.goal
+    read = {term.name: goal for term in policy.observations if (goal := term_kind(term).goal)}
+    if len(set(read.values())) > 1:
+        raise InputError(f"policy.observations: a policy observes {' or '.join(read)}, not both")
+    return next(iter(read.values()), "none")
+
+
+def goal_kind(config: RobotConfig) -> GoalKind:
+    """That of the robot file's policy."""
+    return _KINDS[goal_name(config.required_policy)](config)

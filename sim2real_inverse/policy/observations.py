@@ -1,6 +1,5 @@
 """The observation that a network policy was trained on."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +7,11 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.entry_point import UserFunction
+from sim2real_inverse.policy.observation_terms import term_kind
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import HistoryConfig, NetworkConfig, ObservationTerm
 
-BASE_TERMS = ("base_linear_velocity", "base_angular_velocity", "projected_gravity")
 _NO_HISTORY = HistoryConfig(length=1, order="newest_first", layout="by_frame")
 
 
@@ -34,7 +33,8 @@ class Seen(NamedTuple):
 
 class _Term:
     def __init__(self, robot: Robot, config: NetworkConfig, term: ObservationTerm) -> None:
-        if term.name in BASE_TERMS and not robot.floating:
+        self._kind = term_kind(term)
+        if self._kind.needs_imu and not robot.base.floats:
             raise InputError(f"policy.observations: {term.name} needs a floating base")
         self._term = term
         self._joints = joint_indices(robot, term.joints or config.joints, "policy.observations")
@@ -42,18 +42,9 @@ class _Term:
         self.usual_offset = robot.home[self._joints] if term.name == "joint_position" else [0.0]
 
     def __call__(self, state: PolicyState, memory: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
-        return self._function(state, memory) if self._function else (self._read(state), memory)
-
-    def _read(self, state: PolicyState) -> Array:
-        term = self._term
-        if term.name in ("joint_position", "joint_velocity"):
-            return getattr(state, term.name)[self._joints]
-        if term.name in ("velocity_command", "pose_goal"):
-            return state.goal[[0, 1, 2, 4, 5, 6, 3]] if term.quaternion == "xyzw" else state.goal
-        if term.period is not None:
-            angle = math.tau * state.time / term.period
-            return np.array([math.sin(angle), math.cos(angle)])
-        return getattr(state, term.name) if term.value is None else np.array(term.value)
+        if self._function:
+            return self._function(state, memory)
+        return self._kind.read(state, self._term, self._joints), memory
 
 
 class Observation:

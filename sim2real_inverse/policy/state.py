@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 
 import mujoco
-import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot
 
 
@@ -36,16 +34,13 @@ class PolicyState:
 class StateReader:
     def __init__(self, robot: Robot, base_site: str | None, rate: float) -> None:
         self._robot, self._period = robot, 1 / rate
-        self._frame = BaseFrame(robot, base_site) if robot.floating else None
-        self._level = np.zeros(3), np.zeros(3), np.array([0.0, 0.0, -1.0])
+        self._frame = robot.base.frame(base_site)
 
     def __call__(
         self, step: int, qpos: Array, qvel: Array, goal: Array, last_action: Array
     ) -> PolicyState:
         robot = self._robot
-        linear, angular, down = (
-            self._level if self._frame is None else self._frame.measure(qpos, qvel)
-        )
+        linear, angular, down = self._frame.measure(qpos, qvel)
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
         return PolicyState(
             step * self._period,

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, PythonConfig
-
-_HOLD_GAINS = (100.0, 20.0)
 
 
 class Memory(NamedTuple):
@@ -27,9 +26,9 @@ class SteppedPolicy:
     def __init__(self, robot: Robot, config: NetworkConfig | PythonConfig, actions: int) -> None:
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)
-        goal = None if config.goal == "pose" else np.zeros(3)
-        self._range = robot.config.limits.velocity_command if config.goal == "velocity" else None
-        self.memory = self._at_rest = Memory(goal, robot.home, 0, np.zeros(actions), None)
+        self._kind = kind = goal_kind(robot.config.changed(policy=config))
+        self._range = robot.config.limits.velocity_command if kind.name == "velocity" else None
+        self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, np.zeros(actions), None)
 
     def reset(self, qpos: Array) -> None:
         self.memory = self._at_rest._replace(waiting_at=qpos[self._robot.qpos_index])
@@ -59,14 +58,10 @@ class SteppedPolicy:
 
     def _state_at_home(self) -> PolicyState:
         robot, rest = self._robot, self._at_rest
-        goal = np.array([0, 0, 0, 1.0, 0, 0, 0]) if rest.goal is None else rest.goal
+        goal = self._kind.example
         return self._read(1, robot.home_qpos, np.zeros(robot.model.nv), goal, rest.last_action)
 
     def _hold(self, qpos: Array, qvel: Array) -> Array:
         robot, pose = self._robot, self.memory.waiting_at
-        if not robot.effort_mode:
-            return pose
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
-        return self._dynamics.joint_inverse(
-            q, dq, _HOLD_GAINS[0] * (pose - q) - _HOLD_GAINS[1] * dq
-        )
+        return robot.drives.choose(pose, self._dynamics.holding(pose, q, dq))

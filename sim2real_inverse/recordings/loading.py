@@ -1,18 +1,23 @@
 """From whatever people have recorded to recordings at the control rate."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.aligning.align import Aligned, align
 from sim2real_inverse.recordings.decoding.bag_reader import read_bag
 from sim2real_inverse.recordings.decoding.table_reader import read_table
 from sim2real_inverse.recordings.storage.files import find_bags, is_table
-from sim2real_inverse.recordings.streams import COMMAND, POSITION
+from sim2real_inverse.recordings.streams import COMMAND, POSITION, Log
 from sim2real_inverse.recordings.writing.segments import is_segment
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import join_adjacent
+from sim2real_inverse.robot.recording import Recording, join_adjacent
 from sim2real_inverse.schema.log import LogConfig
 
 
@@ -55,5 +60,26 @@ def load_bag(bag: Path, robot: Robot) -> Aligned:
         aligned = align(log, robot, config)
     except InputError as error:
         raise InputError(explained(error)) from None
+    if log.gains:
+        parts = [part for whole in aligned.recordings for part in _by_gains(whole, log, robot)]
+        # With no stiffness a target means nothing, and the robot is on its way to the floor.
+        aligned.recordings = [part for part in parts if not part.gains or part.gains.kp.all()]
+        if len(aligned.recordings) < len(parts):
+            aligned.notes.append("stretches under damping alone were left out")
+            aligned.why_empty = aligned.why_empty or "it holds damping alone" * (
+                not aligned.recordings
+            )
     aligned.why_empty = aligned.why_empty and explained(aligned.why_empty)
     return aligned
+
+
+def _by_gains(whole: Recording, log: Log, robot: Robot) -> Iterator[Recording]:
+    """Cut wherever the gains changed."""
+    usual, times = robot.drives.gains, [time for time, _ in log.gains]
+    table = np.array([usual, *(gains for _, gains in log.gains)])
+    rows = table[np.searchsorted(times, whole.time + robot.dt / 2)]
+    edges = [0, *(np.flatnonzero(np.diff(rows, axis=0).any(axis=(1, 2))) + 1), len(whole)]
+    for start, end in itertools.pairwise(edges):
+        gains = None if np.array_equal(rows[start], usual) else Gains(*rows[start])
+        if end - start > 1:
+            yield replace(whole[start:end], gains=gains)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.log import SignalConfig
@@ -20,6 +21,9 @@ BASE_SIGNALS = {
     ACCELERATION: "xyz",
 }
 OPTIONAL = (VELOCITY, ACCELERATION)
+GAINS_TOPIC = "/sim2real/gains"
+"""In a run's bags, `JointState`s with `kp` as the position and `kd` as the velocity. Each stands
+until the next. Before the first, the gains are those of the segment's origin."""
 MOST_VALUES = 500_000_000
 
 
@@ -41,12 +45,14 @@ class Log:
     problems: list[str]
     holds: str
     """What was found, for an error to list."""
+    gains: list[tuple[float, Gains]] = field(default_factory=list)
+    """When the servo gains changed, and to what."""
 
 
 def signals_of(robot: Robot) -> dict[str, list[str]]:
     """The labels of each signal's values."""
-    base = {key: list(parts) for key, parts in BASE_SIGNALS.items()} if robot.floating else {}
-    if robot.estimates_velocity and robot.config.log.linear_velocity is None:
+    base = {key: list(parts) for key, parts in BASE_SIGNALS.items()} if robot.base.floats else {}
+    if robot.base.estimates_velocity and robot.config.log.linear_velocity is None:
         del base["linear_velocity"]
     return dict.fromkeys((POSITION, VELOCITY, COMMAND), robot.joints) | base
 

@@ -1,145 +1,106 @@
-"""Each joint's drive, read from a model and the robot file, and written as an actuator."""
+"""Each joint's drive: what its command means, and the torque that it gives."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError
-from sim2real_inverse.schema.fields import per_joint
-from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.robot.calibration import EFFORT, POSITION
 
-ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-"""These transmissions differ only on ball and free joints."""
-NOMINAL_GAIN = "sim2real_inverse/gain/"
-"""Before a joint's name: an exported twin's custom numeric, with its gain at full strength."""
 
-_AFFINE = int(mujoco.mjtBias.mjBIAS_AFFINE)
-_ROUNDING = 1e-4  # Relative, of a limit that was copied from the model into a robot file.
+class Gains(NamedTuple):
+    """Each joint's servo: its stiffness, Nm/rad, and its damping, Nm s/rad."""
+
+    kp: Array
+    kd: Array
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A kind of drive."""
+
+    name: str
+    """As in the robot file, and as the field of a `JointState` that holds its commands."""
+    unit: str
+    row: int
+    """Its commands' place among position, velocity and effort."""
+    is_servo: bool
+    """Whether it closes a loop of its own, and so holds its joint under a constant command."""
+    overdrive: float
+    """The factor by which commands are exaggerated to shorten the drive's lag."""
+
+
+MODES = {
+    mode.name: mode
+    for mode in (
+        # Overdriving a torque would multiply its chatter.
+        Mode("effort", "Nm", EFFORT, is_servo=False, overdrive=1.0),
+        Mode("position", "rad", POSITION, is_servo=True, overdrive=3.0),
+    )
+}
 
 
 @dataclass(frozen=True)
 class Drives:
     """Each joint's torque is `gain * command - kp * q - kd * dq`, within `torque_range`."""
 
-    gain: Array
+    modes: tuple[Mode, ...]
     kp: Array
     kd: Array
     torque_range: Array
     """A row of the least, and a row of the most."""
 
     @cached_property
+    def servos(self) -> Array:
+        """For each joint, whether its command is a target and not a torque."""
+        return np.array([mode.is_servo for mode in self.modes])
+
+    @cached_property
+    def hold_themselves(self) -> bool:
+        """Whether the robot stays put when commands stop. Under a constant torque it does not."""
+        return bool(self.servos.all())
+
+    @cached_property
+    def gain(self) -> Array:
+        """Torque for each unit of command."""
+        return self.choose(self.kp, 1.0)
+
+    @cached_property
+    def gains(self) -> Gains:
+        """The servos' usual gains, which are zero where a joint takes torques."""
+        return Gains(self.kp, self.kd)
+
+    @cached_property
     def effort(self) -> Array:
         """The largest torque, in either direction."""
         return np.abs(self.torque_range).max(axis=0)
 
+    @property
+    def mode(self) -> Mode:
+        """The one that all joints share, for a message or a label that has room for only one."""
+        (mode,) = set(self.modes)
+        return mode
 
-def steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
-    """A saturated servo loses its implicit damping, and would fling a wrist that has no rotor
-    inertia to and fro. Such a joint gets the inertia that implicit damping stands for."""
-    dofs = model.jnt_dofadr[model.actuator_trnid[:, 0]]
-    lacking = drives.kd * model.opt.timestep - 1 / model.dof_invweight0[dofs]
-    added = np.where(np.isfinite(drives.effort), np.maximum(lacking, 0.0), 0.0)
-    if added.any():
-        model.dof_armature[dofs] += added
-        mujoco.mj_setConst(model, mujoco.MjData(model))
+    def choose(self, target: Array | float, torque: Array | float) -> Array:
+        """For each joint, the value for a drive that takes a `target` or a `torque`."""
+        return np.where(self.servos, target, torque)
 
+    def with_gains(self, gains: Gains) -> "Drives":
+        """The same drives, under other servo gains."""
+        return replace(self, kp=gains.kp, kd=gains.kd)
 
-def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
-    joints, actuation = config.joints, config.actuation
-    kp, kd, least, most = np.array([own_drive(model, joint) for joint in joints]).T
-    torques = np.array([least, most])
-    caps = {"actuation.max_effort": actuation.max_effort, "limits.effort": config.limits.effort}
-    if given := [per_joint(cap, joints, key) for key, cap in caps.items() if cap is not None]:
-        cap = np.min(given, axis=0)
-        # A lower limit for one direction must not raise the model's for the other.
-        is_raised = cap > np.maximum(-least, most) * (1 + _ROUNDING)
-        torques = np.where(is_raised, [-cap, cap], np.clip(torques, -cap, cap))
-    if actuation.mode == "effort":
-        if config.model is not None and not np.isfinite(torques).all():
-            unbounded = joints[int(np.argmax(most - least))]
-            raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(np.ones(len(joints)), 0 * kp, 0 * kd, torques)
-    if actuation.kp is not None and actuation.kd is not None:
-        kp = per_joint(actuation.kp, joints, "actuation.kp")
-        kd = per_joint(actuation.kd, joints, "actuation.kd")
-    if (kp <= 0).any():
-        raise InputError(
-            "actuation.kp and actuation.kd are needed: the model has no position actuator on "
-            + joints[int(np.argmin(kp))]
-        )
-    return Drives(kp, kp, kd, torques)
+    def command_for(self, torque: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:
+        """The command under which drives of this `strength` give `torque` at a state."""
+        return self.servos * q + (torque + self.kd * dq) / (self.gain * strength)
 
+    def torque_of(self, command: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:
+        """The inverse of `command_for`, before the drives saturate."""
+        return (command - self.servos * q) * (self.gain * strength) - self.kd * dq
 
-def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, float]:
-    """The stiffness, damping, and least and most torque that the model itself gives a joint."""
-    joint = model.joint(name).id
-    kp, kd, ranges = 0.0, 0.0, [(-math.inf, math.inf)]
-    if model.jnt_actfrclimited[joint]:
-        ranges.append(model.jnt_actfrcrange[joint])
-    for actuator in _actuators_on(model, name):
-        gear = actuator.gear[0]
-        if actuator.biastype[0] == _AFFINE:
-            kp -= actuator.biasprm[1] * gear**2
-            kd -= actuator.biasprm[2] * gear**2
-        elif actuator.gainprm[0]:
-            ranges.append(_input_range(actuator) * actuator.gainprm[0] * gear)
-        if actuator.forcelimited[0]:
-            ranges.append(actuator.forcerange * gear)
-    least, most = max(map(min, ranges)), min(map(max, ranges))
-    if not least < most:
-        raise InputError(f"model: the torque limits of {name} leave it no room")
-    return kp, kd, least, most
-
-
-def target_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
-    """The positions that the model's own servo on a joint can be sent to."""
-    for actuator in _actuators_on(model, name):
-        is_servo = actuator.biastype[0] == _AFFINE and actuator.biasprm[1] and actuator.gainprm[0]
-        if is_servo and np.isfinite(inputs := _input_range(actuator)).any():
-            force = inputs * actuator.gainprm[0] + actuator.biasprm[0]
-            ends = force / -(actuator.biasprm[1] * actuator.gear[0])
-            return float(ends.min()), float(ends.max())
-    return -math.inf, math.inf
-
-
-def _input_range(actuator: Any) -> Array:
-    """Of what its gain multiplies. An integrator's `ctrlrange` bounds only the rate of that."""
-    ends = np.array([-math.inf, math.inf])
-    if actuator.ctrllimited[0] and actuator.dyntype[0] != int(mujoco.mjtDyn.mjDYN_INTEGRATOR):
-        ends = actuator.ctrlrange
-    return np.clip(ends, *actuator.actrange) if actuator.actlimited[0] else ends
-
-
-def _actuators_on(model: mujoco.MjModel, name: str) -> list[Any]:
-    on_joint = np.isin(model.actuator_trntype, [int(kind) for kind in ON_A_JOINT])
-    own = on_joint & (model.actuator_trnid[:, 0] == model.joint(name).id)
-    return [model.actuator(int(i)) for i in np.flatnonzero(own) if model.actuator_gear[i, 0]]
-
-
-def add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
-    for index, joint in enumerate(joints):
-        actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-        set_drive(actuator, drives, index)
-    # Explicit integration of a stiff servo's damping is unstable at control rates.
-    if drives.kd.any() and spec.option.integrator == mujoco.mjtIntegrator.mjINT_EULER:
-        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-
-
-def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
-    # Every field is set, since a new actuator inherits the model's defaults.
-    actuator.set_to_motor()
-    actuator.gear[0] = 1.0
-    actuator.inheritrange = 0
-    actuator.ctrllimited = actuator.actlimited = False
-    actuator.actrange = [0.0, 0.0]
-    actuator.gainprm[0] = drives.gain[index]
-    actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-    actuator.biasprm[:3] = 0.0, -drives.kp[index], -drives.kd[index]
-    actuator.forcelimited = bool(np.isfinite(drives.effort[index]))
-    if actuator.forcelimited:
-        actuator.forcerange = drives.torque_range[:, index]
+    def write(self, model: mujoco.MjModel) -> None:
+        """Sets these gains in a model that has one actuator a joint, in order."""
+        model.actuator_gainprm[:, 0] = self.gain
+        model.actuator_biasprm[:, 1], model.actuator_biasprm[:, 2] = -self.kp, -self.kd

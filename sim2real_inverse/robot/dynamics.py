@@ -6,6 +6,9 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 
+# Critically damped at 10 rad/s, which stays stable under 20 ms of delay.
+HOLD_STIFFNESS, HOLD_DAMPING = 100.0, 20.0  # 1/s^2, 1/s
+
 
 class Dynamics:
     """Evaluates `model`, by default the robot's source simulator, on data of its own."""
@@ -44,6 +47,14 @@ class Dynamics:
     def gravity(self, q: Array) -> Array:
         """The joint torques that hold a pose."""
         return self.joint_inverse(q, self._nothing, self._nothing)
+
+    def weight(self, q: Array) -> Array:
+        """The torque command that holds a pose: `gravity`, less what the robot adds itself."""
+        return self.gravity(q) - self.compensation(q)
+
+    def holding(self, pose: Array, q: Array, dq: Array, more: Array | float = 0.0) -> Array:
+        """The torques that bring a state to rest at `pose`, with `more` acceleration beside."""
+        return self.joint_inverse(q, dq, HOLD_STIFFNESS * (pose - q) - HOLD_DAMPING * dq + more)
 
     def compensation(self, q: Array) -> Array:
         """The torque that the robot adds to each command by itself."""

@@ -1,46 +1,50 @@
-"""Standing a floating base on the floor, since no sensor gives its height."""
-
-import math
+"""The ground under a base. No sensor gives a floating base's height, so its feet do."""
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.model import Robot
 
-_FAR = 100.0
-_TOUCHING = 0.03
+_FAR = 100.0  # m, beyond any distance from a foot to the floor
+_TOUCHING = 0.03  # m above the lowest foot, within which another counts as standing
 
 
-class Seat:
-    """Lowers the base until the feet sink into the soft floor as far as its weight sinks them."""
+class Ground:
+    """None, as under a mounted robot."""
 
-    def __init__(self, robot: Robot, model: mujoco.MjModel | None = None) -> None:
-        self._model = robot.model if model is None else model
-        self._data = mujoco.MjData(self._model)
-        self._feet: list[int] = []
-        if robot.floating and robot.has_contacts:
-            self.floor, self._feet = _floor_and_feet(self._model, robot.base_body)
-            self._ranks = np.arange(1, len(self._feet) + 1)
-            self._total_sink = self._sink_at_rest(robot.home_qpos)
+    floor = -1
+    """The floor's geom, where there is one."""
 
-    def __call__(self, qpos: Array) -> Array:
-        """A copy of `qpos`, at the height that its feet imply."""
-        seated = qpos.copy()
-        if self._feet:
-            clearances = np.sort(self._clearances(qpos))
-            # With the lowest k feet down, sharing the total sink, the drop is each of these.
-            drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
-            seated[:3] = self._data.qpos[:3]
-            seated[2] -= drops.min()
-        return seated
+    def place(self, qpos: Array) -> Array:
+        """A copy of `qpos`, with the base where the ground puts it."""
+        return qpos.copy()
 
     def standing_on(self, qpos: Array) -> list[int]:
-        """The geoms that are on the floor in this pose."""
-        clearances = self._clearances(qpos) if self._feet else np.zeros(1)
-        down = np.flatnonzero(clearances < clearances.min() + _TOUCHING)
-        return [self._feet[index] for index in down] if self._feet else []
+        """The geoms that are on the ground in this pose."""
+        return []
+
+
+class LevelFloor(Ground):
+    """Lowers the base until the feet sink into the soft floor as far as its weight sinks them."""
+
+    def __init__(self, model: mujoco.MjModel, base: int, home: Array) -> None:
+        self._model, self._data = model, mujoco.MjData(model)
+        self.floor, self._feet = _floor_and_feet(model, base)
+        self._ranks = np.arange(1, len(self._feet) + 1)
+        self._total_sink = self._sink_at_rest(home)
+
+    def place(self, qpos: Array) -> Array:
+        placed, clearances = qpos.copy(), np.sort(self._clearances(qpos))
+        # With the lowest k feet down, sharing the total sink, the drop is each of these.
+        drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
+        placed[:3] = self._data.qpos[:3]
+        placed[2] -= drops.min()
+        return placed
+
+    def standing_on(self, qpos: Array) -> list[int]:
+        clearances = self._clearances(qpos)
+        return [self._feet[i] for i in np.flatnonzero(clearances < clearances.min() + _TOUCHING)]
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data
@@ -76,8 +80,3 @@ def _floor_and_feet(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
     if not own:
         raise InputError("model: no geom of the robot collides with the floor")
     return floor, own
-
-
-def tilt(qpos: Array) -> float:
-    """The angle between a floating base's up axis and the vertical, rad."""
-    return math.acos(max(1 - 2 * float(qpos[4] ** 2 + qpos[5] ** 2), -1.0))

@@ -5,28 +5,33 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.ground import Seat
-from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.ground import Ground
 
 # A foot this far above the lowest, m, counts 1/e as much.
 _CLEARANCE = 0.008
 # A foot that disagrees with the estimate by this much, m/s, is lifting, landing or slipping.
 _DISAGREEMENT = 0.15
-_SMOOTHING = 0.02
-_LONGEST_GAP = 0.1
+_SMOOTHING = 0.02  # s, long enough to span a foot's landing
+_LONGEST_GAP = 0.1  # s, after which the last estimate says nothing
 
 
-class LegOdometry:
+class Odometry:
+    """For a base whose velocity is measured, or that has none."""
+
+    def fill(self, times: Array, qpos: Array, qvel: Array) -> None:
+        """Writes the base's linear velocity into each row of `qvel`, where it is not there yet."""
+
+
+class LegOdometry(Odometry):
     """The feet that are lowest and stillest are taken to be on the floor, and not to move."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._model, self._data = robot.model, mujoco.MjData(robot.model)
-        self._seat = Seat(robot)
-        self._feet = self._seat.standing_on(robot.home_qpos)
+    def __init__(self, model: mujoco.MjModel, base: int, ground: Ground, home: Array) -> None:
+        self._model, self._data, self._ground = model, mujoco.MjData(model), ground
+        self._feet = ground.standing_on(home)
         if not self._feet:
             raise InputError("ros.odometry is needed: the base floats, and has no feet on a floor")
         self._bodies = self._model.geom_bodyid[self._feet]
-        self._root = robot.base_body
+        self._root = base
         self._time = -np.inf
         self._velocity = np.zeros(3)
         self.contacts = np.ones(len(self._feet))
@@ -47,7 +52,6 @@ class LegOdometry:
         return self._velocity
 
     def fill(self, times: Array, qpos: Array, qvel: Array) -> None:
-        """Writes the estimate into each row of `qvel`."""
         for row, time in enumerate(times.tolist()):
             qvel[row, :3] = self(time, qpos[row], qvel[row])
 
@@ -61,16 +65,10 @@ class LegOdometry:
         mujoco.mj_comVel(model, data)
         ends = np.empty((len(self._feet), 6))
         for foot, row in zip(self._feet, ends, strict=True):
-            mujoco.mj_geomDistance(model, data, self._seat.floor, foot, 100.0, row)
+            mujoco.mj_geomDistance(model, data, self._ground.floor, foot, 100.0, row)
         lever, twist = ends[:, 3:] - data.subtree_com[self._root], data.cvel[self._bodies]
         # np.cross costs more than all the rest.
         turning = (
             twist[:, [1, 2, 0]] * lever[:, [2, 0, 1]] - twist[:, [2, 0, 1]] * lever[:, [1, 2, 0]]
         )
         return ends[:, 5], -(twist[:, 3:] + turning)
-
-
-def check_base_sensors(robot: Robot) -> None:
-    """A floating base needs an IMU, and odometry or feet."""
-    if robot.config.ros.imu_topic and robot.estimates_velocity:
-        LegOdometry(robot)

@@ -85,7 +85,7 @@ def physics(robot: Robot) -> Record:
 def command_limits(robot: Robot) -> Record:
     ranges = {
         "torque range": robot.drives.torque_range,
-        "command range": np.array(robot.command_range),
+        "command range": np.array(robot.limits.command_range),
     }
     return _plain({name: np.clip(ends, -1e10, 1e10) for name, ends in ranges.items()})
 

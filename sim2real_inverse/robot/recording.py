@@ -1,11 +1,12 @@
 """What a robot measured and was told, tick by tick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rotations import rotated
 
@@ -24,12 +25,26 @@ class Recording:
     qpos: Array
     qvel: Array
     command: Array
+    gains: Gains | None = None
+    """The servo gains that went with the commands, where they were not the robot file's."""
+
+    @staticmethod
+    def of(rows: Iterable[tuple[float, Array, Array, Array]]) -> "Recording":
+        """From a time, `qpos`, `qvel` and a command for each tick."""
+        time, qpos, qvel, command = map(np.array, zip(*rows, strict=True))
+        return Recording(time, qpos, qvel, command)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """All that has a row a tick."""
+        return self.time, self.qpos, self.qvel, self.command
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> "Recording":
-        return Recording(self.time[rows], self.qpos[rows], self.qvel[rows], self.command[rows])
+        time, qpos, qvel, command = (array[rows] for array in self.arrays)
+        return Recording(time, qpos, qvel, command, self.gains)
 
 
 def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
@@ -40,17 +55,18 @@ def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
         if (
             last is not None
             and abs(recording.time[0] - last.time[-1] - dt) < dt / 2
+            and np.array_equal(recording.gains or (), last.gains or ())
             and np.abs(recording.qpos[0] - last.qpos[-1]).max() < _SEAM
         ):
             runs[-1].append(recording)
         else:
             runs.append([recording])
-    return [
-        Recording(*map(np.concatenate, zip(*(vars(part).values() for part in run), strict=True)))
-        if len(run) > 1
-        else run[0]
-        for run in runs
-    ]
+    return [_joined(run) if len(run) > 1 else run[0] for run in runs]
+
+
+def _joined(parts: list[Recording]) -> Recording:
+    time, qpos, qvel, command = map(np.concatenate, zip(*(p.arrays for p in parts), strict=True))
+    return Recording(time, qpos, qvel, command, parts[0].gains)
 
 
 def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[Array, Array]:

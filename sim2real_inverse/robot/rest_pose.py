@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 
 _HEIGHT_LEFT = 0.45
@@ -16,12 +15,12 @@ def rest_pose(robot: Robot) -> Array:
     """The robot file's, or else `home` with the feet drawn straight up under the base."""
     given = robot.config.safety.rest_pose
     if given is not None:
-        return np.clip(given, robot.lower, robot.upper)
-    model, data, seat = robot.model, mujoco.MjData(robot.model), Seat(robot)
-    feet = seat.standing_on(robot.home_qpos)
+        return np.clip(given, robot.limits.lower, robot.limits.upper)
+    model, data, ground = robot.model, mujoco.MjData(robot.model), robot.base.ground
+    feet = ground.standing_on(robot.home_qpos)
     if not feet:
         return robot.home
-    data.qpos[:] = seat(robot.home_qpos)
+    data.qpos[:] = ground.place(robot.home_qpos)
     mujoco.mj_kinematics(model, data)
     start = data.geom_xpos[feet].copy()
     lift = np.array([0, 0, (1 - _HEIGHT_LEFT) * data.qpos[2]])
@@ -34,6 +33,6 @@ def rest_pose(robot: Robot) -> Array:
         slope = jacobian[:, :, robot.dof_index].reshape(-1, robot.size)
         error = (start + share * lift - data.geom_xpos[feet]).ravel()
         pose += np.linalg.solve(slope.T @ slope + _DAMPING * np.eye(robot.size), slope.T @ error)
-        data.qpos[robot.qpos_index] = pose = np.clip(pose, robot.lower, robot.upper)
+        data.qpos[robot.qpos_index] = pose = np.clip(pose, robot.limits.lower, robot.limits.upper)
         mujoco.mj_kinematics(model, data)
     return pose

@@ -1,5 +1,7 @@
 """Quaternions on many rows at once. SciPy's would add 0.4 s to the start of every node."""
 
+import math
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -15,3 +17,8 @@ def rotated(wxyz: Array, vectors: Array) -> Array:
 def up_axis(wxyz: Array) -> Array:
     """The world's, in the frame that each quaternion describes."""
     return rotated(wxyz * [1, -1, -1, -1], np.array([0.0, 0.0, 1.0]))
+
+
+def tilt(wxyz: Array) -> float:
+    """The angle between one frame's up axis and the vertical, rad."""
+    return math.acos(max(1 - 2 * float(wxyz[1] ** 2 + wxyz[2] ** 2), -1.0))

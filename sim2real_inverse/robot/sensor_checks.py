@@ -12,6 +12,7 @@ from sim2real_inverse.robot.rotations import rotated, up_axis
 
 ORIENTATION_WINDOW = 1.0
 """Seconds over which a gait's accelerations cancel, and leave gravity."""
+SAME_CLOCK = 1.0  # s. Stamps further apart than this are on different clocks, or absent.
 NO_ORIENTATION = "gives no orientation: it is marked as absent, or is not a unit quaternion"
 
 # How far a true rate's integral may be from the change that it describes:

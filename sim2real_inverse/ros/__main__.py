@@ -10,9 +10,9 @@ from sim2real_inverse.process import StopSignal, use_one_thread
 _NODES = {
     "sim_policy": "ros.nodes.sim_policy:SimPolicy",
     "inverse_dynamics": "ros.nodes.inverse_dynamics:InverseDynamics",
-    "guard": "ros.nodes.guard:Guard",
-    "explorer": "ros.nodes.explorer:Explorer",
-    "trainer": "ros.nodes.trainer:Trainer",
+    "guard": "ros.nodes.guard:GuardNode",
+    "explorer": "ros.nodes.explorer:ExplorerNode",
+    "trainer": "ros.nodes.trainer:TrainerNode",
     "mujoco_bridge": "ros.nodes.bridge:Bridge",
     "gazebo_bridge": "ros.nodes.bridge:Bridge",
     "task_runner": "ros.nodes.task_runner:TaskRunner",
@@ -31,7 +31,7 @@ def _executable(name: str) -> Callable[[], int]:
     def main() -> int:
         stop = StopSignal()
         use_one_thread()
-        from sim2real_inverse.ros.nodes.node import run_node
+        from sim2real_inverse.ros.node import run_node
 
         module, _, node = f"sim2real_inverse.{_NODES[name]}".partition(":")
         status = run_node(name, getattr(importlib.import_module(module), node), stop)

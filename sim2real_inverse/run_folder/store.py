@@ -3,12 +3,13 @@
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import OutdatedModelError, load_model, to_bytes
-from sim2real_inverse.learning.gate import REPLACED, Verdict
+from sim2real_inverse.learning.gate import Verdict
 from sim2real_inverse.robot.model import Robot
 
 PRIOR_FILE = "prior.safetensors"
@@ -36,7 +37,7 @@ class ModelStore:
     def accepted(self) -> list[int]:
         """The versions that passed probation and were not rolled back, oldest first."""
         # A gate that restarts is offered old models again, and passes over all but the newest.
-        last = {v.version: v.accepted for v in self.verdicts if v.reason != REPLACED}
+        last = {v.version: v.accepted for v in self.verdicts if not v.superseded}
         return sorted(version for version, accepted in last.items() if accepted)
 
     def add(self, model: InverseModel) -> InverseModel:
@@ -46,10 +47,10 @@ class ModelStore:
         write_atomically(self.path(numbered.version), to_bytes(numbered, self._robot))
         return numbered
 
-    def admit(self, model: InverseModel) -> InverseModel:
-        """Store a prior that has proved itself in simulation, as one that needs no probation."""
+    def admit(self, model: InverseModel, reason: str) -> InverseModel:
+        """Store a model as one that needs no probation."""
         version = self.add(model).version
-        self.record(Verdict(version, True, "a prior that passed its check in simulation"))
+        self.record(Verdict(version, True, reason))
         return self.load(version)
 
     def load(self, version: int) -> InverseModel:
@@ -71,9 +72,14 @@ class ModelStore:
             content = json.loads(self._ledger.read_bytes())
             if content["format"] != _FORMAT:
                 raise ValueError(f"it has format {content['format']}; this release reads {_FORMAT}")
-            return [Verdict(**item) for item in content["verdicts"]]
+            return [_migrated(item) for item in content["verdicts"]]
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(f"cannot read {self._ledger}: {one_line(error)}") from None
+
+
+def _migrated(stored: dict[str, Any]) -> Verdict:
+    """The first release marked a superseded model by its reason alone."""
+    return Verdict(**{"superseded": stored["reason"] == "replaced by a newer model"} | stored)
 
 
 def open_model(path: Path, robot: Robot) -> InverseModel:
@@ -81,7 +87,7 @@ def open_model(path: Path, robot: Robot) -> InverseModel:
     if not path.is_dir():
         return load_model(path, robot)
     store = ModelStore(path / "models" if (path / "models").is_dir() else path, robot)
-    failed = {v.version for v in store.verdicts if not v.accepted and v.reason != REPLACED}
+    failed = {v.version for v in store.verdicts if not (v.accepted or v.superseded)}
     versions = {*store.accepted} | ({store.newest} - failed - {0})
     if not versions and (path / PRIOR_FILE).is_file():
         return load_model(path / PRIOR_FILE, robot)

@@ -99,8 +99,12 @@ ServiceName = Annotated[
 ]
 
 
-def per_joint(values: list[float], joints: list[str], key: str) -> Array:
+def per_joint(
+    values: list[float] | None, joints: list[str], key: str, default: Array | float = 0
+) -> Array:
     """Spread one number over all joints, or check that there is one for each."""
+    if values is None:
+        return np.zeros(len(joints)) + default
     if len(values) not in (1, len(joints)):
         raise InputError(
             f"{key} has {len(values)} values; give one, or {len(joints)} for {', '.join(joints)}"

@@ -16,29 +16,6 @@ from sim2real_inverse.schema.fields import (
 )
 from sim2real_inverse.schema.yaml_file import Section
 
-TermName = Literal[
-    "base_linear_velocity",
-    "base_angular_velocity",
-    "projected_gravity",
-    "joint_position",
-    "joint_velocity",
-    "last_action",
-    "velocity_command",
-    "pose_goal",
-    "gait_phase",
-    "constant",
-    "python",
-]
-GoalKind = Literal["trajectory", "velocity", "pose", "none"]
-# Each option belongs to these terms alone. All but `joints` and `quaternion` are then required.
-_OPTIONS = {
-    "joints": ("joint_position", "joint_velocity"),
-    "quaternion": ("pose_goal",),
-    "period": ("gait_phase",),
-    "value": ("constant",),
-    "entry": ("python",),
-}
-
 
 class ComputedTorqueConfig(Section):
     """Follows `ros.trajectory` with the simulator's own dynamics."""
@@ -53,15 +30,16 @@ class ComputedTorqueConfig(Section):
     """Velocity gain, 1/s."""
 
     @property
-    def goal(self) -> GoalKind:
+    def goal(self) -> str:
+        """The kind of goal that it follows."""
         return "trajectory"
 
 
 class ObservationTerm(Section):
     """One part of the observation: a name, or `{name: {options}}`."""
 
-    name: TermName
-    """What is observed."""
+    name: str
+    """What is observed: one of the [terms](policies.md#observations)."""
     offset: PerJoint | None = None
     """Subtracted first. Default: `home` for `joint_position`, and zero for the others."""
     clip: Bounds | None = None
@@ -92,16 +70,6 @@ class ObservationTerm(Section):
                 raise ValueError(f"the options of {name} are a mapping, as in {{scale: 0.05}}")
             return {"name": name, **(options or {})}
         return given
-
-    @model_validator(mode="after")
-    def _check_options(self) -> "ObservationTerm":
-        for option, terms in _OPTIONS.items():
-            given = getattr(self, option) is not None
-            if given and self.name not in terms:
-                raise ValueError(f"{option} belongs to {' and '.join(terms)}, not {self.name}")
-            if not given and self.name in terms and option not in ("joints", "quaternion"):
-                raise ValueError(f"{self.name} needs the option {option}")
-        return self
 
 
 class HistoryConfig(Section):
@@ -204,21 +172,14 @@ class NetworkConfig(Section):
 
     @model_validator(mode="after")
     def _check_terms(self) -> "NetworkConfig":
-        if self.observes("velocity_command") and self.observes("pose_goal"):
-            raise ValueError("a policy observes velocity_command or pose_goal, not both")
         by_term = self.history is not None and self.history.layout == "by_term"
         if not by_term and any(term.history for term in self.observations):
             raise ValueError("a term's own history needs policy.history with the layout by_term")
         return self
 
-    def observes(self, name: TermName) -> bool:
+    def observes(self, name: str) -> bool:
+        """Whether it has a term of this name."""
         return any(term.name == name for term in self.observations)
-
-    @property
-    def goal(self) -> GoalKind:
-        if self.observes("pose_goal"):
-            return "pose"
-        return "velocity" if self.observes("velocity_command") else "none"
 
 
 class PythonConfig(Section):

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from sim2real_inverse.errors import unknown
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.resources import config_folder
 from sim2real_inverse.schema.yaml_file import read_yaml
 
@@ -18,9 +19,13 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
     if name is None:
         return robot
     profiles = shipped_profiles()
-    if not isinstance(name, str) or name not in profiles:
-        raise ValueError(f"driver: {unknown('driver', name, profiles)}")
-    profile = read_yaml(profiles[name], "driver profile")
+    try:
+        if (name := str(name)) in profiles:
+            profile = read_yaml(profiles[name], "driver profile")
+        else:
+            profile = getattr(load_plugin("drivers", name, profiles), "profile", {})
+    except InputError as error:
+        raise ValueError(f"driver: {error}") from None
     merged = _merged(profile, robot)
     mode = profile.get("actuation", {}).get("mode")
     if mode and isinstance(merged["actuation"], dict) and merged["actuation"]["mode"] != mode:

@@ -19,8 +19,8 @@ from sim2real_inverse.schema.fields import (
 )
 from sim2real_inverse.schema.log import LogConfig
 from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
-from sim2real_inverse.schema.profiles import with_profile
-from sim2real_inverse.schema.ros import RosConfig, with_namespace
+from sim2real_inverse.schema.profiles import shipped_profiles, with_profile
+from sim2real_inverse.schema.ros import LOW_CMD, STANDARD_COMMANDS, RosConfig, with_namespace
 from sim2real_inverse.schema.safety import LimitsConfig, RealtimeConfig, SafetyConfig
 from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml
 
@@ -74,6 +74,8 @@ class InverseModelConfig(Section):
     payload_bodies: list[str] | None = None
     """Bodies whose mass may differ from the model's. Default: a moving base, or else the last
     link of each chain."""
+    terms: list[str] = []
+    """Further terms for the twin, which other packages supply."""
     gravity_uncertainty: NonNegative = 0.0
     """How far gravity may differ from the model's, m/s^2, as with a tilted mount."""
 
@@ -103,7 +105,7 @@ class RobotConfig(Section):
     name: str = Field(min_length=1)
     """Names the robot in run folders and models."""
     driver: str | None = None
-    """A driver's profile, which gives the defaults of other keys."""
+    """A driver's profile, which gives the defaults of other keys; or another package's driver."""
     model: ModelSource | None = None
     """The simulator that the policy works in: an MJCF or URDF file, or the topic
     `/robot_description`. Offline training can do without, and then learns the actuators alone."""
@@ -150,7 +152,10 @@ class RobotConfig(Section):
             raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
         if ros.command.type.endswith("JointTrajectory") and effort:
             raise ValueError("ros.command.type: a JointTrajectory belongs to position mode")
-        if ros.is_unitree and len(self.joints) > 20:
+        known = (*STANDARD_COMMANDS, LOW_CMD)
+        if ros.command.type not in known and self.driver in (None, *shipped_profiles()):
+            raise ValueError(f"ros.command.type: {unknown('type', ros.command.type, known)}")
+        if ros.command.type == LOW_CMD and len(self.joints) > 20:
             raise ValueError("ros.command.type: a LowCmd has room for 20 joints")
         for key, names in (("command.joints", self.command_joints), ("joints", ros.joints)):
             for joint in names:
@@ -183,11 +188,6 @@ class RobotConfig(Section):
         return self.joints if self.ros.command.joints is None else self.ros.command.joints
 
     @property
-    def sends_gains(self) -> bool:
-        can_send = self.ros.command.kp_topic is not None or self.ros.is_unitree
-        return can_send and self.actuation.mode == "position"
-
-    @property
     def files(self) -> list[Path]:
         """The model, the network, and the Python files that the robot file names."""
         entries = (entry.rpartition(":")[0] for entry in entry_points(self.policy))
@@ -197,6 +197,10 @@ class RobotConfig(Section):
     def changed(self, **keys: Any) -> "RobotConfig":
         """With other values for top-level keys, which are not checked."""
         return self.model_copy(update=keys)
+
+    def with_standard_types(self) -> "RobotConfig":
+        """For a stand-in, which should not need a maker's messages or code."""
+        return self.changed(driver=None, ros=self.ros.with_standard_types())
 
     def for_stand_in(
         self, prefix: str, stop_service: str = "none", with_goals: bool = True

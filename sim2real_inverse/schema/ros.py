@@ -12,6 +12,11 @@ from sim2real_inverse.schema.fields import Number, RosName
 from sim2real_inverse.schema.yaml_file import Section
 
 Unit = Literal["rad", "deg", "rev", "m", "mm"]
+STANDARD_COMMANDS = (
+    "std_msgs/Float64MultiArray",
+    "sensor_msgs/JointState",
+    "trajectory_msgs/JointTrajectory",
+)
 LOW_CMD = "unitree_go/LowCmd"
 NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
 _SENSORS, _GOALS = (
@@ -38,13 +43,10 @@ class CommandConfig(Section):
 
     topic: RosName = "/joint_commands"
     """The driver's command topic."""
-    type: Literal[
-        "std_msgs/Float64MultiArray",
-        "sensor_msgs/JointState",
-        "trajectory_msgs/JointTrajectory",
-        "unitree_go/LowCmd",
-    ] = "std_msgs/Float64MultiArray"
-    """Its message type. With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
+    type: str = STANDARD_COMMANDS[0]
+    """Its message type: `std_msgs/Float64MultiArray`, `sensor_msgs/JointState`,
+    `trajectory_msgs/JointTrajectory`, `unitree_go/LowCmd`, or that of another package's `driver`.
+    With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
     joints: list[str] | None = None
     """The order that the driver expects, in the model's names. Default: that of `joints`."""
     kp_topic: RosName | None = None
@@ -111,12 +113,13 @@ class RosConfig(Section):
     """Where commands go."""
 
     @property
-    def is_unitree(self) -> bool:
-        return self.command.type == LOW_CMD
+    def is_standard(self) -> bool:
+        """False for a maker's own messages, whose joints go by their place and not by name."""
+        return self.command.type in STANDARD_COMMANDS
 
     @property
     def imu_topic(self) -> str:
-        if self.imu is None and not self.is_unitree:
+        if self.imu is None and self.is_standard:
             raise InputError("a floating base needs the key ros.imu")
         return self.imu or self.joint_states
 
@@ -146,7 +149,7 @@ class RosConfig(Section):
 
     def with_standard_types(self) -> "RosConfig":
         """For a stand-in, which should not need a maker's messages."""
-        if not self.is_unitree:
+        if self.is_standard:
             return self
         command = CommandConfig(joints=self.command.joints)
         names = {"joint_states": "/joint_states", "imu": "/imu", "command": command}
@@ -163,6 +166,7 @@ class RosConfig(Section):
         if command.type == "trajectory_msgs/JointTrajectory":
             command = command.model_copy(update={"type": "sensor_msgs/JointState"})
         plain = {"unit": "rad", "joints": {}, "imu_quaternion": "xyzw", "command": command}
+        plain["imu"] = ros.imu or "/imu"
         return ros.model_copy(update=plain)
 
 

@@ -13,7 +13,7 @@ _OFTEN = 0.03
 def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
     """Where the motion goes past the robot's limits, each with what to do about it."""
     q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
-    command = robot.clip_command(np.nan_to_num(motion.command))
+    command = robot.limits.clip(np.nan_to_num(motion.command))
     found = []
 
     def check(peaks: Array, limits: Array, what: str, unit: str, key: str, mend: str) -> None:
@@ -32,26 +32,21 @@ def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
     )
     check(
         np.abs(dq).max(axis=0),
-        robot.max_velocity,
+        robot.limits.velocity,
         "reaches a speed of",
         "rad/s",
         "limits.velocity",
         mend,
     )
-    torque = np.quantile(np.abs(robot.torque_of(motion.command, q, dq)), 1 - _OFTEN, axis=0)
+    torque = np.quantile(np.abs(robot.drives.torque_of(motion.command, q, dq)), 1 - _OFTEN, axis=0)
     mend = "the drive saturates, and no correction can add torque there"
     check(torque, robot.drives.effort, "often asks for", "Nm", "the model", mend)
-    if not robot.effort_mode:
-        clipped = (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
-        if clipped.max() > _OFTEN:
-            problem = (
-                f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
-                f" {clipped.max():.0%} of the time"
-            )
-            found.append(
-                (
-                    problem,
-                    "targets are clipped; if that hurts, widen limits.lower and limits.upper",
-                )
-            )
+    clipped = robot.drives.servos * (np.abs(motion.command - command) > _BEYOND_RANGE).mean(axis=0)
+    if clipped.max() > _OFTEN:
+        problem = (
+            f"the target of {robot.joints[clipped.argmax()]} is past its position limits"
+            f" {clipped.max():.0%} of the time"
+        )
+        mend = "targets are clipped; if that hurts, widen limits.lower and limits.upper"
+        found.append((problem, mend))
     return found

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.policy.trajectory import Waypoints
+from sim2real_inverse.policy.goals import Goal
+from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.rollout import Goal
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, Task
 
 # A trajectory is stamped this far ahead, so that it arrives before it begins.
@@ -30,7 +30,7 @@ def play_episode(
     truth = yield
     start = truth.time + _NOTICE
     while not score.fell and truth.time < start + EPISODE_SECONDS + task.recovery:
-        if pending and isinstance(pending[0][1], Waypoints):
+        if pending and isinstance(pending[0][1], Trajectory):
             send(replace(pending[0][1], stamp=start + pending.pop(0)[0]))
         elif pending and truth.time >= start + pending[0][0] - robot.dt / 2:
             send(pending.pop(0)[1])

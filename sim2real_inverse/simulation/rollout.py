@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
-from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.trajectory import Waypoints
-from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.policy.goals import Goal
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-
-Goal = Waypoints | Array
 
 
 class Rollout:
@@ -25,7 +21,7 @@ class Rollout:
     def reset(self) -> None:
         robot = self._robot
         mujoco.mj_resetData(robot.model, self._data)
-        self._data.qpos[:] = Seat(robot)(robot.home_qpos)
+        self._data.qpos[:] = robot.base.ground.place(robot.home_qpos)
         self._policy.reset(self._data.qpos)
         self._metronome = Metronome(robot.config.required_policy.rate, robot.dt)
         self._ticks = 0
@@ -39,8 +35,8 @@ class Rollout:
                 self._policy.follow(pending.pop(0)[1], time)
             if self._metronome.due(time):
                 self._command = self._policy.act(time, data.qpos, data.qvel)
-                data.ctrl[:] = robot.clip_command(np.nan_to_num(self._command))
+                data.ctrl[:] = robot.limits.clip(np.nan_to_num(self._command))
             mujoco.mj_step(robot.model, data, robot.substeps)
             rows.append((time, data.qpos.copy(), data.qvel.copy(), self._command))
         self._ticks += len(rows)
-        return Recording(*map(np.array, zip(*rows, strict=True)))
+        return Recording.of(rows)

@@ -9,13 +9,13 @@ from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.policy.trajectory import Waypoints
-from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.robot.ground import Seat, tilt
+from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.schema.policy import ReachConfig
-from sim2real_inverse.simulation.rollout import Goal, Rollout
+from sim2real_inverse.simulation.rollout import Rollout
 
 EPISODE_SECONDS = 5.0
 UNSCORED_SECONDS = 0.3
@@ -50,7 +50,7 @@ class TrackingTask:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         # The two terms reach four times their amplitude.
-        room = np.minimum(robot.upper - robot.home, robot.home - robot.lower)
+        room = np.minimum(robot.limits.upper - robot.home, robot.home - robot.limits.lower)
         self._largest = np.minimum(0.3, room / 4.2)
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
@@ -67,7 +67,7 @@ class TrackingTask:
         rest = [robot.home, np.zeros(robot.size), np.zeros(robot.size)]
         knots = [np.vstack(rows) for rows in zip(swing, rest, strict=True)]
         end = EPISODE_SECONDS + self.recovery
-        return [(0.0, Waypoints(robot.joints, 0.0, np.append(times, end), *knots))]
+        return [(0.0, Trajectory(np.append(times, end), *knots))]
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
         swing = (self._amplitude * (1 - np.cos(self._frequency * time))).sum(axis=0)
@@ -85,9 +85,9 @@ class VelocityTask:
     recovery = 0.0
 
     def __init__(self, robot: Robot, site: str | None) -> None:
-        self._frame = BaseFrame(robot, site)
+        self._frame = robot.base.frame(site)
         # A robot much smaller than the benchmark's has a lower bar.
-        self._lowest = min(0.15, 0.6 * Seat(robot)(robot.home_qpos)[2])
+        self._lowest = min(0.15, 0.6 * robot.base.ground.place(robot.home_qpos)[2])
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         count = math.ceil(EPISODE_SECONDS / _REDRAW)
@@ -100,7 +100,7 @@ class VelocityTask:
         return float((linear[0] - x) ** 2 + (linear[1] - y) ** 2 + 0.25 * (angular[2] - turn) ** 2)
 
     def fallen(self, qpos: Array) -> bool:
-        return bool(qpos[2] < self._lowest or tilt(qpos) > math.radians(60))
+        return bool(qpos[2] < self._lowest or tilt(qpos[3:7]) > math.radians(60))
 
 
 class ReachTask:
@@ -144,9 +144,9 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     policy = robot.config.required_policy
     if policy.type == "computed_torque":
         return TrackingTask(robot)
-    if policy.goal == "velocity" and robot.floating:
+    if goal_name(policy) == "velocity" and robot.base.floats:
         return VelocityTask(robot, policy.base_site)
-    if policy.goal == "pose" and policy.reach is not None:
+    if goal_name(policy) == "pose" and policy.reach is not None:
         return ReachTask(robot, policy.reach, continuous)
     raise InputError(
         "there is no built-in task for this robot: it needs the policy computed_torque, a floating"
@@ -165,8 +165,11 @@ class Score:
         self._last: Array | None = None
         self.fell = False
 
-    def add(self, time: float, qpos: Array, qvel: Array, command: Array) -> None:
-        self.fell = self._task.fallen(qpos)
+    def add(
+        self, time: float, qpos: Array, qvel: Array, command: Array, has_failed: bool = False
+    ) -> None:
+        """The plant's true state after a command. A fault counts as a fall."""
+        self.fell = has_failed or self._task.fallen(qpos)
         last, self._last = self._last, command
         # An early fall still has to count for something.
         if time >= UNSCORED_SECONDS or self.fell:

@@ -7,13 +7,12 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
-from sim2real_inverse.simulation.rollout import Goal, Rollout
+from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pose_within, task_for
 
 WALKING = np.array([0.5, 0.0, 0.0])
@@ -36,9 +35,13 @@ class Trial:
 
 def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
     config, rollout = robot.config.required_policy, Rollout(robot, load_policy(robot))
-    if config.goal == "velocity" and robot.floating:
+    if goal_name(config) == "velocity" and robot.base.floats:
         return _walk(robot, rollout.run([(0.0, WALKING)], seconds))
-    if config.type != "computed_torque" and config.goal == "pose" and config.reach is not None:
+    if (
+        config.type != "computed_torque"
+        and goal_name(config) == "pose"
+        and config.reach is not None
+    ):
         goal = pose_within(config.reach, np.full(6, 0.5))
         return _reach(robot, config.reach, goal, rollout.run([(0.0, goal)], seconds))
     motion = rollout.run(task_goals(robot, 0), seconds)
@@ -51,11 +54,11 @@ def clumsiness(robot: Robot) -> float:
     """A quick score, to compare variants of one policy. A robust gait survives some mistakes, but
     then follows a curve less well, and sways."""
     config = robot.config.required_policy
-    if not (config.goal == "velocity" and robot.floating):
+    if not (goal_name(config) == "velocity" and robot.base.floats):
         return 1 + try_policy(robot, _GLANCE).shortfall
     motion = Rollout(robot, load_policy(robot)).run([(0.0, _CURVING)], _GLANCE)
     later = motion[len(motion) // 3 :: 5]
-    errors = np.array([*map(BaseFrame(robot, None).measure, later.qpos, later.qvel)])
+    errors = np.array([*map(robot.base.frame().measure, later.qpos, later.qvel)])
     errors -= [[*_CURVING[:2], 0], [0, 0, _CURVING[2]], [0, 0, -1]]
     return float(np.sqrt((errors**2 * _SWAY_WEIGHTS).sum(axis=(1, 2)).mean()))
 
@@ -69,7 +72,7 @@ def task_goals(robot: Robot, seed: int) -> list[tuple[float, Goal]]:
 
 
 def _walk(robot: Robot, motion: Recording) -> Trial:
-    task, frame, seconds = VelocityTask(robot, None), BaseFrame(robot, None), motion.time[-1]
+    task, frame, seconds = VelocityTask(robot, None), robot.base.frame(), motion.time[-1]
     fall = next((row for row, qpos in enumerate(motion.qpos) if task.fallen(qpos)), None)
     upright = motion[:fall] if fall else motion
     distance = float(np.linalg.norm(upright.qpos[-1, :2] - upright.qpos[0, :2]))
@@ -103,6 +106,6 @@ def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> 
 def can_stand(robot: Robot, seconds: float) -> bool:
     """Whether the servos alone keep a floating base up at `home`, as a biped's do not."""
     task, data = VelocityTask(robot, None), mujoco.MjData(robot.model)
-    data.qpos[:], data.ctrl[:] = Seat(robot)(robot.home_qpos), robot.home
+    data.qpos[:], data.ctrl[:] = robot.base.ground.place(robot.home_qpos), robot.home
     mujoco.mj_step(robot.model, data, round(seconds / robot.model.opt.timestep))
     return not task.fallen(data.qpos)

@@ -36,25 +36,25 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
     warnings = [f"{problem}: {mend}" for problem, mend in excesses(robot, trial.motion)]
     if trial.shortfall > 1:
         warnings.append(f"the policy fails in simulation: it {trial.summary}; run `doctor` on it")
-    if robot.floating and not robot.effort_mode and not can_stand(robot, _STANDING_TIME):
+    if robot.base.floats and robot.drives.hold_themselves and not can_stand(robot, _STANDING_TIME):
         content["safety"]["ramp_time"] = _QUICK_RAMP
         notes.append(
             "the robot cannot stand without its policy, so safety.ramp_time is short; support it"
             " at start, and at any stop or fault"
         )
     if (
-        robot.floating
-        and (np.abs(trial.motion.qvel[:, robot.dof_index]) < robot.max_velocity).all()
+        robot.base.floats
+        and (np.abs(trial.motion.qvel[:, robot.dof_index]) < robot.limits.velocity).all()
     ):
         # Left to the model, the limit bounds the joints' speed without slowing their targets.
         content["limits"]["velocity"] = None
-    if not (robot.effort_mode or robot.base_moves):
+    if robot.drives.hold_themselves and not robot.base.moves:
         # A servo that is a third softer needs targets that lead by half as much again.
         lead = np.abs(trial.motion.command - trial.motion.qpos[:, robot.qpos_index]).max()
         if (
             needed := min(round(float(lead) / 2, 2), _MOST_CORRECTION)
-        ) > robot.max_correction.min():
-            content["limits"]["correction"] = np.maximum(robot.max_correction, needed).tolist()
+        ) > robot.limits.correction.min():
+            content["limits"]["correction"] = np.maximum(robot.limits.correction, needed).tolist()
     if any(term["name"] == "base_linear_velocity" for term in content["policy"]["observations"]):
         notes.append(
             "the policy observes the base's velocity; with no ros.odometry it is estimated"

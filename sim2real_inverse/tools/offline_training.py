@@ -12,7 +12,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import load_model, to_bytes
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.command_scores import command_error, command_errors
 from sim2real_inverse.learning.fitting.equations import WINDOW, sample_interval
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model, refit_network
@@ -124,7 +124,9 @@ class Training:
         digest = hashlib.sha256(f"{__version__} {self.seed} {config.to_yaml()}".encode())
         digest.update(json.dumps(physics(self.robot) | command_limits(self.robot)).encode())
         for recording in recordings:
-            digest.update(b"".join(part.tobytes() for part in vars(recording).values()))
+            digest.update(
+                b"".join(part.tobytes() for part in (*recording.arrays, *(recording.gains or ())))
+            )
         return self.checkpoints / f"checkpoint_{digest.hexdigest()[:16]}_{turn}.safetensors"
 
 
@@ -192,7 +194,7 @@ def _scores(
     scores: dict[str, Any] = {"command": command_errors(robot, model, training, test)}
     if robot.has_model:
         scores["replay"] = {
-            "source_rms": replay_error(robot, Physics.of_source(robot), test),
-            "twin_rms": replay_error(robot, model.physics, test),
+            "source_rms": replay_error(robot, Twin.of_source(robot), test),
+            "twin_rms": replay_error(robot, model.twin, test),
         }
     return scores

@@ -7,16 +7,17 @@ import numpy as np
 import yaml
 from joblib import Parallel, delayed
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser, Values
 from sim2real_inverse.simulation.randomising.ranges import PARAMETERS, Ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
-from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in.sensors import Measurement
 from sim2real_inverse.simulation.statistics import paired_interval, worst_share
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, Score, episode_random, task_for
+from sim2real_inverse.simulation.tasks import task_for
 
 _SHARES = (-1.0, -0.5, 0.5, 1.0)
 # A fall cuts its episode short, so its error alone would make it look cheap.
@@ -88,7 +89,12 @@ class Sweep:
                 }
             )
         rows.sort(key=lambda row: -row["cost"])
-        costly = [row for row in rows if row["cost"] > _LEAST_COST and row["certain"]]
+        # One fall can leave the worst value's cost uncertain, where a milder one's is not.
+        costly = [
+            row
+            for row in rows
+            if any(p["certain"] and p["cost"] > _LEAST_COST for p in row["curve"])
+        ]
         return {
             "format": 1,
             "robot": self._robot.config.name,
@@ -125,33 +131,31 @@ def _point(episodes: list[tuple[float, bool]], source: list[tuple[float, bool]])
 
 
 def _play(robot: Robot, gap: Gap, episodes: int, seed: int) -> list[tuple[float, bool]]:
-    """Each episode's error and fall. With no planner in the loop, and scored at the policy's
-    steps, it is many times quicker than `evaluate`."""
-    plant, policy, task, source = (
-        Plant(robot, gap),
-        load_policy(robot),
-        task_for(robot),
-        Dynamics(robot),
-    )
-    legs = LegOdometry(robot) if robot.estimates_velocity else None
-    period, results = robot.config.rate / robot.config.required_policy.rate, []
-    for episode in range(episodes):
-        goals, noise = episode_random(False, seed, episode)
-        pending, score = task.draw(goals), Score(robot, task)
-        plant.reset(noise)
-        policy.reset(plant.measure().qpos)
-        tick = steps = 0
-        while (time := tick * robot.dt) < EPISODE_SECONDS - robot.dt / 2 and not score.fell:
-            while pending and pending[0][0] <= time + robot.dt / 2:
-                policy.follow(pending.pop(0)[1], time)
-            qpos, qvel = plant.measure()
-            if legs is not None:
-                qvel[:3] = legs(time, qpos, qvel)
-            own = np.nan_to_num(policy.act(time, qpos, qvel))
-            command = robot.clip_command(own - source.compensation(qpos[robot.qpos_index]))
-            steps += 1
-            plant.hold(command, round(steps * period) - tick)
-            tick = round(steps * period)
-            score.add(tick * robot.dt, plant.data.qpos, plant.data.qvel, command)
-        results.append((score.error, score.fell))
-    return results
+    played = Episodes(robot, gap, _BarePolicy(robot)).practise(episodes, seed)
+    return [(episode.error, episode.fell) for episode in played]
+
+
+class _BarePolicy:
+    """An `Agent` with no planner, which acts at the policy's rate and so is many times quicker."""
+
+    has_failed = False
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._policy, self._source = robot, load_policy(robot), Dynamics(robot)
+        self.stride = robot.config.rate / robot.config.required_policy.rate
+
+    def reset(self) -> None:
+        self._policy.reset(self._robot.home_qpos)
+        self._odometry, self._goal = self._robot.base.odometry(), None
+
+    def follow(self, goal: Any) -> None:
+        self._goal = goal
+
+    def answer(self, time: float, measured: Measurement) -> Array:
+        robot, (qpos, qvel) = self._robot, measured
+        if self._goal is not None:
+            self._policy.follow(self._goal, time)
+            self._goal = None
+        self._odometry.fill(np.array([time]), qpos[None], qvel[None])
+        own = np.nan_to_num(self._policy.act(time, qpos, qvel))
+        return robot.limits.clip(own - self._source.compensation(qpos[robot.qpos_index]))

@@ -2,7 +2,7 @@ import numpy as np
 
 from sim2real_inverse.control.exploration import Exploration
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 
 
 def offsets(robot, model):
@@ -13,14 +13,12 @@ def offsets(robot, model):
 
 def test_it_is_bounded_and_on_only_part_of_the_time(arm):
     drawn = offsets(arm, None)
-    assert (np.abs(drawn) <= arm.max_exploration).all()
+    assert (np.abs(drawn) <= arm.limits.exploration).all()
     assert 0.6 < drawn.any(axis=1).mean() < 0.8
 
 
 def test_it_shrinks_as_the_model_explains_more(arm):
-    models = [
-        InverseModel(1, Physics.of_source(arm), training={"unexplained": u}) for u in (0.5, 0.1)
-    ]
+    models = [InverseModel(1, Twin.of_source(arm), training={"unexplained": u}) for u in (0.5, 0.1)]
     sizes = [offsets(arm, model).std() for model in (None, *models)]
     assert sizes[0] > 1.3 * sizes[1] > 2 * sizes[2]
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from sim2real_inverse.control.guard import heartbeat as lifeline
-from sim2real_inverse.control.guard.heartbeat import Lifeline
+from sim2real_inverse.control.guard import heartbeat as fields
+from sim2real_inverse.control.guard.heartbeat import DUTIES, Heartbeat
 from sim2real_inverse.control.guard.link import GuardLink
-from sim2real_inverse.control.safety.state_machine import Controller, State
+from sim2real_inverse.control.safety.safe_action import Aim
+from sim2real_inverse.control.safety.state_machine import State, StateMachine
 from sim2real_inverse.control.sensing.joint_input import STALE_TIME, JointInput
 from sim2real_inverse.control.sensing.robot_clock import RobotClock
 
@@ -26,13 +27,13 @@ class Stall:
     def __init__(self, line, arm, stamp_at):
         self._shared, self._stamp_at, self._home = line.fields, stamp_at, arm.home
         self.joints, self._guards_clock = JointInput(arm), RobotClock()
-        controller = Controller(arm)
+        controller = StateMachine(arm)
         controller.start()
         self.link = GuardLink(line, controller, self.joints, latch_time=60)
         for tick in range(FROZEN):
             self._guards_clock.advance(stamp_at(tick), DT * tick)
             assert self.is_answered(tick, tick) or tick < 5
-        self._shared[lifeline.TAKEOVERS] += 1
+        self._shared[fields.TAKEOVERS] += 1
         for tick in range(FROZEN, WOKEN):
             self.guard_answers(tick)
 
@@ -40,8 +41,8 @@ class Stall:
         clock = self._guards_clock
         covers = self.link.has_taken_over() and clock.advance(self._stamp_at(tick), DT * tick)
         if covers:
-            self._shared[lifeline.GUARD_OFFSET] = clock.offset
-            self._shared[lifeline.GUARD_TIME] = clock.now
+            self._shared[fields.GUARD_OFFSET] = clock.offset
+            self._shared[fields.GUARD_TIME] = clock.now
         return covers
 
     def is_answered(self, tick, now):
@@ -55,7 +56,7 @@ class Stall:
 
 @pytest.fixture
 def line(tmp_path, arm):
-    line = Lifeline(tmp_path, arm, as_guard=False)
+    line = Heartbeat(tmp_path, arm, as_guard=False)
     yield line
     line.close()
 
@@ -73,7 +74,7 @@ def test_one_of_the_two_answers_each_new_state_and_neither_an_old_one(line, arm,
     ]
     assert max(answers) == 1 and answers.count(0) <= 1
     assert not stall.link.has_taken_over()
-    assert stall.joints.clock.now > line.fields[lifeline.GUARD_TIME]
+    assert stall.joints.clock.now > line.fields[fields.GUARD_TIME]
 
 
 def test_a_backlog_leaves_the_controller_on_the_robots_clock(line, arm):
@@ -93,7 +94,7 @@ def test_a_guard_that_has_stopped_answering_is_not_waited_for(line, arm, stamps)
 
 
 def linked(line, arm, started=True):
-    controller = Controller(arm)
+    controller = StateMachine(arm)
     if started:
         controller.start()
     return controller, GuardLink(line, controller, JointInput(arm), latch_time=0.5)
@@ -103,30 +104,32 @@ def linked(line, arm, started=True):
 def test_control_without_a_guard_is_a_fault(line, arm, beats):
     controller, link = linked(line, arm)
     for tick in range(500):
-        line.fields[lifeline.GUARD_BEAT] += beats
+        line.fields[fields.GUARD_BEAT] += beats
         link.beat(DT * tick, has_state=True)
     assert controller.fault_reason == ("" if beats else "the guard was silent for 0.5 s")
-    assert line.fields[lifeline.DUTY] == (lifeline.COMMANDING if beats else lifeline.IN_FAULT)
+    assert line.fields[fields.DUTY] == (
+        DUTIES.index(Aim.WAIT) if beats else DUTIES.index(Aim.FAULT)
+    )
 
 
 def test_the_guard_is_off_duty_in_shadow(line, arm):
     controller, link = linked(line, arm, started=False)
     controller.shadow()
     link.beat(0.0, has_state=True)
-    assert line.fields[lifeline.DUTY] == lifeline.OFF_DUTY
+    assert line.fields[fields.DUTY] == DUTIES.index(None)
 
 
 @pytest.mark.parametrize(("cleared", "state"), [(0, State.FAULT), (1, State.IDLE)])
 def test_a_fault_that_the_guard_latched_holds_until_it_is_cleared(line, arm, cleared, state):
     controller, link = linked(line, arm)
-    line.fields[lifeline.LATCHES], line.fields[lifeline.LATCHES_CLEARED] = 1, cleared
+    line.fields[fields.LATCHES], line.fields[fields.LATCHES_CLEARED] = 1, cleared
     link.beat(0.0, has_state=True)
     assert controller.state is state
 
 
-@pytest.mark.parametrize("duty", [lifeline.COMMANDING, lifeline.OFF_DUTY])
+@pytest.mark.parametrize("duty", [DUTIES.index(Aim.WAIT), DUTIES.index(None)])
 def test_a_new_controller_holds_in_a_fault_only_what_the_last_was_commanding(line, arm, duty):
-    line.fields[lifeline.DUTY], line.fields[lifeline.TAKEOVERS] = duty, 1
+    line.fields[fields.DUTY], line.fields[fields.TAKEOVERS] = duty, 1
     controller, link = linked(line, arm, started=False)
     for tick in range(100):
         link.beat(DT * tick, has_state=True)

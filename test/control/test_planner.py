@@ -1,18 +1,17 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from sim2real_inverse.control.plan import Metronome
-from sim2real_inverse.control.planning.look_ahead import Planner
+from sim2real_inverse.control.planning.look_ahead import LookAhead
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.episodes import play
 from sim2real_inverse.simulation.stand_in.gap import Gap, Sensors
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 
 
 def at_home(robot):
@@ -22,7 +21,7 @@ def at_home(robot):
 
 
 def test_a_plan_starts_at_the_measured_state_with_the_policys_command(arm):
-    plan = Planner(arm, load_policy(arm)).plan(at_home(arm), None)
+    plan = LookAhead(arm, load_policy(arm)).plan(at_home(arm), None)
     assert plan.position == pytest.approx(np.tile(arm.home, (20, 1)))
     assert plan.command[0] == pytest.approx(Dynamics(arm).gravity(arm.home))
 
@@ -30,7 +29,7 @@ def test_a_plan_starts_at_the_measured_state_with_the_policys_command(arm):
 def test_looking_ahead_does_not_advance_the_policy(walker):
     policy = load_policy(walker)
     policy.follow(np.array([1.0, 0, 0]), 0.0)
-    plan = Planner(walker, policy).plan(at_home(walker), None)
+    plan = LookAhead(walker, policy).plan(at_home(walker), None)
     assert plan.command[[0, 10], 0] - walker.home[0] == pytest.approx([0.05, 0.075])
     assert policy.memory.last_action[0] == 1.0
 
@@ -43,7 +42,7 @@ def test_under_a_delay_the_plan_starts_where_the_robot_will_be(arm):
         history.add_command(command, np.zeros(6))
         plant.step(command)
     history.add_state(40 * arm.dt, *plant.measure())
-    plan = Planner(arm, load_policy(arm)).plan(history, InverseModel(1, gap.physics(arm)))
+    plan = LookAhead(arm, load_policy(arm)).plan(history, InverseModel(1, gap.twin(arm)))
     for _ in range(10):
         plant.step(np.zeros(6))
     assert plan.lead == pytest.approx(0.02)
@@ -51,10 +50,10 @@ def test_under_a_delay_the_plan_starts_where_the_robot_will_be(arm):
 
 
 def test_a_payload_on_a_floating_base_is_carried_by_the_knees(walker):
-    source = Physics.of_source(walker)
+    source = Twin.of_source(walker)
     efforts = [
-        Planner(walker, load_policy(walker)).plan(at_home(walker), InverseModel(1, physics))
-        for physics in (source, replace(source, added_mass=np.array([4.0])))
+        LookAhead(walker, load_policy(walker)).plan(at_home(walker), InverseModel(1, physics))
+        for physics in (source, source.changed(added_mass=np.array([4.0])))
     ]
     extra = (efforts[1].twin_effort - efforts[0].twin_effort)[5:].mean(axis=0)
     static = 9.81 * 0.15 * np.sin(0.5)
@@ -76,12 +75,12 @@ def test_skipped_ticks_are_filled_under_the_last_command(arm):
 
 def test_following_a_new_goal_is_no_deviation(walker):
     exact = Sensors(position_step=0, velocity_noise=0, gyro_noise=0, odometry_noise=0)
-    plant, pilot, readings = Plant(walker, Gap(sensors=exact)), Pilot(walker), []
-    pilot.begin(plant.measure())
-    for tick in range(400):
-        if tick == 320:
-            pilot.follow(np.array([4.0, 0, 0]), tick * walker.dt)
-        plant.step(pilot.command(tick * walker.dt, plant.measure()))
-        readings.append(pilot.supervisor.review(pilot.history))
-    (across,) = (r for r in readings if r and r.time < 0.64 < r.time + 0.1)
+    session, readings = StandInSession(walker), []
+    session.planner.gate.observe = readings.append
+    list(
+        play(
+            walker, Plant(walker, Gap(sensors=exact)), session, [(0.64, np.array([4.0, 0, 0]))], 0.8
+        )
+    )
+    (across,) = (r for r in readings if r.time < 0.64 < r.time + 0.1)
     assert across.deviation < 0.01

@@ -3,7 +3,7 @@ import pytest
 
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.learning.gate import REPLACED, Gate, Verdict
+from sim2real_inverse.learning.gate import Gate, Verdict
 
 
 def probation(deviation, roughness=1.0, tilt=0.0, seed=0):
@@ -70,7 +70,7 @@ def test_a_new_model_is_tried_against_the_incumbent_unless_it_is_trusted():
     gate = probation(0.005)
     for version in (2, 3):
         gate.offer(InverseModel(version, None))
-    assert gate.verdicts[-1] == Verdict(2, False, REPLACED)
+    assert gate.verdicts[-1] == Verdict(2, False, "replaced by a newer model", superseded=True)
     assert [gate.model_at(time).version for time in (50, 51, 52, 53)] == [1, 3, 1, 3]
     gate.offer(InverseModel(4, None, trusted=True))
     assert gate.candidate is None and gate.model_at(54).version == 4

@@ -30,8 +30,8 @@ def test_a_candidate_must_beat_the_incumbent_on_held_out_data(arm, severe_record
 
 def test_the_network_takes_what_the_twin_cannot_express(arm):
     model, held_out = taught(arm, record(arm, "arm/unmodelled", 30)).fit()
-    whole = misfit(arm, held_out, model.physics, model.network)
-    assert whole < 0.5 * misfit(arm, held_out, model.physics)
+    whole = misfit(arm, held_out, model.twin, model.network)
+    assert whole < 0.5 * misfit(arm, held_out, model.twin)
     familiar = held_out.features.swapaxes(0, 1)
     assert np.abs(model.network(familiar)).mean() > 0.1
     assert not model.network(familiar + 20).any()
@@ -47,7 +47,7 @@ def test_a_dropped_payload_is_noticed_and_the_old_data_forgotten(arm, severe_rec
     for recording in record(arm, unloaded, 5, seed=1):
         learner.add(recording)
     assert learner.changes == 1 and learner.due(on_probation=True)
-    assert learner.fit()[0].physics.added_mass == pytest.approx([0], abs=0.1)
+    assert learner.fit()[0].twin.added_mass == pytest.approx([0], abs=0.1)
 
 
 def test_memory_is_bounded(severe_recordings, tmp_path):
@@ -58,7 +58,7 @@ def test_standing_still_does_not_push_motion_out_of_memory(arm, severe_recording
     moving = severe_recordings[0]
     still = replace(moving, qpos=0 * moving.qpos + arm.home, qvel=0 * moving.qvel)
     learner = taught(remembering(tmp_path, 10), [*severe_recordings[:3], *[still] * 6])
-    assert learner.fit()[0].physics.added_mass == pytest.approx([3], abs=0.3)
+    assert learner.fit()[0].twin.added_mass == pytest.approx([3], abs=0.3)
 
 
 def test_the_memory_budget_forgets_the_oldest_data(severe_recordings, tmp_path):

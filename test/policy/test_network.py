@@ -9,7 +9,6 @@ from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader
-from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.simulation.rollout import Rollout
 from support.robots import edited, write_linear_policy
@@ -47,7 +46,7 @@ def test_base_terms_agree_with_mujoco_at_a_turned_site(walker):
     mujoco.mj_forward(model, data)
     twist = np.zeros(6)
     mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_SITE, 0, twist, 1)
-    linear, angular, down = BaseFrame(walker, "imu").measure(data.qpos, data.qvel)
+    linear, angular, down = walker.base.frame("imu").measure(data.qpos, data.qvel)
     assert np.allclose([angular, linear], twist.reshape(2, 3))
     assert np.allclose(down, -data.site_xmat[0, 6:])
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.trajectory import Trajectory, Waypoints
+from sim2real_inverse.policy.trajectory import Spline, Trajectory, checked
 
 JOINTS = ["a", "b"]
-AT_REST = Trajectory.holding(np.array([1.0, 2.0]))
+AT_REST = Spline.holding(np.array([1.0, 2.0]))
 
 
-def goal(positions, times=(2.0,), joints=JOINTS, stamp=0.0, orders=1):
+def goal(positions, times=(2.0,), joints=JOINTS, stamp=None, orders=1):
     positions = np.array(positions, dtype=float)
     zeros = [np.zeros_like(positions)] * (orders - 1)
-    return Waypoints(joints, stamp, np.array(times), positions, *zeros)
+    return Trajectory(np.array(times), positions, *zeros, joints=joints, stamp=stamp)
 
 
 @pytest.mark.parametrize(
@@ -59,14 +59,14 @@ def test_an_empty_goal_stops_where_it_is():
         (goal([[1, 1]], joints=["a", "c"]), "unknown joint 'c'"),
         (goal([[1, 1]], joints=["a", "a"]), "once"),
         (goal([[1, np.nan]]), "finite"),
-        (goal([[1]]), "2 values"),
+        (goal([[1]]), "2 numbers"),
         (goal([[1, 1], [2, 2]], times=(1, 1)), "increase"),
         (goal([[1, 1]], stamp=1.0), "ended"),
     ],
 )
 def test_a_bad_goal_is_refused_with_the_reason(bad, reason):
     with pytest.raises(InputError, match=reason):
-        AT_REST.replaced_by(bad, JOINTS, 10.0)
+        AT_REST.replaced_by(checked(bad, JOINTS), JOINTS, 10.0)
 
 
 def test_a_continuous_joint_takes_the_short_way_round():

@@ -5,9 +5,9 @@ import pytest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from sim2real_inverse.drivers.commands import CommandFormat
-from sim2real_inverse.drivers.states import StateFormat
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import load_robot
 from support.robots import changed_arm, edited, read_recordings
 from support.unitree import firmware_crc, typestore
@@ -34,23 +34,26 @@ def low_state(positions):
 
 
 def test_a_low_cmd_has_its_slots_gains_and_checksum(unitree):
-    form, targets = CommandFormat(unitree.config), np.arange(1.0, 9)
-    raw = form.encode(0.0, targets, (10 * targets, targets / 2))
+    form, targets = load_driver(unitree.config), np.arange(1.0, 9)
+    raw = form.encode_command(0.0, targets, Gains(10 * targets, targets / 2))
     command = STORE.deserialize_cdr(raw, LOW_CMD)
     first, last, spare = (command.motor_cmd[slot] for slot in (0, 7, 8))
     assert (first.mode, first.q, first.dq, first.tau, first.kp, first.kd) == (1, 8, 0, 0, 80, 4)
     assert (last.q, last.kp, spare.kp, spare.kd, spare.dq) == (-1, 10, 0, 0, 16000)
     assert [*command.head, command.level_flag] == [0xFE, 0xEF, 0xFF]
     assert command.crc == firmware_crc(command)
-    assert form.decode(raw).tolist() == targets.tolist()
+    assert form.decode_command(raw).tolist() == targets.tolist()
 
 
 def test_a_low_state_gives_joints_and_the_imu(unitree):
-    form, raw = StateFormat(unitree.config), low_state(np.arange(8.0))
-    assert form.decode(raw)[1].tolist() == np.outer([1, 2, 3], [-7, 6, 5, 4, 3, 2, 1, 0]).tolist()
-    assert form.decode_imu(raw)[1] == pytest.approx([0.6, 0, 0, 0.8, 0.1, 0.2, 3, 0.4, 0.5, 9])
+    form, raw = load_driver(unitree.config), low_state(np.arange(8.0))
+    assert (
+        form.decode_state(raw)[1].tolist()
+        == np.outer([1, 2, 3], [-7, 6, 5, 4, 3, 2, 1, 0]).tolist()
+    )
+    assert form.read_imu(raw)[1] == pytest.approx([0.6, 0, 0, 0.8, 0.1, 0.2, 3, 0.4, 0.5, 9])
     with pytest.raises(InputError, match="LowState"):
-        form.decode(raw[:500])
+        form.decode_state(raw[:500])
 
 
 def write(path, store, streams):
@@ -63,7 +66,7 @@ def write(path, store, streams):
 
 
 def test_a_bag_of_low_states_needs_no_mapping(unitree, tmp_path):
-    command = CommandFormat(unitree.config).encode(0.0, unitree.home, (unitree.home,) * 2)
+    command = load_driver(unitree.config).encode_command(0.0, unitree.home, unitree.drives.gains)
     readings = (unitree.home * np.r_[-1, np.ones(7)])[::-1]
     streams = [("/lowstate", LOW_STATE, low_state(readings)), ("/lowcmd", LOW_CMD, command)]
     (recording,) = read_recordings(write(tmp_path / "bag", STORE, streams), unitree)
@@ -75,13 +78,20 @@ def test_a_drivers_bag_is_read_in_its_names_and_units(tmp_path):
     ros = {"unit": "deg", "joints": {"elbow_joint": {"name": "j3", "sign": -1, "offset": 0.3}}}
     actuation = {"mode": "position", "kp": 500, "kd": 20}
     robot = changed_arm(tmp_path, driver="trajectory_controller", actuation=actuation, ros=ros)
-    states, commands = StateFormat(robot.config), CommandFormat(robot.config)
-    store, state = get_typestore(Stores.ROS2_JAZZY), states.encode(0, robot.home, np.full(6, 0.1))
-    sent = store.deserialize_cdr(state, states.type)
+    driver = load_driver(robot.config)
+    store, state = (
+        get_typestore(Stores.ROS2_JAZZY),
+        driver.encode_state(0, robot.home, np.full(6, 0.1)),
+    )
+    sent = store.deserialize_cdr(state, driver.state_type)
     assert (sent.name[2], sent.position[2]) == ("j3", pytest.approx(-np.degrees(1.1)))
     streams = [
-        ("/joint_states", states.type, state),
-        (commands.topic, commands.type, commands.encode(0, robot.home)),
+        ("/joint_states", driver.state_type, state),
+        (
+            robot.config.ros.command.topic,
+            driver.command_type,
+            driver.encode_command(0, robot.home, robot.drives.gains),
+        ),
     ]
     (recording,) = read_recordings(write(tmp_path / "bag", store, streams), robot)
     assert np.allclose([recording.qpos[-1], recording.command[-1]], robot.home)

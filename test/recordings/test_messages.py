@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from support.robots import changed_arm
@@ -21,17 +21,17 @@ def test_joint_states_agree_with_rosbags(names, little_endian, has_velocity):
     assert message.name == names and message.header.stamp.nanosec == 250_000_000
     theirs = bytes(TYPES.serialize_cdr(message, standard.JOINT_STATE, little_endian=little_endian))
     read = standard.JointStateReader([*names[::-1], "other"])
-    for sample in (read(theirs), read(raw), read(raw)):
-        assert sample.position[:-1].tolist() == values[::-1].tolist()
-        assert np.isnan(sample.position[-1]) and np.isnan(sample.effort).all()
-        assert np.isnan(sample.velocity[0]) != has_velocity
+    for _, (position, velocity, effort) in (read(theirs), read(raw), read(raw)):
+        assert position[:-1].tolist() == values[::-1].tolist()
+        assert np.isnan(position[-1]) and np.isnan(effort).all()
+        assert np.isnan(velocity[0]) != has_velocity
 
 
 def test_a_change_of_joint_order_is_followed():
     read = standard.JointStateReader(["a", "b"])
     for names, values in ((["a", "b"], [1.0, 2.0]), (["b", "a"], [2.0, 1.0])):
-        sample = read(standard.encode_joint_state(0, names, np.array(values)))
-        assert sample.position.tolist() == [1, 2]
+        _, (position, _, _) = read(standard.encode_joint_state(0, names, np.array(values)))
+        assert position.tolist() == [1, 2]
 
 
 def test_a_message_cut_anywhere_is_refused():
@@ -44,9 +44,9 @@ def test_a_message_cut_anywhere_is_refused():
 
 def test_commands_go_out_in_the_drivers_order(arm, tmp_path):
     order = [*arm.joints[1:], arm.joints[0]]
-    form = CommandFormat(changed_arm(tmp_path, ros={"command": {"joints": order}}).config)
-    raw = form.encode(0, np.arange(6.0))
-    assert TYPES.deserialize_cdr(raw, form.type).data.tolist() == [1, 2, 3, 4, 5, 0]
-    assert form.decode(raw).tolist() == [0, 1, 2, 3, 4, 5]
+    form = load_driver(changed_arm(tmp_path, ros={"command": {"joints": order}}).config)
+    raw = form.encode_command(0, np.arange(6.0), arm.drives.gains)
+    assert TYPES.deserialize_cdr(raw, form.command_type).data.tolist() == [1, 2, 3, 4, 5, 0]
+    assert form.decode_command(raw).tolist() == [0, 1, 2, 3, 4, 5]
     with pytest.raises(InputError, match="2 values for 6 joints"):
-        form.decode(standard.encode_float_array(np.zeros(2)))
+        form.decode_command(standard.encode_float_array(np.zeros(2)))

@@ -3,7 +3,7 @@ import pytest
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
-from sim2real_inverse.recordings.writing.command_count import CommandTally
+from sim2real_inverse.recordings.writing.command_count import CommandCount
 from sim2real_inverse.recordings.writing.interrupted import finish_interrupted, whole_messages
 from sim2real_inverse.recordings.writing.segment_recorder import DiskBudget, SegmentRecorder
 from sim2real_inverse.recordings.writing.segments import (
@@ -56,12 +56,12 @@ def test_the_oldest_segments_go_if_the_user_chose_that(tmp_path):
 
 
 def test_commands_that_never_arrived_count_as_lost_and_repeats_do_not_count(tmp_path):
-    tally = CommandTally(tmp_path / "commands.json")
+    tally = CommandCount(tmp_path / "commands.json")
     new = tally.are_new(np.array([7, 7, 7, 7, 9]), np.array([1, 2, 2, 6, 1]))
     assert new.tolist() == [True, True, False, True, True]
     tally.recorded += 4
     tally.save()
-    figures = CommandTally(tmp_path / "commands.json").figures
+    figures = CommandCount(tmp_path / "commands.json").figures
     assert figures == {"sent": 7, "recorded": 4, "skipped": 0, "lost": 3}
 
 

@@ -1,19 +1,13 @@
 """What a release stored must open in every later one. Never remake these files; add a folder."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import sim2real_inverse
-from sim2real_inverse.recordings.writing.command_count import CommandTally
-from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.run_folder.folder import RunFolder
-from sim2real_inverse.run_folder.origin import origin_of, stand_in_origin
-from sim2real_inverse.run_folder.store import ModelStore
-from sim2real_inverse.simulation.randomising.ranges import load_ranges
-from sim2real_inverse.simulation.stand_in.gap import Gap
-from support.robots import cli, cli_json, read_recordings
+from support.robots import cli, cli_json
 
 
 @pytest.fixture
@@ -22,19 +16,46 @@ def run(tmp_path):
     return Path(shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "moved"))
 
 
-def test_a_run_folder_opens_whole_and_can_be_resumed(run):
-    robot = load_robot(run / "robot.yaml")
-    folder = RunFolder(run)
-    with folder.open(
-        robot.config, origin_of(robot) | stand_in_origin(robot, "mujoco", Gap().digest())
-    ):
-        assert load_robot(folder.robot_file).config == robot.config
-    assert ModelStore(folder.models, robot).accepted == [1]
-    assert CommandTally(folder.commands_file).figures["recorded"] == 7743
-    assert load_ranges(run / "ranges.yaml").delay == [0.0, 0.02731]
-    (recording,) = read_recordings(folder.bags / "segment_000004", robot)
-    assert len(recording) == 510
-    assert recording.qpos.min(axis=0) == pytest.approx([0.2665, 0.3397])
+def test_its_bags_and_ranges_open_whole(run, tmp_path):
+    found = cli_json("inspect", run)
+    assert found["usable_seconds"] == pytest.approx(2.55)
+    least = [joint["range"][0] for joint in found["joints"]["/joint_states"].values()]
+    assert least == pytest.approx([0.2665, 0.3397])
+    words = (
+        "--ranges",
+        run / "ranges.yaml",
+        "--episodes",
+        2,
+        "--jobs",
+        1,
+        "--out",
+        tmp_path / "out",
+    )
+    swept = {
+        row["parameter"]: row for row in cli_json("sweep", run / "robot.yaml", *words)["parameters"]
+    }
+    assert swept["delay"]["curve"][-1]["value"] == 0.02731
+
+
+def test_it_resumes_with_its_model_and_its_count_of_commands(run):
+    with sim2real_inverse.Session(run / "robot.yaml", run_dir=run, lockstep=True) as session:
+        session.learning = False
+        session.reset()
+        resumed = [session.step(0.005 * tick, [0.3, 0.4], [0, 0]) for tick in range(20)]
+    with sim2real_inverse.Session(run / "robot.yaml", "direct", lockstep=True) as session:
+        session.reset()
+        direct = [session.step(0.005 * tick, [0.3, 0.4], [0, 0]) for tick in range(20)]
+    assert resumed[0] != pytest.approx(direct[0], rel=0.05)
+    assert json.loads((run / "commands.json").read_text())["recorded"] == 7743 + 20
+    assert (run / "bags/segment_000005/metadata.yaml").exists()
+
+
+def test_a_model_that_was_only_superseded_is_still_accepted(run):
+    ledger = json.loads((run / "models/ledger.json").read_text())
+    passed_over = {"accepted": False, "reason": "replaced by a newer model"}
+    ledger["verdicts"].append(ledger["verdicts"][0] | passed_over)
+    (run / "models/ledger.json").write_text(json.dumps(ledger))
+    assert cli_json("export", run, "--out", run / "twin")["twin"]
 
 
 def test_its_model_and_its_prior_still_help(run):

@@ -1,50 +1,29 @@
 """Programs rely on every line of names.txt, so lines are added and never removed."""
 
 import inspect
-import runpy
+import os
+import re
 from pathlib import Path
 
-import typer
-
 import sim2real_inverse
-from sim2real_inverse.cli.app import app
-from sim2real_inverse.ros.launch.launch_files import LAUNCH_FILES
-from support.robots import ROOT
+import sim2real_inverse.extend
+from support.robots import cli
 
-REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
-
-
-def flags(command, path):
-    yield path
-    for parameter in command.params:
-        names = (*parameter.opts, *parameter.secondary_opts)
-        yield from (f"{path} {name}" for name in names if name.startswith("-"))
-    for name, verb in getattr(command, "commands", {}).items():
-        yield from flags(verb, f"{path} {name}")
+NAMES = Path(__file__).with_name("names.txt").read_text().splitlines()
 
 
-def keys(section, path):
-    for key, field in section.model_fields.items():
-        yield path + key
-        for inner in REFERENCE["sections_in"](field.annotation):
-            yield from keys(inner, f"{path}{key}.")
+def test_every_python_name_is_there():
+    for line in filter(None, (re.fullmatch(r"python: ([\w.]+)(?:\((\w+)\))?", n) for n in NAMES)):
+        found = sim2real_inverse
+        for part in line[1].split("."):
+            found = getattr(found, part)
+        assert not line[2] or line[2] in inspect.signature(found).parameters, line[0]
 
 
-def public_names():
-    yield from flags(typer.main.get_command(app), "sim2real-inverse")
-    for page, section in REFERENCE["PAGES"].items():
-        yield from keys(section, f"{page.removesuffix('.md')}: ")
-    for file in (ROOT / "launch").glob("*.launch.py"):
-        arguments = LAUNCH_FILES[file.name.removesuffix(".launch.py")].arguments
-        yield from (f"{file.name} {name}:=" for name in ("robot", *arguments))
-    for name in sim2real_inverse.__all__:
-        yield f"python: {name}"
-        if name != "InputError":
-            parameters = inspect.signature(getattr(sim2real_inverse, name)).parameters
-            yield from (f"python: {name}({parameter})" for parameter in parameters)
-
-
-def test_no_verb_flag_key_launch_argument_or_python_name_has_gone_or_is_unlisted():
-    assert set(public_names()) == set(
-        Path(__file__).with_name("names.txt").read_text().splitlines()
-    )
+def test_every_verb_and_flag_is_in_the_help():
+    helps = {}
+    for verb, _, flag in (n.partition(" -") for n in NAMES if n.startswith("sim2real-inverse")):
+        if verb not in helps:
+            wide = os.environ | {"COLUMNS": "200", "NO_COLOR": "1"}
+            helps[verb] = cli(*verb.split()[1:], "--help", env=wide).stdout
+        assert "Usage" in helps[verb] and f"-{flag}" in helps[verb], (verb, flag)

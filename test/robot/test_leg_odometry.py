@@ -14,7 +14,7 @@ from support.robots import read_recordings, write_bag
 def estimated(robot, motion):
     qpos, qvel = motion.qpos.copy(), motion.qvel.copy()
     qpos[:, :3] = qvel[:, :3] = 0
-    LegOdometry(robot).fill(motion.time, qpos, qvel)
+    robot.base.odometry().fill(motion.time, qpos, qvel)
     return qvel[:, :3]
 
 
@@ -26,7 +26,8 @@ def test_a_trotting_robots_velocity_is_estimated(imported):
 
 
 def test_a_raised_foot_is_not_in_contact(walker):
-    legs, qpos, qvel = LegOdometry(walker), walker.home_qpos.copy(), np.zeros(14)
+    legs = LegOdometry(walker.model, walker.base.body, walker.base.ground, walker.home_qpos)
+    qpos, qvel = walker.home_qpos.copy(), np.zeros(14)
     qpos[7:9], qvel[6] = (0.9, -1.8), 5.0
     assert np.allclose(legs(0.0, qpos, qvel), 0, atol=1e-3)
     assert legs.contacts.round(2).tolist() == [0, 1, 1, 1]

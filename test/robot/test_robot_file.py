@@ -90,7 +90,7 @@ def test_joints_keep_the_files_order_and_the_rest_are_welded(tmp_path):
 
 def test_the_example_files_load_with_their_own_servos(examples):
     go1 = load_robot(examples / "go1.yaml")
-    assert go1.floating and np.all(go1.drives.kp == 35) and go1.drives.effort[2] == 35.55
+    assert go1.base.floats and np.all(go1.drives.kp == 35) and go1.drives.effort[2] == 35.55
     assert np.all(load_robot(examples / "go2_suspended.yaml").drives.kd == 1.5)
     assert not load_robot(examples / "ur5e.yaml").has_contacts
 

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from sim2real_inverse.control.sensing.joint_input import JointInput
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.messages import messages, standard
+from sim2real_inverse.messages import standard
 from sim2real_inverse.recordings.aligning.contradictions import false_velocity_rows
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.rotations import up_axis
@@ -123,7 +123,7 @@ def test_a_recording_with_no_true_orientation_is_refused(
         values[list(change)] = list(change.values())
         return raw[: -37 * 8] + values.tobytes()
 
-    monkeypatch.setattr(messages, "encode_imu", changed)
+    monkeypatch.setattr(standard, "encode_imu", changed)
     bag = write_bag(tmp_path / "bag", walker, record(walker, None, 2))
     if refusal is None:
         assert len(load_logs([bag], walker).recordings[0]) > 990

@@ -8,7 +8,7 @@ import yaml
 from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.tools.export.files import export_model
 
@@ -50,7 +50,12 @@ def mjcf(folder, actuator, **keys):
 
 
 def of_boom(robot):
-    return robot.lower[0], robot.upper[0], robot.drives.effort[0], robot.max_velocity[0]
+    return (
+        robot.limits.lower[0],
+        robot.limits.upper[0],
+        robot.drives.effort[0],
+        robot.limits.velocity[0],
+    )
 
 
 def interface(name, least, most):
@@ -73,8 +78,8 @@ def interface(name, least, most):
 )
 def test_a_urdfs_limits_hold_joint_by_joint_and_in_the_export(tmp_path, boom, expected):
     robot = urdf(tmp_path, boom)
-    assert of_boom(robot) == expected and robot.max_velocity[1] == 9
-    export_model(robot, InverseModel(1, Physics.of_source(robot)), tmp_path / "out", False)
+    assert of_boom(robot) == expected and robot.limits.velocity[1] == 9
+    export_model(robot, InverseModel(1, Twin.of_source(robot)), tmp_path / "out", False)
     assert of_boom(load(tmp_path, "twin.xml", (tmp_path / "out/twin.xml").read_text())) == expected
 
 
@@ -83,7 +88,7 @@ def test_ros2_controls_interfaces_narrow_them(tmp_path):
     more = f'<ros2_control><joint name="boom">{own}</joint></ros2_control>'
     robot = urdf(tmp_path, USUAL, more, actuation={"mode": "effort"})
     assert of_boom(robot) == (-1, 2, 7, 2)
-    assert robot.clip_command(np.full(2, -99.0)).tolist() == [-4, -60]
+    assert robot.limits.clip(np.full(2, -99.0)).tolist() == [-4, -60]
 
 
 def test_a_continuous_joint_has_no_ends(tmp_path):
@@ -106,7 +111,7 @@ def test_a_continuous_joint_has_no_ends(tmp_path):
 def test_a_limit_that_makes_no_sense_is_refused_where_the_joint_is_driven(tmp_path, boom):
     with pytest.raises(InputError, match="boom"):
         urdf(tmp_path, boom)
-    assert urdf(tmp_path, boom, joints=["stick"]).upper.tolist() == [2]
+    assert urdf(tmp_path, boom, joints=["stick"]).limits.upper.tolist() == [2]
 
 
 def test_a_target_keeps_to_the_models_speed_and_soft_range_unless_the_file_lifts_them(tmp_path):
@@ -126,21 +131,21 @@ def test_a_legs_target_may_step_until_the_joint_is_too_fast(tmp_path):
 
 def test_a_servos_ctrlrange_bounds_its_targets(tmp_path):
     robot = mjcf(tmp_path, '<position joint="boom" kp="5" gear="2" ctrlrange="-1 9"/>')
-    assert robot.clip_command(np.full(2, -3.0)).tolist() == [-0.5, -3]
-    assert robot.upper[0] == 2
+    assert robot.limits.clip(np.full(2, -3.0)).tolist() == [-0.5, -3]
+    assert robot.limits.upper[0] == 2
 
 
 @pytest.mark.parametrize(("limit", "sent"), [(None, [-5, 20]), (10, [-5, 10]), (30, [-30, 30])])
 def test_a_torque_limit_may_differ_by_direction(tmp_path, limit, sent):
     motor = '<motor joint="boom" gear="-5" ctrlrange="-4 1"/>'
     robot = mjcf(tmp_path, motor, actuation={"mode": "effort"}, limits={"effort": limit})
-    assert [robot.clip_command(np.full(2, torque))[0] for torque in (-99, 99)] == sent
+    assert [robot.limits.clip(np.full(2, torque))[0] for torque in (-99, 99)] == sent
 
 
 def test_the_exported_twin_saturates_and_clips_where_the_robot_does(tmp_path):
     weak = USUAL.replace('"60"', '"4"') + SOFT
     robot = urdf(tmp_path, weak, actuation=SERVO | {"max_effort": 50})
-    export_model(robot, InverseModel(1, Physics.of_source(robot)), tmp_path / "out", False)
+    export_model(robot, InverseModel(1, Twin.of_source(robot)), tmp_path / "out", False)
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "out/twin.xml"))
     data = mujoco.MjData(model)
     data.ctrl[:] = 2.0
@@ -160,7 +165,7 @@ def test_the_exported_twin_saturates_and_clips_where_the_robot_does(tmp_path):
 )
 def test_any_kind_of_actuator_states_limits_and_is_exported_in_its_place(tmp_path, actuator):
     robot = mjcf(tmp_path, actuator)
-    export_model(robot, InverseModel(1, Physics.of_source(robot)), tmp_path / "out", False)
+    export_model(robot, InverseModel(1, Twin.of_source(robot)), tmp_path / "out", False)
     twin = load(tmp_path, "twin.xml", (tmp_path / "out/twin.xml").read_text())
     assert of_boom(robot) == of_boom(twin) == (-1, 1, 5, INF)
     models = (mujoco.MjModel.from_xml_path(str(tmp_path / name)) for name in ("r.xml", "twin.xml"))

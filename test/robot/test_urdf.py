@@ -2,7 +2,6 @@ import pytest
 import yaml
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import load_robot
 from support.robots import ARM, changed_arm
 
@@ -50,7 +49,9 @@ def test_a_legged_urdf_is_set_free_on_a_floor_and_an_mjcf_may_include_others(tmp
     )
     keys = {"joints": ["leg"], "home": [0], "policy": None, "limits": {"effort": 9}}
     robot = changed_arm(tmp_path, model="hopper.urdf", floating_base=True, **keys)
-    assert robot.floating and Seat(robot)(robot.home_qpos)[2] == pytest.approx(0.5, abs=0.01)
+    assert robot.base.floats and robot.base.ground.place(robot.home_qpos)[2] == pytest.approx(
+        0.5, abs=0.01
+    )
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts/arm.xml").write_text(ARM.with_suffix(".xml").read_text())
     (tmp_path / "scene.xml").write_text('<mujoco><include file="parts/arm.xml"/></mujoco>')

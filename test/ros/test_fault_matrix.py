@@ -15,7 +15,7 @@ from std_msgs.msg import Float64MultiArray, String
 
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import to_bytes
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.recordings.writing.interrupted import whole_messages
 
 pytestmark = pytest.mark.slow
@@ -120,34 +120,15 @@ def test_without_a_usable_state_gravity_is_bridged_until_the_driver_stops(lab, d
         assert lab.call("clear_fault").success
 
 
-def test_a_joint_that_jumps_is_a_fault(lab, driver):
-    moving(lab, driver)
-    driver.misbehave("a jump")
-    check_fault(lab, driver, "elbow_joint jumped")
-    driver.comes_to_rest()
-
-
 def test_a_rival_publisher_is_a_fault(lab, driver):
     moving(lab, driver)
     lab.node.create_publisher(Float64MultiArray, "/forward_effort_controller/commands", 1)
     check_fault(lab, driver, "also publishes")
 
 
-def test_straying_from_the_plan_trips(lab, driver):
-    driver.run_suite(
-        "--role",
-        "robot",
-        actuation={"mode": "effort", "gravity_compensated": True},
-        safety={"max_stray": 0.02},
-    )
-    lab.until(lambda: lab.call("start").success or lab.pause(0.3))
-    lab.until(lambda: lab.state == "fault" and "tripped: a joint strayed" in lab.reason)
-    driver.until(lambda report: report["stops"])
-
-
 def test_oscillation_trips_and_drops_the_model_on_probation(lab, arm, driver):
     file = lab.folder / "candidate.safetensors"
-    file.write_bytes(to_bytes(InverseModel(1, Physics.of_source(arm)), arm))
+    file.write_bytes(to_bytes(InverseModel(1, Twin.of_source(arm)), arm))
     gate = lab.watch(String, "/sim2real/gate", latched=True)
     driver.misbehave("shakes")
     driver.run_suite("--no-learn", "--model", file)

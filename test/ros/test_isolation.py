@@ -10,7 +10,8 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from std_msgs.msg import Float64MultiArray, String
 
-from support.live import Driver, descendants
+from support.live import Driver
+from support.processes import descendants
 from support.robots import COMMAND, ROOT, arm_file, write_bag
 
 COMMANDS = "/forward_effort_controller/commands"

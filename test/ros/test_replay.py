@@ -28,7 +28,7 @@ def test_a_replay_learns_the_delay_and_nothing_reaches_the_robots_topics(
     assert cli_json("replay", ARM, bag, *options, env=lab.environment)["models"]
     lab.pause(0.5)
     assert not any(heard) and not lab.states
-    twin = open_model(lab.folder / "run", arm).physics
+    twin = open_model(lab.folder / "run", arm).twin
     assert twin.delay + twin.lag == pytest.approx(0.02, abs=0.001)
 
 
@@ -54,4 +54,4 @@ def test_another_player_serves_too_and_start_is_refused(lab, arm, severe_recordi
     lab.until(lambda: "model 1: learned" in lab.output)
     assert lab.interrupt(suite) == 0
     assert json.loads((lab.folder / "run/commands.json").read_text())["sent"] == 0
-    assert open_model(lab.folder / "run", arm).physics.added_mass[0] == pytest.approx(3, abs=0.5)
+    assert open_model(lab.folder / "run", arm).twin.added_mass[0] == pytest.approx(3, abs=0.5)

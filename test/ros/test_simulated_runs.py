@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.recordings.writing.segments import finished_segments
 from support.json_keys import with_released_keys
-from support.live import alive, descendants
+from support.processes import alive, descendants
 from support.robots import COMMAND, arm_file, read_recordings
 
 NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujoco_bridge"}
@@ -114,7 +114,7 @@ def test_a_floating_robot_follows_cmd_vel_under_direct(lab, walker, walker_file)
     lab.until(lambda: commands and np.allclose(commands[-1].position, leaning, atol=1e-3))
     timer.cancel()
     lab.until(lambda: np.allclose(commands[-1].position, walker.home, atol=1e-3))
-    assert lab.state == "running" and "nothing on /cmd_vel" in lab.output
+    assert lab.state == "running" and "no velocity command for" in lab.output
     lab.until(lambda: finished_segments(lab.folder / "run/bags"))
     assert all(lab.call(name, False).success for name in ("learn", "explore"))
     assert lab.call("rollback").success

@@ -8,7 +8,6 @@ import pytest
 
 messages = pytest.importorskip("unitree_go.msg", reason="needs unitree_ros2's messages")
 
-from sim2real_inverse.robot.ground import Seat  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
 from sim2real_inverse.robot.rest_pose import rest_pose  # noqa: E402
 from support.robots import edited  # noqa: E402
@@ -27,7 +26,7 @@ def test_a_lying_go2_stands_up_and_gets_damping_alone_in_a_fault(lab, imported):
     model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
     data, lying = mujoco.MjData(model), robot.home_qpos.copy()
     lying[robot.qpos_index] = rest_pose(robot)
-    data.qpos[:] = Seat(robot)(lying)
+    data.qpos[:] = robot.base.ground.place(lying)
     positions, speeds = robot.qpos_index[slots], robot.dof_index[slots]
     commands = lab.watch(messages.LowCmd, "/lowcmd")
     states, state = (

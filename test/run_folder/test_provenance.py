@@ -7,10 +7,11 @@ import numpy as np
 import onnx
 import pytest
 
+from sim2real_inverse.core.topics import received_model
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.gate import Verdict
 from sim2real_inverse.recordings.writing.interrupted import whole_messages
 from sim2real_inverse.recordings.writing.segment_recorder import SegmentRecorder
@@ -47,8 +48,8 @@ def servo(kp):
 
 
 def fitted(robot):
-    source = Physics.of_source(robot)
-    return InverseModel(1, replace(source, added_mass=np.ones(1)), uncertainty=source)
+    source = Twin.of_source(robot)
+    return InverseModel(1, source.changed(added_mass=np.ones(1)), uncertainty=source)
 
 
 def use(folder, robot, origin=REAL):
@@ -99,7 +100,7 @@ def test_a_twin_is_refused_once_its_models_physics_are_edited(pair, old, new, ca
 )
 def test_other_edits_leave_it_the_same_robot(pair, old, new):
     robot = pair(old, new)
-    twin = from_bytes(to_bytes(fitted(pair()), pair()), robot).physics.build(robot)
+    twin = from_bytes(to_bytes(fitted(pair()), pair()), robot).twin.build(robot)
     assert (twin.body("lower").mass[0], twin.dof_damping[0]) == (2, 0.2)
 
 
@@ -124,7 +125,7 @@ def test_a_run_folder_vouches_for_a_prior_only_under_the_same_policy_code(pair, 
     (code := tmp_path / "mine.py").write_text("def act(state, memory): return [0, 0]")
     robot = pair(policy={"type": "python", "entry": f"{code}:act", "rate": 50})
     store = ModelStore(tmp_path / "models", robot)
-    assert store.admit(open_model(RELEASED / "prior.safetensors", robot)).trusted
+    assert store.admit(open_model(RELEASED / "prior.safetensors", robot), "given").trusted
     assert not open_model(tmp_path, pair()).trusted
     code.write_text("def act(state, memory): return [1, 1]")
     assert not open_model(tmp_path, robot).trusted
@@ -139,7 +140,7 @@ def test_a_networks_weights_count_wherever_it_keeps_them(tmp_path):
 
 
 def test_an_exported_twin_is_as_strong_under_other_gains(pair, tmp_path):
-    weak = replace(Physics.of_source(pair()), strength=np.full(2, 0.7))
+    weak = Twin.of_source(pair()).changed(strength=np.full(2, 0.7))
     export_model(pair(**servo(80)), InverseModel(1, weak), tmp_path / "twin", force=False)
     setting = Setting.of(pair(**servo(20)), None, tmp_path / "twin")
     assert setting.drives.strength == pytest.approx([0.7, 0.7])
@@ -173,12 +174,11 @@ def test_a_first_releases_run_has_the_gains_of_its_mjcf_in_its_models(pair, tmp_
 
 
 def test_what_a_stand_in_accepted_is_on_probation_on_a_real_robot(pair):
-    from sim2real_inverse.ros import wire
 
     robot = pair()
-    sent = wire.encode_model(replace(fitted(robot), trusted=True, gap=Gap().digest()), robot)
+    sent = to_bytes(replace(fitted(robot), trusted=True, gap=Gap().digest()), robot)
     stand_in = robot.with_config(ros=robot.config.for_stand_in("/sim2real_sim").ros)
-    assert wire.decode_model(sent, stand_in).trusted and not wire.decode_model(sent, robot).trusted
+    assert received_model(sent, stand_in).trusted and not received_model(sent, robot).trusted
 
 
 @pytest.mark.parametrize("release", ["this", "first"])

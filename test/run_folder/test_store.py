@@ -6,7 +6,7 @@ import pytest
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.gate import Verdict
 from sim2real_inverse.run_folder.store import ModelStore, open_model
 from support.robots import changed_arm
@@ -14,7 +14,7 @@ from support.robots import changed_arm
 
 @pytest.fixture
 def model(arm):
-    return InverseModel(1, replace(Physics.of_source(arm), delay=0.01), training={"seconds": 3})
+    return InverseModel(1, Twin.of_source(arm).changed(delay=0.01), training={"seconds": 3})
 
 
 def test_a_reopened_store_knows_its_versions_and_verdicts(arm, model, tmp_path):
@@ -25,7 +25,7 @@ def test_a_reopened_store_knows_its_versions_and_verdicts(arm, model, tmp_path):
     reopened = ModelStore(tmp_path, arm)
     assert reopened.accepted == [1] and reopened.add(model).version == 4
     best = open_model(tmp_path, arm)
-    assert (best.version, best.trusted, best.physics.delay) == (1, True, 0.01)
+    assert (best.version, best.trusted, best.twin.delay) == (1, True, 0.01)
 
 
 def test_a_model_for_another_robot_is_refused(arm, model, tmp_path):
@@ -42,7 +42,7 @@ def test_a_model_for_another_robot_is_refused(arm, model, tmp_path):
     ],
 )
 def test_a_nonsensical_model_is_refused(arm, model, changes, reason):
-    content = to_bytes(replace(model, physics=replace(model.physics, **changes)), arm)
+    content = to_bytes(replace(model, twin=model.twin.changed(**changes)), arm)
     with pytest.raises(InputError, match=reason):
         from_bytes(content, arm)
 

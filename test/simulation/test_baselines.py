@@ -4,12 +4,12 @@ from sim2real_inverse.benchmarks.evaluation import Evaluation
 from sim2real_inverse.benchmarks.methods import METHODS, Method
 from sim2real_inverse.benchmarks.tuning import CHATTER_LIMIT, chatter, tune
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.simulation.lockstep import Lockstep
+from sim2real_inverse.simulation.episodes import Episodes, LearningEpisodes
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 
 
 def error(robot, gap, method, learn=0, **settings):
-    lockstep = Lockstep(robot, gap, METHODS[method].make(robot, 0, **settings))
+    lockstep = LearningEpisodes(robot, gap, METHODS[method].make(robot, 0, **settings))
     lockstep.learn(learn, 0)
     return lockstep.practise(1)[0].error
 
@@ -39,7 +39,7 @@ def test_tuning_gives_up_accuracy_to_stay_within_the_chatter_limit(arm):
     gap, make = load_gap("arm/moderate"), METHODS["observer"].make
     choices = [{"time": time, "delay": 0.0} for time in (0.002, 0.015, 0.2)]
     assert tune(Method(make, lambda robot: choices), arm, gap) == choices[1]
-    fastest = Lockstep(arm, gap, make(arm, 0, **choices[0])).practise(1)
+    fastest = Episodes(arm, gap, make(arm, 0, **choices[0])).practise(1)
     assert chatter(arm, fastest) > CHATTER_LIMIT
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.ground import tilt
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.simulation.stand_in.disturbances import DelayLine
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
@@ -13,7 +13,7 @@ from support.robots import write_walker
 
 def settled(robot, x=0.0, **gap):
     plant = Plant(robot, Gap(**gap))
-    plant.data.qpos[:3] += x, 0.0, plant.ground.step
+    plant.data.qpos[:3] += x, 0.0, plant.terrain.step
     for _ in range(50):
         plant.hold(robot.home, 10)
     return plant
@@ -27,7 +27,7 @@ def test_every_other_strip_is_raised_and_has_its_own_friction(walker, x, raised)
         0.05 * raised, abs=4e-3
     )
     assert set(plant.data.contact.friction[:, 0]) == {0.85 if raised else 0.6}
-    assert plant.ground.height(np.array([x])) == 0.05 * raised
+    assert plant.terrain.height(np.array([x])) == 0.05 * raised
 
 
 def test_feet_that_collide_only_by_pairs_get_the_floor_too(tmp_path):
@@ -44,7 +44,7 @@ def test_feet_that_collide_only_by_pairs_get_the_floor_too(tmp_path):
 def test_a_slope_tilts_the_imu_and_a_slippery_one_lets_the_robot_slide_down(walker):
     gripping, slippery = (settled(walker, floor={"slope": 10, "friction": f}) for f in (1, 0.1))
     qpos, _ = Plant(walker, Gap(floor={"slope": 10})).measure()
-    assert np.degrees(tilt(qpos)) == pytest.approx(10) and qpos[5] < 0
+    assert np.degrees(tilt(qpos[3:7])) == pytest.approx(10) and qpos[5] < 0
     assert slippery.data.qpos[0] < -0.25 < gripping.data.qpos[0]
 
 

@@ -6,8 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import rclpy
@@ -22,28 +20,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from sim2real_inverse.ros.network.context import remove_half_made_ports
 from support.json_keys import with_released_keys
+from support.processes import alive, descendants, hurry
 from support.robots import ARM, COMMAND, ROOT, arm_file, cli
 
 PATIENCE = float(os.environ.get("SIM2REAL_TEST_PATIENCE", 180))
-
-
-def descendants(pid):
-    """Command lines, by process id."""
-    found = {}
-    for status in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(status.read_text().rpartition(")")[2].split()[1]) == pid:
-                found[int(status.parent.name)] = (status.parent / "cmdline").read_text().split("\0")
-        except OSError:
-            continue
-    return found
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 class Lab:
@@ -94,15 +74,7 @@ class Lab:
         return pid
 
     def hurry_trainer(self, suite):
-        """At its own low priority it gets 3% of a core on a busy machine, and learns nothing."""
-        pid, usual = self.pid(suite, "trainer"), os.getpriority(os.PRIO_PROCESS, 0)
-        self.until(lambda: os.getpriority(os.PRIO_PROCESS, pid) > usual)
-        with suppress(PermissionError):
-            # Each thread has a priority, and a new one inherits it, so the main one goes first.
-            os.setpriority(os.PRIO_PROCESS, pid, usual)
-            for thread in Path(f"/proc/{pid}/task").iterdir():
-                with suppress(ProcessLookupError):
-                    os.setpriority(os.PRIO_PROCESS, int(thread.name), usual)
+        hurry(self.pid(suite, "trainer"))
 
     def signal(self, suite, node, number):
         pid = self.pid(suite, node)

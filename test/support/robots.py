@@ -10,15 +10,14 @@ import onnx
 import yaml
 from onnx import TensorProto, helper, numpy_helper
 
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import nanoseconds
 from sim2real_inverse.recordings.loading import load_bag
 from sim2real_inverse.recordings.writing.writer import BagWriter
-from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.schema.robot_file import load_config
-from sim2real_inverse.simulation import lockstep
+from sim2real_inverse.simulation import episodes
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 from support.json_keys import with_released_keys
 
@@ -66,7 +65,9 @@ def limited_arm(folder, mode):
 
 def assert_within_limits(robot, commands):
     """Of `limited_arm`, written out so that a limit which the product misreads is caught."""
-    least, most, step = (-50, 50, 1.8) if robot.effort_mode else (-2.5, 2, 0.002)
+    least, most, step = (
+        (-50, 50, 1.8) if (robot.config.actuation.mode == "effort") else (-2.5, 2, 0.002)
+    )
     assert ((least <= np.array(commands)) & (np.array(commands) <= most)).all()
     assert (np.abs(np.diff(commands, axis=0)) <= step + 1e-9).all()
 
@@ -126,12 +127,12 @@ def write_walker(folder, **changes):
 
 
 def record(robot, gap, seconds, seed=0):
-    return lockstep.record(robot, gap if isinstance(gap, Gap) else load_gap(gap), seconds, seed)
+    return episodes.record(robot, gap if isinstance(gap, Gap) else load_gap(gap), seconds, seed)
 
 
 def write_bag(path, robot, recordings, velocities=True):
     """Joint states, with their joints in reverse order, and commands."""
-    bag, commands = BagWriter(path), CommandFormat(robot.config)
+    bag, driver = BagWriter(path), load_driver(robot.config)
     order, dofs = robot.qpos_index[::-1], robot.dof_index[::-1]
     for recording in recordings:
         for time, qpos, qvel, command in zip(
@@ -140,14 +141,16 @@ def write_bag(path, robot, recordings, velocities=True):
             velocity = qvel[dofs] if velocities else None
             state = standard.encode_joint_state(time, robot.joints[::-1], qpos[order], velocity)
             bag.write(nanoseconds(time), "/joint_states", standard.JOINT_STATE, state)
-            if robot.floating:
-                linear, angular, _ = BaseFrame(robot, None).measure(qpos, qvel)
+            if robot.base.floats:
+                linear, angular, _ = robot.base.frame().measure(qpos, qvel)
                 imu = standard.encode_imu(time, qpos[3:7], angular)
                 bag.write(nanoseconds(time), "/imu", standard.IMU, imu)
                 odometry = standard.encode_odometry(time, qpos[3:7], linear, angular)
                 bag.write(nanoseconds(time), "/odom", standard.ODOMETRY, odometry)
-            sent = commands.encode(time, command)
-            bag.write(nanoseconds(time + 3e-4), commands.topic, commands.type, sent)
+            sent = driver.encode_command(time, command, robot.drives.gains)
+            bag.write(
+                nanoseconds(time + 3e-4), robot.config.ros.command.topic, driver.command_type, sent
+            )
     bag.close()
     return path
 

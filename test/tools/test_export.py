@@ -14,7 +14,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.predictor import Predictor
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import EquationBuilder
 from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
@@ -32,9 +32,11 @@ def equations(arm, severe_recordings):
 
 
 def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
-    physics = replace(load_gap("arm/severe").physics(limited), delay=0.011)
+    physics = replace(load_gap("arm/severe").twin(limited), delay=0.011)
     random, still = np.random.default_rng(0), np.zeros(6)
-    commands = random.normal(0, 5 if limited.effort_mode else 0.02, (15, 6)).repeat(10, axis=0)
+    commands = random.normal(
+        0, 5 if (limited.config.actuation.mode == "effort") else 0.02, (15, 6)
+    ).repeat(10, axis=0)
     commands[:10] = 0.0
     model = mujoco.MjModel.from_xml_string(twin_mjcf(limited, physics)[0])
     data, predictor = mujoco.MjData(model), Predictor(limited, physics)
@@ -49,7 +51,7 @@ def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
 
 
 def test_the_onnx_network_agrees_even_where_it_fades(arm, equations, tmp_path):
-    network = fit_network(arm, Physics.of_source(arm), equations, equations, 50, 0)
+    network = fit_network(arm, Twin.of_source(arm), equations, equations, 50, 0)
     motion = (equations.features * np.linspace(1, 3, len(equations))[:, None, None]).astype("f4")
     content = network_onnx(network, arm.joints)
     reordered = ResidualNetwork(dict(reversed(network.weights.items())))
@@ -69,7 +71,7 @@ def test_the_onnx_network_agrees_even_where_it_fades(arm, equations, tmp_path):
 
 def test_the_ranges_hold_the_truth_and_nothing_is_overwritten_unasked(arm, equations, tmp_path):
     twin = fit_twin(arm, equations)
-    model = InverseModel(1, twin.physics, twin.uncertainty)
+    model = InverseModel(1, twin.twin, twin.uncertainty)
     assert export_model(arm, model, tmp_path, force=False)["network"] is None
     ranges = yaml.safe_load((tmp_path / "ranges.yaml").read_text())
     assert 0.008 < ranges["delay"][0] < 0.012 < ranges["delay"][1] < 0.016
@@ -107,7 +109,7 @@ def test_an_export_opens_where_the_users_files_are_not(tmp_path):
         (home / name).write_text(text)
     imsave(home / "t.png", np.eye(4))
     robot = changed_arm(home, model="arm.xml", joints=["j"], home=[0], limits={"effort": 9})
-    export_model(robot, InverseModel(1, Physics.of_source(robot)), home / "out", force=False)
+    export_model(robot, InverseModel(1, Twin.of_source(robot)), home / "out", force=False)
     moved = (home / "out").rename(tmp_path / "moved")
     shutil.rmtree(home)
     assert str(tmp_path) not in (moved / "twin.xml").read_text()
@@ -117,7 +119,7 @@ def test_an_export_opens_where_the_users_files_are_not(tmp_path):
 
 
 def test_force_loses_nothing_of_the_users(arm, tmp_path):
-    model = InverseModel(1, Physics.of_source(arm), Physics.of_source(arm))
+    model = InverseModel(1, Twin.of_source(arm), Twin.of_source(arm))
     for name in ("ranges.yaml", "network.onnx"):
         (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="ranges.yaml exists, and sim2real_inverse did not write"):

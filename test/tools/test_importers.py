@@ -5,7 +5,7 @@ import onnx
 import pytest
 import yaml
 
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages.standard import decode_float_array
 from sim2real_inverse.policy.loading import load_policy
@@ -258,7 +258,9 @@ GYM = {
 def test_a_deploy_files_motor_order_and_command_range_are_in_force(run_import):
     deploy = GYM | {"leg_joint2motor_idx": [2, 3, 4, 5, 6, 7, 0, 1], "max_cmd": [0.8, 0.5, 1.5]}
     robot = run_import(deploy, 33)
-    sent = decode_float_array(CommandFormat(robot.config).encode(0.0, np.arange(8.0)))
+    sent = decode_float_array(
+        load_driver(robot.config).encode_command(0.0, np.arange(8.0), robot.drives.gains)
+    )
     assert sent.tolist() == [6, 7, 0, 1, 2, 3, 4, 5]
     policy = load_policy(robot)
     policy.follow(np.array([2.0, -2.0, 1.0]), 0.0)
@@ -304,10 +306,10 @@ def test_isaac_labs_speed_and_position_limits_are_in_force(run_import, tmp_path)
     file = tmp_path / "IO_descriptors.yaml"
     file.write_text(yaml.safe_dump({"articulations": {"robot": articulation}}))
     robot = run_import(ENV.replace("armature: 0.02", "velocity_limit_sim: {.*_knee: 25}"), 20)
-    assert robot.max_velocity.tolist() == [np.inf] * 4 + [25] * 4
-    assert np.isinf(robot.max_target_speed).all()
-    assert (robot.lower[7], robot.upper[7]) == (-1.2, -0.8)
-    assert robot.upper[:7].min() > -0.8 and robot.lower[:7].max() < 0
+    assert robot.limits.velocity.tolist() == [np.inf] * 4 + [25] * 4
+    assert np.isinf(robot.limits.command_rate).all()
+    assert (robot.limits.lower[7], robot.limits.upper[7]) == (-1.2, -0.8)
+    assert robot.limits.upper[:7].min() > -0.8 and robot.limits.lower[:7].max() < 0
     ranges[7].reverse()
     file.write_text(yaml.safe_dump({"articulations": {"robot": articulation}}))
     with pytest.raises(InputError, match="position limits of d_knee"):

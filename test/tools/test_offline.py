@@ -51,7 +51,7 @@ def test_the_physical_pendulum_from_csv_files_and_its_published_urdf(outside_dat
     result = train_from_bags(robot, training, [test], tmp_path / "out")
     assert result["replay"]["twin_rms"] < 0.8 * result["replay"]["source_rms"]
     assert beats_both_baselines(result)
-    assert open_model(tmp_path / "out", robot).physics.strength == pytest.approx([1, 1], abs=0.2)
+    assert open_model(tmp_path / "out", robot).twin.strength == pytest.approx([1, 1], abs=0.2)
 
 
 @pytest.mark.slow
@@ -97,7 +97,7 @@ def test_of_a_model_of_the_actuators_alone_a_whole_robot_takes_only_the_timing(
     bag = write_bag(tmp_path / "bag", arm, severe_recordings[:2])
     loose = load_robot(arm_file(tmp_path, model=None, limits=None), needs_model=False)
     train_from_bags(loose, [bag], [], tmp_path / "out")
-    own, adopted = (open_model(tmp_path / "out", robot).physics for robot in (loose, arm))
+    own, adopted = (open_model(tmp_path / "out", robot).twin for robot in (loose, arm))
     assert (adopted.delay, adopted.lag) == (own.delay, own.lag)
     assert own.friction.any() and not adopted.friction.any()
 
@@ -110,7 +110,7 @@ def test_online_learning_carries_on_from_a_model_with_other_links(arm, severe_re
     for recording in severe_recordings[2:]:
         learner.add(recording)
     better = learner.propose(open_model(tmp_path / "out", arm))
-    assert better.physics.bodies.tolist() == [3, 4, *arm.payload_bodies]
+    assert better.twin.bodies.tolist() == [3, 4, *arm.payload_bodies]
     assert better.training["unexplained"] < 0.05
 
 

@@ -31,8 +31,12 @@ def test_a_prior_leaves_a_robot_with_no_gap_alone(arm_prior):
 
 def test_a_prior_that_reads_the_robot_wrongly_is_not_used(arm, arm_prior, tmp_path):
     model = open_model(arm_prior, arm)
-    stubborn = dict.fromkeys(("value.low", "value.high"), model.prior["value.high"])
-    (tmp_path / "wrong").write_bytes(to_bytes(replace(model, prior=model.prior | stubborn), arm))
+    stubborn = dict.fromkeys(("value.low", "value.high"), model.prior.weights["value.high"])
+    (tmp_path / "wrong").write_bytes(
+        to_bytes(
+            replace(model, prior=model.prior._replace(weights=model.prior.weights | stubborn)), arm
+        )
+    )
     (tmp_path / "gap.yaml").write_text("strength: 0.97")
     (own,) = errors(tmp_path / "gap.yaml", model=tmp_path / "wrong")
     assert own == pytest.approx(errors(tmp_path / "gap.yaml", method="direct")[0], rel=0.01)
@@ -40,9 +44,12 @@ def test_a_prior_that_reads_the_robot_wrongly_is_not_used(arm, arm_prior, tmp_pa
 
 def test_a_prior_is_stored_checked_and_not_exported(arm, arm_prior, tmp_path):
     model = open_model(arm_prior, arm)
-    assert model.trusted and ModelStore(tmp_path, arm).admit(model).trusted
-    assert open_model(tmp_path, arm).prior.keys() == model.prior.keys()
-    broken = replace(model, prior=model.prior | {"joint1.w": np.zeros((3, 3))})
+    assert model.trusted and ModelStore(tmp_path, arm).admit(model, "given").trusted
+    assert open_model(tmp_path, arm).prior.weights.keys() == model.prior.weights.keys()
+    broken = replace(
+        model,
+        prior=model.prior._replace(weights=model.prior.weights | {"joint1.w": np.zeros((3, 3))}),
+    )
     with pytest.raises(InputError, match="not a whole"):
         from_bytes(to_bytes(broken, arm), arm)
     with pytest.raises(InputError, match="a prior holds no twin"):

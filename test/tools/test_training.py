@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -11,6 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from sim2real_inverse import InputError, make_env
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
+from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.runtimes.loading import open_network
 from sim2real_inverse.robot.model import load_robot
@@ -62,7 +61,7 @@ def test_the_actor_is_trained_on_what_the_deployed_policy_sees(quadruped, monkey
     observation, _ = env.reset(seed=1)
     deployed.follow(observation[45:48], 0.0)
     for _ in range(40):
-        expected = quadruped.clip_command(deployed.act(0.0, *measured[-1]))
+        expected = quadruped.limits.clip(deployed.act(0.0, *measured[-1]))
         observation, reward, fell, *_ = env.step(network(observation, None)[0])
         assert sent[-1] == pytest.approx(expected, abs=1e-4)
     assert reward > 0.2 and not fell
@@ -89,7 +88,7 @@ def test_the_truth_reaches_the_critic_alone_and_onnx_holds_the_actor(tmp_path):
 def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, train, tmp_path):
     first = train(arm, 2048)
     robot = load_robot(tmp_path / "out/robot.yaml")
-    assert load_policy(robot) and robot.config.policy.goal == "pose"
+    assert load_policy(robot) and goal_name(robot.config.policy) == "pose"
     before = robot.config.policy.file.read_bytes()
     assert train(arm, 2048)["history"] == first["history"]
     assert robot.config.policy.file.read_bytes() == before
@@ -121,13 +120,13 @@ def test_fine_tuning_starts_from_another_tools_network_by_imitating_it(walker, t
 
 
 def test_the_command_fine_tunes_in_an_exported_twin(quadruped, tmp_path):
-    twin = load_gap("quadruped/severe").physics(quadruped)
+    twin = load_gap("quadruped/severe").twin(quadruped)
     parameters = TwinParameters(quadruped)
     spread = parameters.unpack(0.01 * parameters.prior_spread)
     export_model(quadruped, InverseModel(1, twin, spread), tmp_path, force=False)
     setting = Setting.of(quadruped, None, tmp_path)
-    found = setting.drives.physics(setting.simulator)
-    expected = replace(twin, added_mass=0 * twin.added_mass, added_moment=0 * twin.added_moment)
+    found = setting.drives.twin(setting.simulator)
+    expected = twin.changed(added_mass=0 * twin.added_mass, added_moment=0 * twin.added_moment)
     assert parameters.pack(found) == pytest.approx(parameters.pack(expected), rel=1e-4)
     assert setting.simulator.model.body_mass.sum() == pytest.approx(17)
     assert setting.ranges.link_mass is False and setting.ranges.delay[0] > 0.015

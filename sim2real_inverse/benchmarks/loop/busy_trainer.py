@@ -3,8 +3,8 @@
 import os
 
 from sim2real_inverse.benchmarks.loop.material import full_model, recording
-from sim2real_inverse.ros.nodes.node import SuiteNode
-from sim2real_inverse.ros.nodes.trainer import NICENESS
+from sim2real_inverse.core.trainer import NICENESS
+from sim2real_inverse.ros.node import SuiteNode
 
 
 class BusyTrainer(SuiteNode):

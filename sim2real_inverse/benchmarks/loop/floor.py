@@ -2,9 +2,10 @@
 
 from sensor_msgs.msg import JointState
 
-from sim2real_inverse.ros.guidance import TOPICS
+from sim2real_inverse.core.plan_input import INPUTS
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import best_effort, message_class, qos_of
 from sim2real_inverse.ros.nodes.inverse_dynamics import STATE_DEPTH
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
 
 
 class Floor(SuiteNode):
@@ -17,8 +18,9 @@ class Floor(SuiteNode):
         self.create_subscription(
             JointState, ros.joint_states, lambda m: echo(m), depth, raw=self.raw
         )
-        for kind, topic, qos in TOPICS:
-            self.create_subscription(kind, topic, lambda m: None, qos, raw=self.raw)
+        for topic, newest in INPUTS:
+            kind, qos = message_class(topic.type), qos_of(topic, newest)
+            self.create_subscription(kind, topic.name, lambda m: None, qos, raw=self.raw)
 
 
 class MessageEcho(Floor):

@@ -1,12 +1,12 @@
 """What every contestant is given: one recording of the robot, and a full model made from it."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
-from sim2real_inverse.control.planning.look_ahead import Planner
-from sim2real_inverse.control.safety.state_machine import Controller
+from sim2real_inverse.control.planning.look_ahead import LookAhead
+from sim2real_inverse.control.safety.state_machine import StateMachine
+from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.fitting.equations import EquationBuilder
@@ -15,7 +15,7 @@ from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.lockstep import record
+from sim2real_inverse.simulation.episodes import record
 from sim2real_inverse.simulation.stand_in.gap import Gap
 
 _GAP = Gap(strength=[0.85], delay=0.008, lag=0.006)
@@ -38,23 +38,23 @@ def full_model(robot: Robot, motion: Recording, steps: int = 50) -> InverseModel
     """With a network whether or not it helps, since only its cost matters here."""
     equations = EquationBuilder(robot)(motion)
     assert equations is not None
-    twin = fit_twin(robot, equations)
-    network = fit_network(robot, twin.physics, equations, equations, steps, seed=0)
-    physics = replace(twin.physics, delay=_GAP.delay, lag=_GAP.lag)
-    return InverseModel(1, physics, twin.uncertainty, network, trusted=True)
+    fitted = fit_twin(robot, equations)
+    network = fit_network(robot, fitted.twin, equations, equations, steps, seed=0)
+    late = fitted.twin.changed(delay=_GAP.delay, lag=_GAP.lag)
+    return InverseModel(1, late, fitted.uncertainty, network, trusted=True)
 
 
 def step_seconds(robot: Robot, motion: Recording, model: InverseModel) -> float:
     """CPU time for one control step with no ROS, its share of taking in a plan included."""
-    planner, history, plans = Planner(robot, load_policy(robot)), History(robot), {}
+    planner, history, plans = LookAhead(robot, load_policy(robot)), History(robot), {}
     period = round(robot.config.rate / robot.config.required_policy.rate)
     for tick, now in enumerate(motion.time):
         history.add_state(now, motion.qpos[tick], motion.qvel[tick])
         if tick % period == 0:
             plans[tick] = planner.plan(history, model)
         history.add_command(motion.command[tick], np.zeros(robot.size))
-    controller = Controller(robot)
-    controller.correction.add_model(model)
+    controller = StateMachine(robot)
+    controller.correction.add(Feedforward(robot, model))
     controller.start(ramp=False)
     q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
     began = time.process_time()

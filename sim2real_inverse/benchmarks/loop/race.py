@@ -13,17 +13,14 @@ from typing import Any
 import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
-from std_msgs.msg import UInt8MultiArray
 
 from sim2real_inverse.benchmarks.loop import material
 from sim2real_inverse.benchmarks.loop.rig import Rig
-from sim2real_inverse.control.tick_log import Activity, TickLog
+from sim2real_inverse.control.tick_log import Activity, TickBatches, TickLog
+from sim2real_inverse.core import topics
+from sim2real_inverse.inverse_model.model_file import to_bytes
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import nanoseconds, stamped_start
-from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.nodes.node import latched
-from sim2real_inverse.ros.tick_feed import TickFeed
 
 _CONTESTANTS = ("message_echo", "floor", "inverse_dynamics", "usual")
 _LATE = 0.002
@@ -36,8 +33,7 @@ class Race(Rig):
         self._motion = material.recording(robot)
         self._model = material.full_model(robot, self._motion)
         self._loop = motion = material.there_and_back(self._motion)
-        self._models = self.create_publisher(UInt8MultiArray, "model", latched(wire.MODEL_DEPTH))
-        self._models.publish(wire.encode_model(self._model, robot))
+        self.bus.publisher(topics.MODEL)(to_bytes(self._model, robot))
         q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
         self._measured = np.stack([q, dq, 0 * q], axis=1)
         self._streams = [
@@ -46,17 +42,17 @@ class Race(Rig):
                 [standard.encode_joint_state(0, robot.joints, *s) for s in self._measured],
             )
         ]
-        if robot.floating:
+        if robot.base.floats:
             self._streams[:0] = self._base_streams()
         self._log = TickLog(robot)
-        self._ticks = TickFeed(self, self._log, "ticks")
+        self._ticks = TickBatches(robot, self._log, self.bus.publisher(topics.TICKS))
         self._stands_in = True
         self._window_seconds = self.setting("window", 4.0, "Seconds in each measurement.")
         self._tick, self._epoch = 0, time.time()
         self._sent: dict[int, float] = {}
 
     def _base_streams(self) -> list[tuple[Any, list[bytes]]]:
-        frame, imu, odometry = BaseFrame(self.robot, None), [], []
+        frame, imu, odometry = self.robot.base.frame(), [], []
         for qpos, qvel in zip(self._loop.qpos, self._loop.qvel, strict=True):
             linear, angular, _ = frame.measure(qpos, qvel)
             imu.append(standard.encode_imu(0, qpos[3:7], angular))
@@ -74,8 +70,17 @@ class Race(Rig):
             publisher.publish(start + stream[row][len(start) :])
         if self._stands_in:
             command = self._loop.command[row]
-            self._log.add(now, 0.0, Activity.FOLLOWING, self._measured[row], command, 0 * command)
-            self._ticks.publish_if_due(now)
+            self._log.add(
+                now,
+                0.0,
+                Activity.FOLLOWING,
+                self._measured[row],
+                command,
+                0 * command,
+                self.robot.drives.gains,
+            )
+            if self._ticks.is_due(now):
+                self._ticks.publish()
 
     def measure(self) -> dict[str, Any]:
         self.launch("sim_policy")
@@ -99,7 +104,7 @@ class Race(Rig):
         children = [self.launch(name), *([self.launch("guard")] if ours else [])]
         if ours:
             self.reach("running", "start")
-        list(self.commands.take())
+        self.commands.clear()
         self.play_until(lambda: list(self.commands.take()), f"commands from {name}")
         self.play(1.5)
         figures = self._window(children)

@@ -13,11 +13,11 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.benchmarks.loop.rig import Rig
-from sim2real_inverse.control.tick_log import Activity
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.control.tick_log import Activity, Ticks
+from sim2real_inverse.core import topics
+from sim2real_inverse.drivers.standard import standard_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
-from sim2real_inverse.ros import wire
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 
@@ -32,10 +32,8 @@ class Reactions(Rig):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         robot = self.robot
-        self._plant, self._format = (
-            Plant(robot, load_gap("arm/severe")),
-            CommandFormat(robot.config),
-        )
+        self._plant = Plant(robot, load_gap("arm/severe"))
+        self._driver = standard_driver(robot.config)
         self._random = np.random.default_rng(0)
         self._goals = self.create_publisher(JointTrajectory, robot.config.ros.trajectory, 1)
         self._batches = [self.inbox(Float64MultiArray, t, 1000) for t in ("ticks", "guard_ticks")]
@@ -46,7 +44,7 @@ class Reactions(Rig):
     def tick(self) -> None:
         robot = self.robot
         for raw, arrival in self.commands.take():
-            self._command = self._format.decode(raw)
+            self._command = self._driver.decode_command(raw)
             self._arrivals.setdefault(self._command.tobytes(), arrival)
         if self._command is not None:
             self._plant.step(self._command)
@@ -106,7 +104,11 @@ class Reactions(Rig):
         self.play(0.5)
 
     def _safe_commands(self) -> list[bytes]:
-        batches = (wire.decode_ticks(raw, self.robot) for b in self._batches for raw, _ in b.take())
+        batches = (
+            Ticks.of(topics.TICKS.decode(raw, self.robot))
+            for b in self._batches
+            for raw, _ in b.take()
+        )
         rows = (ticks.command[ticks.activity != Activity.FOLLOWING] for ticks in batches)
         return [command.tobytes() for commands in rows for command in commands]
 
@@ -114,9 +116,10 @@ class Reactions(Rig):
         if event == "killed":
             self._controller.wait()
             self._controller = self.launch("inverse_dynamics")
-            self.play_until(lambda: self.count_publishers(self._format.topic) > 2, "a new node")
+            topic = self.robot.config.ros.command.topic
+            self.play_until(lambda: self.count_publishers(topic) > 2, "a new node")
             # DDS keeps a killed publisher on its books, and `start` takes it for a rival.
-            self.play_until(lambda: self.count_publishers(self._format.topic) == 2, "its lease")
+            self.play_until(lambda: self.count_publishers(topic) == 2, "its lease")
         self._controller.send_signal(signal.SIGCONT)
         self.play(0.3)
         self.reach("idle", "clear_fault")

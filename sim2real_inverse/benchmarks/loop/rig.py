@@ -4,17 +4,19 @@ import json
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from sim2real_inverse.core import topics
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros.launch.graph import Process
 from sim2real_inverse.ros.launch.processes import spawn
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort, latched
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import best_effort
 
 _PATIENCE = 120.0
 
@@ -28,7 +30,7 @@ class Rig(SuiteNode):
         self.states = self.create_publisher(JointState, ros.joint_states, 10)
         self.commands = self.inbox(JointState, ros.command.topic, best_effort(1000))
         self.state = ""
-        self.listen(String, "state", lambda m: setattr(self, "state", m.data), latched(), False)
+        self.bus.subscribe(topics.STATE, partial(setattr, self, "state"))
         self._triggers = {
             n: self.create_client(Trigger, n) for n in ("start", "estop", "clear_fault")
         }

@@ -8,8 +8,9 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import best_effort
 from sim2real_inverse.ros.nodes.inverse_dynamics import STATE_DEPTH
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
 
 _WIDTH = 256
 
@@ -29,8 +30,10 @@ class Usual(SuiteNode):
         ).eval()
         self._plan: Any = None
         self._commands = self.create_publisher(JointState, ros.command.topic, 1)
-        self.listen(JointState, ros.joint_states, self._on_state, best_effort(STATE_DEPTH), False)
-        self.listen(JointTrajectory, "desired_states", self._on_plan, best_effort(1), raw=False)
+        self.create_subscription(
+            JointState, ros.joint_states, self._on_state, best_effort(STATE_DEPTH)
+        )
+        self.create_subscription(JointTrajectory, "desired_states", self._on_plan, best_effort(1))
 
     def _on_plan(self, plan: Any) -> None:
         self._plan = plan
@@ -46,7 +49,7 @@ class Usual(SuiteNode):
         inputs = np.concatenate([*measured, point.positions, point.velocities, point.effort])
         with torch.inference_mode():
             correction = self._network(torch.from_numpy(inputs).float()).numpy()
-        command = robot.clip_command(np.array(point.effort) + correction)
+        command = robot.limits.clip(np.array(point.effort) + correction)
         self._commands.publish(
             JointState(header=state.header, name=robot.joints, position=command.tolist())
         )

@@ -6,17 +6,16 @@ local Gaussian over states and commands, whose prior is the simulator, on recent
 """
 
 from dataclasses import replace
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 _HORIZON = 5
 # Rough sizes of what is weighed: a position, a velocity and an acceleration.
@@ -24,36 +23,36 @@ _POSITION, _VELOCITY, _ACCELERATION = 0.2, 0.5, 5.0
 _POSITION_WEIGHT = 20.0
 
 
-class AdaptiveMpcPilot(Pilot):
+class AdaptiveMpc(Planner):
     """`forgetting` is the newest step's weight, `smoothing` the cost of changing the correction,
     and `prior` the simulator's weight; with none, only the output error is learned."""
 
     def __init__(
         self,
         robot: Robot,
+        *others: Any,
         forgetting: float,
         smoothing: float,
         prior: float | None = None,
-        policy: Policy | None = None,
     ) -> None:
-        if robot.base_moves:
+        if robot.base.moves:
             raise InputError("the MPC baselines need a fixed base")
-        super().__init__(robot, policy=policy)
+        super().__init__(robot, *others)
         self._forgetting, self._smoothing, self._prior = forgetting, smoothing, prior
         self._data = mujoco.MjData(robot.model)
         self._order = np.r_[robot.dof_index, robot.dof_index + robot.size]
         command = _ACCELERATION * robot.free_inertia / robot.drives.gain
         self._scale = np.r_[np.repeat([_POSITION, _VELOCITY], robot.size), command, command]
 
-    def begin(self, measured: Measurement) -> None:
-        super().begin(measured)
+    def begin(self, qpos: Array) -> None:
+        super().begin(qpos)
         size = self.robot.size
         self._last: tuple[Array, Array] | None = None
         self._correction, self._command = np.zeros(size), np.zeros(size)
         self._mean, self._covariance = np.zeros(6 * size), np.zeros((6 * size, 6 * size))
 
-    def plan(self) -> Plan:
-        plan, size = super().plan(), self.robot.size
+    def make_plan(self) -> Plan:
+        plan, size = super().make_plan(), self.robot.size
         period, state = len(plan.command) // 2, np.r_[plan.position[0], plan.velocity[0]]
         planned = plan.command[0]
         # Inputs are the state, the command, and the last command, through which a delay shows.
@@ -71,9 +70,9 @@ class AdaptiveMpcPilot(Pilot):
             slope[:, 3 * size :],
             offset + control @ self._correction,
         )
-        bound = self.robot.max_correction
+        bound = self.robot.limits.correction
         self._correction = np.clip(self._correction + change, -bound, bound)
-        self._command = self.robot.clip_command(planned + self._correction)
+        self._command = self.robot.limits.clip(planned + self._correction)
         simulated = np.r_[plan.position[period], plan.velocity[period]]
         expected = simulated + control @ (self._command - planned)
         self._last = np.r_[state, self._command, previous], expected

@@ -6,18 +6,16 @@ time is asked for the correction that makes that distance zero.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.inverse_model.history import last_rows
-from sim2real_inverse.robot.base_frame import BaseFrame
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.pilot import Pilot
-from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 _PAST_PERIODS = 3
 _WIDTH = 256
@@ -45,46 +43,42 @@ class _Network(torch.nn.Module):
         return (self.linear(normal) + self.deep(normal)) * self.label_scale
 
 
-class CorrectionNetworkPilot(Pilot):
-    def __init__(self, robot: Robot, seed: int, history: bool) -> None:
-        super().__init__(robot, seed=seed)
+class CorrectionNetwork(Planner):
+    def __init__(self, seed: int, history: bool, robot: Robot, *others: Any) -> None:
+        super().__init__(robot, *others)
         torch.manual_seed(seed)
         self._past_periods = _PAST_PERIODS * history
-        self._frame = BaseFrame(robot, None) if robot.floating else None
+        self._frame = robot.base.frame()
         self._open: list[tuple[Plan, Array]] = []
         self._inputs: list[Array] = []
         self._labels: list[Array] = []
         self._network: _Network | None = None
         self._untrained = 0.0
 
-    @property
-    def learns(self) -> bool:
-        return True
-
-    def begin(self, measured: Measurement) -> None:
-        super().begin(measured)
+    def begin(self, qpos: Array) -> None:
+        super().begin(qpos)
         self._open = []
 
-    def plan(self) -> Plan:
-        plan = super().plan()
+    def make_plan(self) -> Plan:
+        plan = super().make_plan()
         situation = self._situation(plan)
-        if self.learning:
+        if self.tries_models:
             self._open.append((plan, situation))
             if len(self._open) > 2:
                 self._close(*self._open.pop(0))
+            self._learn(len(plan.command) // 2 * self.robot.dt)
         if self._network is None:
             return plan
         with torch.no_grad():
             correction = self._network(_tensor(np.r_[situation, np.zeros(2 * self.robot.size)]))
-        bound = self.robot.max_correction
+        bound = self.robot.limits.correction
         return replace(plan, command=plan.command + np.clip(correction.numpy(), -bound, bound))
 
     def _situation(self, plan: Plan) -> Array:
         robot, recent, period = self.robot, self.history.recent, len(plan.command) // 2
         q, dq = recent.qpos[:, robot.qpos_index], recent.qvel[:, robot.dof_index]
         parts = [q[-1], dq[-1], plan.command[0], *(plan.position[[period, -1]] - q[-1])]
-        if self._frame is not None:
-            parts += self._frame.measure(recent.qpos[-1], recent.qvel[-1])
+        parts += self._frame.measure(recent.qpos[-1], recent.qvel[-1])
         if self._past_periods:
             ticks = self._past_periods * period
             sent = recent.command[:-1] if len(recent) > 1 else plan.command[:1]
@@ -102,8 +96,8 @@ class CorrectionNetworkPilot(Pilot):
         self._inputs.append(np.r_[situation, missed.ravel()])
         self._labels.append(recent.command[start : start + period].mean(axis=0) - plan.command[0])
 
-    def learn(self, recording: Recording) -> None:
-        self._untrained += len(recording) * self.robot.dt
+    def _learn(self, elapsed: float) -> None:
+        self._untrained += elapsed
         if self._untrained < _ROUND_SECONDS - 0.1:
             return
         self._untrained = 0.0

@@ -2,21 +2,21 @@
 
 from dataclasses import replace
 
-from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.timing import remaining_lag
-from sim2real_inverse.simulation.pilot import Pilot
 
 
-class PredictionPilot(Pilot):
+class PredictingPlanner(Planner):
     """It predicts with the fitted twin, since the plain simulator topples a heavy robot."""
 
-    def use(self, model: InverseModel) -> None:
+    def offer(self, model: InverseModel) -> None:
         # Nothing overdrives the lag here, so all of it has to be predicted through.
-        physics = model.physics
-        overdriven = physics.lag - remaining_lag(self.robot, physics)
-        physics = replace(physics, delay=physics.delay + overdriven, lag=physics.lag - overdriven)
-        super().use(replace(model, physics=physics))
+        twin = model.twin
+        overdriven = twin.lag - remaining_lag(self.robot.drives, twin)
+        twin = twin.changed(delay=twin.delay + overdriven, lag=twin.lag - overdriven)
+        super().offer(replace(model, twin=twin))
 
-    def plan(self) -> Plan:
-        return replace(super().plan(), twin_effort=None)
+    def make_plan(self) -> Plan:
+        return replace(super().make_plan(), version=DIRECT, twin_effort=None)

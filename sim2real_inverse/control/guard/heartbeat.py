@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.safety.safe_action import Aim
 from sim2real_inverse.control.tick_log import log_shape
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
@@ -36,11 +37,11 @@ GUARD_OFFSET = 10
 """GUARD_TIME less the robot's own stamp on that state."""
 _FIELDS = 11
 
-# The values of DUTY.
-OFF_DUTY, COMMANDING, STOPPING, IN_FAULT = 0.0, 1.0, 2.0, 3.0
+DUTIES = (None, Aim.WAIT, Aim.STOP, Aim.FAULT)
+"""What the guard is to aim for if it takes over, by the value of `DUTY`."""
 
 
-class Lifeline:
+class Heartbeat:
     def __init__(self, run_dir: Path, robot: Robot, as_guard: bool) -> None:
         shape = log_shape(robot)
         size = 8 * (_FIELDS + 2 * robot.size + shape[0] * shape[1])

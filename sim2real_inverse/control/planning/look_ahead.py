@@ -19,16 +19,16 @@ _LOAD_INTERVAL = 0.01
 _KEPT_TWINS = 3
 
 
-class _Twin:
+class _TwinParts:
     """The parts of one model that run with the planner."""
 
     def __init__(self, robot: Robot, model: InverseModel, period: int) -> None:
         parts = robot.config.inverse_model
-        self.physics = model.physics
-        self.inverse = TwinInverse(robot, model.physics)
-        self._predictor = Predictor(robot, model.physics, overdriven=model.prior is None)
+        self.source = model.twin
+        self.inverse = TwinInverse(robot, model.twin)
+        self._predictor = Predictor(robot, model.twin, overdriven=model.prior is None)
         self.observer = replay_observer(robot, self._predictor, period)
-        self._observes = robot.uses_observer and robot.base_moves
+        self._observes = robot.uses_observer and robot.base.moves
         self.lead = self._predictor.lead if parts.prediction else 0
 
     def starting_state(self, history: History) -> tuple[Array, Array]:
@@ -39,12 +39,12 @@ class _Twin:
         return self._predictor.predict(history, self.observer.estimate)
 
 
-class Planner:
+class LookAhead:
     def __init__(self, robot: Robot, policy: Policy) -> None:
         self._robot, self._policy = robot, policy
         self._simulator = SourceSimulator(robot, policy)
         self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
-        self._twins: dict[int, _Twin] = {}
+        self._twins: dict[int, _TwinParts] = {}
 
     def reset(self, qpos: Array) -> None:
         self._policy.reset(qpos)
@@ -55,7 +55,7 @@ class Planner:
         """Run the policy from where the robot will be, or with no model from where it is."""
         robot, recent = self._robot, history.recent
         stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
-        twin = None if model is None else self.twin_of(model)
+        twin = None if model is None else self.prepare(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
         start = recent.qpos[-1], recent.qvel[-1]
         if twin is not None:
@@ -80,24 +80,24 @@ class Planner:
         ddq = np.diff(qvel[:, robot.dof_index], axis=0) / robot.dt
         if model is None or twin is None:
             return Plan(stamp, lead, q, dq, ddq, command)
-        effort = np.clip(robot.torque_of(command, q, dq), *robot.drives.torque_range)
-        effort += twin.inverse.joint_load(dq, ddq)
+        effort = np.clip(robot.drives.torque_of(command, q, dq), *robot.drives.torque_range)
+        effort += twin.inverse.joint_load(q, dq, ddq)
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
         effort = twin.observer.compensate(effort)
         if model.prior is not None:
             # The controller takes the drives to be the simulator's.
-            effort = robot.torque_of(
-                robot.command_for(effort, q, dq, model.physics.strength), q, dq
+            effort = robot.drives.torque_of(
+                robot.drives.command_for(effort, q, dq, model.twin.strength), q, dq
             )
         return Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
 
-    def twin_of(self, model: InverseModel) -> _Twin:
+    def prepare(self, model: InverseModel) -> _TwinParts:
         """A prior's twin changes under one version."""
         old = twin = self._twins.pop(model.version, None)
-        if twin is None or twin.physics is not model.physics:
-            twin = _Twin(self._robot, model, self._simulator.period)
+        if twin is None or twin.source is not model.twin:
+            twin = _TwinParts(self._robot, model, self._simulator.period)
             if old is not None:
                 twin.observer.estimate = old.observer.estimate
         self._twins[model.version] = twin

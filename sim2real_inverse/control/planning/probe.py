@@ -14,7 +14,6 @@ from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.robot.ground import tilt
 from sim2real_inverse.robot.model import Robot
 
 HORIZON = 0.1
@@ -85,7 +84,7 @@ class Probe:
             deviation=rms(deviation),
             roughness=self._roughness(real.qvel[:-1]),
             simulated_roughness=self._roughness(simulated),
-            tilt=tilt(real.qpos[-1]) if robot.floating else 0.0,
+            tilt=robot.base.tilt(real.qpos[-1]),
             largest_deviation=float(np.abs(deviation).max()),
         )
 

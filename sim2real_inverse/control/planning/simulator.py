@@ -8,14 +8,13 @@ import mujoco
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 
 
 class SourceSimulator:
     def __init__(self, robot: Robot, policy: Policy) -> None:
         self._robot, self._policy = robot, policy
-        self._seat = Seat(robot)
+        self._ground = robot.base.ground
         self.data = mujoco.MjData(robot.model)
         self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
 
@@ -28,12 +27,12 @@ class SourceSimulator:
         take their goals from the `later` memories, one each.
         """
         robot, policy, data = self._robot, self._policy, self.data
-        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._seat(qpos), qvel, 0.0
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
         for tick in range(ticks):
             if tick % self.period == 0:
                 if 0 < tick // self.period <= len(later):
                     policy.take_goal(later[tick // self.period - 1])
-                data.ctrl[:] = robot.clip_command(
+                data.ctrl[:] = robot.limits.clip(
                     policy.act(time + tick * robot.dt, data.qpos, data.qvel)
                 )
                 if tick == 0:

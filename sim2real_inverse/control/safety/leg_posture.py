@@ -1,52 +1,69 @@
-"""Standing a legged robot up, keeping it still and laying it down, with no help from the policy."""
+"""Standing a legged robot up, keeping it still and laying it down."""
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.safety.safe_action import Aim, SafeAction
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rest_pose import rest_pose
 
-STANDING, LYING = 0.0, 1.0
+_STANDING, _LYING = 0.0, 1.0
 # Feet in mid-stride must come down before the robot tips onto them. Other moves can be slow.
-_PLACING_TIME = 0.2
-_PLACING_SPEED = 3.0
-# Legs under torque control get a servo that saturates this far from its target, rad.
-_SERVO_REACH = 0.6
-_SERVO_DAMPING_TIME = 0.015
+_PLACING_TIME, _PLACING_SPEED = 0.2, 3.0  # s, rad/s
+# Legs under torque control get a servo, about as stiff and damped as a quadruped's own.
+_SERVO_REACH = 0.6  # rad from its target, where it saturates
+_SERVO_DAMPING_TIME = 0.015  # s: kd over kp
 
 
-class LegPosture:
+class LegPosture(SafeAction):
     """Poses lie on the line from `home` to the rest pose, where all feet are on the floor. From
     any other pose the feet are placed first, at the nearest height on that line."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._robot = robot
-        self._fold = rest_pose(robot) - robot.home
-        self._kp = robot.drives.effort / _SERVO_REACH
-        self._kd = np.minimum(_SERVO_DAMPING_TIME * self._kp, robot.free_inertia / (4 * robot.dt))
-        self._stride = np.zeros(robot.size)
-        self._unplaced = self._depth = 0.0
-        self._placing_time = _PLACING_TIME
+    first_aim = Aim.STAND
 
-    def begin(self, q: Array, last: Array | None) -> None:
-        target = q
-        if last is not None:
-            target = q + last / self._kp if self._robot.effort_mode else last
+    def __init__(self, robot: Robot, sends_gains: bool) -> None:
+        """Where gains can be sent, a fault is damping alone."""
+        super().__init__(robot)
+        self.travel_time = robot.config.safety.stand_time
+        self._fold = rest_pose(robot) - robot.home
+        self._kp = robot.drives.choose(1.0, robot.drives.effort / _SERVO_REACH)
+        self._kd = np.minimum(_SERVO_DAMPING_TIME * self._kp, robot.free_inertia / (4 * robot.dt))
+        self._goes_limp = sends_gains and robot.drives.hold_themselves
+        # Under an aim that is not here, they keep their height.
+        self._depths = {Aim.STAND: _STANDING, Aim.STOP: _LYING}
+        if robot.drives.hold_themselves and not sends_gains:
+            self._depths[Aim.FAULT] = _LYING
+
+    def begin(self, q: Array, dq: Array, last: Array | None) -> None:
+        super().begin(q, dq, last)
+        target = q if last is None else self._robot.drives.choose(last, q + last / self._kp)
         away, fold = target - self._robot.home, self._fold
-        self._depth = min(max(float(away @ fold) / max(float(fold @ fold), 1e-9), STANDING), LYING)
+        depth = float(away @ fold) / max(float(fold @ fold), 1e-9)
+        self._depth = min(max(depth, _STANDING), _LYING)
         self._stride, self._unplaced = away - self._depth * fold, 1.0
         speed = _PLACING_SPEED if last is not None else _PLACING_SPEED / 3
         self._placing_time = max(_PLACING_TIME, float(np.abs(self._stride).max()) / speed)
 
-    def has_reached(self, depth: float) -> bool:
-        return not self._unplaced and self._depth == depth
-
-    def command(self, q: Array, dq: Array, elapsed: float, depth: float | None) -> Array:
-        """Moves towards `depth`, or with None keeps the height."""
+    def command(
+        self, aim: Aim, elapsed: float, q: Array, dq: Array | None, weight: Array | None = None
+    ) -> Array:
+        self._seconds += elapsed
+        if self._goes_limp and aim is Aim.FAULT:
+            return q
         if self._unplaced:
             self._unplaced = max(0.0, self._unplaced - elapsed / self._placing_time)
-        elif depth is not None:
-            step = elapsed / self._robot.config.safety.stand_time
-            self._depth = min(max(depth, self._depth - step), self._depth + step)
+        elif aim in self._depths:
+            step = elapsed / self.travel_time
+            self._depth = min(max(self._depths[aim], self._depth - step), self._depth + step)
         target = self._robot.home + self._depth * self._fold + self._unplaced * self._stride
-        return self._kp * (target - q) - self._kd * dq if self._robot.effort_mode else target
+        damping = 0.0 if dq is None else self._kd * dq
+        return self._robot.drives.choose(target, self._kp * (target - q) - damping)
+
+    def gains(self, aim: Aim | None) -> Gains:
+        is_limp = self._goes_limp and aim is Aim.FAULT
+        return self._robot.fault_gains if is_limp else super().gains(aim)
+
+    def has_reached(self, aim: Aim) -> bool:
+        there = aim not in self._depths or (not self._unplaced and self._depth == self._depths[aim])
+        return there and (aim is Aim.STAND or super().has_reached(aim))

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.safety.arm_hold import HOLD_DAMPING, HOLD_STIFFNESS
-from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.dynamics import HOLD_DAMPING, HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
 
@@ -17,62 +16,57 @@ class Limiter:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self._robot = robot
-        self._dynamics = Dynamics(robot)
-        self._max_change = robot.max_change
-        if not robot.effort_mode:
-            self._max_change = np.minimum(robot.max_change, robot.max_target_speed)
-        self._limits_change = bool(np.isfinite(self._max_change).any())
-        # Servos saturate by themselves, so a target is held back only where the file asks for it.
-        self._reach = None
-        if not robot.effort_mode and (effort := robot.config.limits.effort) is not None:
-            self._reach = robot.per_joint(effort, "limits.effort") / robot.drives.kp
-        self._may_overspeed = bool((robot.max_velocity < robot.max_target_speed).any())
+        self._drives, self._limits, self._inertia = robot.drives, robot.limits, robot.free_inertia
+        self._dynamics, limits = Dynamics(robot), robot.limits
+        self._servo_speed = robot.drives.choose(limits.velocity, np.inf)
+        stages = (
+            (self._turn_back, ~robot.drives.servos),
+            (self._stop_pulling, self._servo_speed < limits.command_rate),
+            (self._limit_lead, np.isfinite(limits.lead)),
+            (self._limit_rate, np.isfinite(limits.command_rate)),
+        )
+        # Only those that can bind are run, since each costs the tick several microseconds.
+        self._stages = [stage for stage, joints in stages if joints.any()]
         self.last: Array | None = None
         """The command that the robot has now, whoever sent it."""
         self.set_period(robot.dt)
 
     def set_period(self, period: float) -> None:
         """The time from one command to the next."""
-        self._max_step = self._max_change * period
+        self._max_step = self._limits.command_rate * period
 
     def __call__(self, command: Array, q: Array, dq: Array) -> Array:
         if not math.isfinite(sum(command.tolist())):
             command = np.where(np.isfinite(command), command, self._neutral(q))
-        if self._robot.effort_mode:
-            command = self._turn_back(command, q, dq)
-        else:
-            command = self._hold_back(command, q, dq)
-        if self._limits_change:
-            last = self._neutral(q) if self.last is None else self.last
-            command = np.minimum(np.maximum(command, last - self._max_step), last + self._max_step)
-        self.last = self._robot.clip_command(command)
+        for stage in self._stages:
+            command = stage(command, q, dq)
+        self.last = self._limits.clip(command)
         return self.last
 
     def _neutral(self, q: Array) -> Array:
-        if not self._robot.effort_mode:
-            return q
-        return np.nan_to_num(self._dynamics.gravity(q) - self._dynamics.compensation(q))
-
-    def _hold_back(self, target: Array, q: Array, dq: Array) -> Array:
-        """A servo past its speed limit is not pulled any further that way."""
-        if self._may_overspeed:
-            target = np.where(dq * np.sign(target - q) > self._robot.max_velocity, q, target)
-        if self._reach is not None:
-            target = np.minimum(np.maximum(target, q - self._reach), q + self._reach)
-        return target
+        return self._drives.choose(q, np.nan_to_num(self._dynamics.weight(q)))
 
     def _turn_back(self, torque: Array, q: Array, dq: Array) -> Array:
         """A joint past a position or speed limit gets at least the torque that turns it back."""
-        robot = self._robot
-        speed = robot.max_velocity
-        if not ((q > robot.upper) | (q < robot.lower) | (np.abs(dq) > speed)).any():
+        limits, speed = self._limits, self._limits.velocity
+        if not ((q > limits.upper) | (q < limits.lower) | (np.abs(dq) > speed)).any():
             return torque
-        too_high, too_low = (q > robot.upper) | (dq > speed), (q < robot.lower) | (dq < -speed)
-        beyond = q - np.clip(q, robot.lower, robot.upper)
+        too_high, too_low = (q > limits.upper) | (dq > speed), (q < limits.lower) | (dq < -speed)
+        beyond = limits.beyond(q)
         excess = np.where(beyond == 0, dq - np.clip(dq, -speed, speed), dq)
         with np.errstate(over="ignore", invalid="ignore"):
-            back = robot.free_inertia * (HOLD_STIFFNESS * beyond + HOLD_DAMPING * excess)
-        bound = np.nan_to_num(self._neutral(q) - back)
+            back = self._inertia * (HOLD_STIFFNESS * beyond + HOLD_DAMPING * excess)
+        bound = self._drives.choose(torque, np.nan_to_num(self._neutral(q) - back))
         torque = np.where(too_high, np.minimum(torque, bound), torque)
         return np.where(too_low, np.maximum(torque, bound), torque)
+
+    def _stop_pulling(self, target: Array, q: Array, dq: Array) -> Array:
+        """A servo past its speed limit is not pulled any further that way."""
+        return np.where(dq * np.sign(target - q) > self._servo_speed, q, target)
+
+    def _limit_lead(self, target: Array, q: Array, dq: Array) -> Array:
+        return np.minimum(np.maximum(target, q - self._limits.lead), q + self._limits.lead)
+
+    def _limit_rate(self, command: Array, q: Array, dq: Array) -> Array:
+        last = self._neutral(q) if self.last is None else self.last
+        return np.minimum(np.maximum(command, last - self._max_step), last + self._max_step)

@@ -1,21 +1,17 @@
 """What is commanded whenever the policy is not followed. The controller and the guard share it."""
 
+from abc import ABC, abstractmethod
 from enum import Enum
 
-import numpy as np
-
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.safety.arm_hold import LOAD_TIME, ArmHold
-from sim2real_inverse.control.safety.leg_posture import LYING, STANDING, LegPosture
-from sim2real_inverse.control.tick_log import TickLog, Ticks
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 
-_BLEND_TIME = 0.03
-_BRAKE_TIME = 0.5
+_BRAKE_TIME = 0.5  # s, in which the hold brings a joint from 3 rad/s to rest
 
 
 class Aim(Enum):
-    """An arm brakes and holds under each of these. Legs tell them apart."""
+    """What the safe action is for. An arm brakes and holds under each. Legs tell them apart."""
 
     STAND = "stand"
     WAIT = "wait"
@@ -23,55 +19,32 @@ class Aim(Enum):
     FAULT = "fault"
 
 
-class SafeAction:
-    def __init__(self, robot: Robot, log: TickLog) -> None:
-        self._robot, self._log = robot, log
-        self._legs = LegPosture(robot) if robot.floating else None
-        self._arm = ArmHold(robot)
-        self._sends_gains = robot.config.sends_gains
-        self._still = np.zeros(robot.size)
-        self._last: Array | None = None
-        self.seconds = 0.0
-        """Since `begin`."""
+class SafeAction(ABC):
+    """It needs no planner, and trusts no learned model."""
+
+    first_aim = Aim.WAIT
+    """What `start` does before the policy runs."""
+    travel_time = 0.0
+    """The longest that it takes to reach the pose of `Aim.STOP`, s."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._seconds = 0.0
 
     def begin(self, q: Array, dq: Array, last: Array | None) -> None:
         """`last` is the command that the robot has now, if it has one of ours."""
-        self.seconds, self._last = 0.0, last
-        if self._legs is not None:
-            self._legs.begin(q, last)
-        else:
-            recent = Ticks.of(self._log.last(round(LOAD_TIME / self._robot.dt)))
-            self._arm.begin(q, dq, last, recent)
+        self._seconds = 0.0
 
-    def only_damps(self, aim: Aim) -> bool:
-        """Whether the servos' stiffness is to be taken away."""
-        return aim is Aim.FAULT and self._sends_gains and self._legs is not None
-
-    def has_reached(self, aim: Aim) -> bool:
-        depth = self._depth(aim)
-        there = self._legs is None or depth is None or self._legs.has_reached(depth)
-        return there and (aim is Aim.STAND or self.seconds >= _BRAKE_TIME)
-
-    def _depth(self, aim: Aim) -> float | None:
-        """Where legs should go, if anywhere."""
-        if aim is Aim.FAULT and (self._robot.effort_mode or self._sends_gains):
-            return None
-        return {Aim.STAND: STANDING, Aim.WAIT: None}.get(aim, LYING)
-
+    @abstractmethod
     def command(
         self, aim: Aim, elapsed: float, q: Array, dq: Array | None, weight: Array | None = None
     ) -> Array:
         """With no `dq` the state is stale. `weight` is then the twin's command against gravity."""
-        self.seconds += elapsed
-        if self.only_damps(aim):
-            return q
-        if self._legs is not None:
-            dq = self._still if dq is None else dq
-            return self._legs.command(q, dq, elapsed, self._depth(aim))
-        if dq is not None:
-            command = self._arm.command(q, dq)
-        else:
-            command = self._arm.blind(q) if weight is None else weight
-        if self._last is None or self.seconds >= _BLEND_TIME:
-            return command
-        return self._last + self.seconds / _BLEND_TIME * (command - self._last)
+
+    def gains(self, aim: Aim | None) -> Gains:
+        """The servo gains that go with its commands."""
+        return self._robot.drives.gains
+
+    def has_reached(self, aim: Aim) -> bool:
+        """Whether the robot has had time to get there, and to come to rest."""
+        return self._seconds >= _BRAKE_TIME

@@ -8,16 +8,24 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.exploration import Schedule
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.safety.arm_hold import ArmHold
+from sim2real_inverse.control.safety.leg_posture import LegPosture
 from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.control.safety.safe_action import Aim, SafeAction
 from sim2real_inverse.control.tick_log import TickLog
 from sim2real_inverse.control.tracking.correction import Correction
-from sim2real_inverse.control.tracking.tracker import Follower
+from sim2real_inverse.control.tracking.tracker import Tracker
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 
 # After a gap this long the robot is no longer where the policy left it.
 _LONG_GAP = 0.1
+
+
+def safe_action_for(robot: Robot, log: TickLog, sends_gains: bool) -> SafeAction:
+    """`log` holds the controller's ticks."""
+    return LegPosture(robot, sends_gains) if robot.base.floats else ArmHold(robot, log)
 
 
 class State(Enum):
@@ -28,21 +36,21 @@ class State(Enum):
     FAULT = "fault"
 
 
-class Controller:
+class StateMachine:
     """`log` is where the caller keeps the ticks. The safe action reads the robot's load from it."""
 
-    def __init__(self, robot: Robot, log: TickLog | None = None) -> None:
+    def __init__(self, robot: Robot, log: TickLog | None = None, sends_gains: bool = False) -> None:
         self._robot = robot
         self._safety = robot.config.safety
         self._limiter = Limiter(robot)
-        self._safe = SafeAction(robot, log or TickLog(robot))
+        self.safe = safe_action_for(robot, log or TickLog(robot), sends_gains)
         self._long_gap = max(_LONG_GAP, 3 * robot.dt)
         self._period = robot.dt
         self._time: float | None = None
         self._safe_begun = self._followed = False
         self._share = self._blend_time = self._waited = 0.0
         self.correction = Correction(robot)
-        self.follower = Follower(robot, self.correction)
+        self.tracker = Tracker(robot, self.correction)
         self.exploration: Schedule | None = None
         self.state = State.IDLE
         self.aim: Aim | None = None
@@ -58,14 +66,15 @@ class Controller:
         return self.aim is Aim.WAIT
 
     @property
-    def only_damps(self) -> bool:
-        return self.aim is Aim.FAULT and self._safe.only_damps(self.aim)
+    def gains(self) -> Gains:
+        """The servo gains that go with the last command."""
+        return self.safe.gains(self.aim)
 
     @property
     def is_at_rest(self) -> bool:
         """After `stop` or a fault: the robot has had time to come to a standstill, or lie down."""
         if self.aim is Aim.STOP or self.aim is Aim.FAULT:
-            return self._safe_begun and self._safe.has_reached(self.aim)
+            return self._safe_begun and self.safe.has_reached(self.aim)
         return False
 
     def set_pace(self, ticks_apart: int) -> None:
@@ -81,7 +90,7 @@ class Controller:
         if not self.commanding:
             self._begin(self._safety.ramp_time if ramp else 0.0)
             self.state = State.RAMP if ramp else State.RUNNING
-            self.aim = Aim.STAND if ramp and self._robot.floating else Aim.WAIT
+            self.aim = self.safe.first_aim if ramp else Aim.WAIT
 
     def shadow(self) -> None:
         """Compute commands that are not for sending."""
@@ -118,9 +127,14 @@ class Controller:
             self.fault(reason)
             self.aim = Aim.FAULT
 
+    def hold_anew(self) -> None:
+        """The robot has been moved, so the safe action is to hold it where it is now."""
+        self._time = self._limiter.last = None
+        self._safe_begun = False
+
     def set_plan(self, plan: Plan) -> None:
         if self.aim is Aim.WAIT:
-            self.follower.set_plan(plan)
+            self.tracker.set_plan(plan)
 
     def step(self, time: float, q: Array, dq: Array) -> Array | None:
         """`decide` and `settle` in one."""
@@ -141,7 +155,7 @@ class Controller:
         if self.state is State.SHADOW:
             return None
         command = self._limiter(self._safe_command(self._period, q, dq), q, dq)
-        if self.aim is Aim.STAND and self._safe.has_reached(Aim.STAND):
+        if self.aim is Aim.STAND and self.safe.has_reached(Aim.STAND):
             self.aim = Aim.WAIT
         return command
 
@@ -149,7 +163,7 @@ class Controller:
         """The work that can wait until the command is out. `acting` is what the robot was sent,
         which in shadow is another controller's command, or none."""
         if self._followed and acting is not None:
-            self.follower.sent(acting)
+            self.tracker.sent(acting)
         self._followed = False
 
     def decide_blind(self, elapsed: float, q: Array) -> Array:
@@ -166,7 +180,7 @@ class Controller:
         self._time = self._limiter.last = self.exploration = None
         self._share, self._blend_time = 0.0 if ramp_time else 1.0, ramp_time
         self._safe_begun, self._waited = False, 0.0
-        self.follower.reset()
+        self.tracker.reset()
 
     def _leave_policy(self) -> None:
         """A hold that was being blended out is out of date by now."""
@@ -183,7 +197,7 @@ class Controller:
 
     def _follow(self, time: float, q: Array, dq: Array) -> Array | None:
         explores = self.state is State.RUNNING and self._share == 1
-        command = self.follower.command(time, q, dq, self.exploration if explores else None)
+        command = self.tracker.command(time, q, dq, self.exploration if explores else None)
         if command is None:
             self._wait(self._period)
             self._waited += self._period
@@ -202,7 +216,7 @@ class Controller:
 
     def _safe_command(self, elapsed: float, q: Array, dq: Array | None) -> Array:
         if not self._safe_begun:
-            self._safe.begin(q, np.zeros_like(q) if dq is None else dq, self._limiter.last)
+            self.safe.begin(q, np.zeros_like(q) if dq is None else dq, self._limiter.last)
             self._safe_begun = True
         weight = self.correction.against_gravity(q) if dq is None else None
-        return self._safe.command(self.aim or Aim.WAIT, elapsed, q, dq, weight)
+        return self.safe.command(self.aim or Aim.WAIT, elapsed, q, dq, weight)

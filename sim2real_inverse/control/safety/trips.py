@@ -6,22 +6,29 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.planning.probe import Reading
-from sim2real_inverse.robot.ground import tilt
+from sim2real_inverse.control.tick_log import Ticks
+from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
-_STRAY_READINGS = 3
-_SHAKING_TIME = 1.0
+TRIP = "tripped: "
+"""Begins the reason for a fault that the robot's own motion caused."""
+_STRAY_READINGS = 3  # In a row, which is 0.3 s: one may be a stumble.
+_SHAKING_TIME = 1.0  # s, over which reversals are counted
+_AT_REST = 0.1  # rad/s, below which gravity is most of a joint's effort
+_LOADED = 0.03  # Of a drive's limit: less gravity than this is lost in its friction.
+_MEASURED = 0.3  # Of the expected efforts. Currents, and torques without gravity, are smaller.
+_OPPOSED = -0.7  # The cosine between the measured efforts and the expected.
 
 
 class Trips:
     """Each check returns what is wrong, or nothing."""
 
     def __init__(self, robot: Robot) -> None:
-        self._robot, safety, legs = robot, robot.config.safety, robot.base_moves
-        self._max_stray = safety.max_stray or (1.0 if legs else 0.3)
-        self._max_speed = safety.max_oscillation or (4.0 if legs else 0.5)
-        # A stride reverses a knee four times, so legs get a higher bar.
-        self._most_reversals = round(2 * _SHAKING_TIME * (10 if legs else 6))
+        self._robot, safety, usual = robot, robot.config.safety, robot.base.defaults
+        self._dynamics = Dynamics(robot)
+        self._max_stray = safety.max_stray or usual.max_stray
+        self._max_speed = safety.max_oscillation or usual.max_oscillation
+        self._most_reversals = round(2 * _SHAKING_TIME * usual.oscillation_frequency)
         self.reset()
 
     def reset(self) -> None:
@@ -31,10 +38,10 @@ class Trips:
 
     def tilted(self, qpos: Array) -> str:
         limit = self._robot.config.safety.max_tilt
-        if not self._robot.floating or tilt(qpos) <= limit:
+        if (angle := self._robot.base.tilt(qpos)) <= limit:
             return ""
         return (
-            f"the base is tilted by {math.degrees(tilt(qpos)):.0f} degrees, and safety.max_tilt"
+            f"the base is tilted by {math.degrees(angle):.0f} degrees, and safety.max_tilt"
             f" is {math.degrees(limit):.0f}"
         )
 
@@ -58,3 +65,27 @@ class Trips:
             f"a joint strayed {reading.largest_deviation:.2f} rad from the plan, and"
             f" safety.max_stray is {self._max_stray:g}"
         )
+
+    def at_rest(self, ticks: Ticks, qpos: Array) -> str:
+        """Before `start`: whether the robot feels gravity where its model does."""
+        if tilted := self.tilted(qpos):
+            return (
+                f"gravity points the wrong way: {tilted}; is it upright, and the IMU's frame too?"
+            )
+        if not (self._robot.config.safety.check_gravity and self._efforts_oppose_gravity(ticks)):
+            return ""
+        return (
+            "gravity points the wrong way: the joints' efforts oppose the torques that would hold"
+            " the model up; check the mounting and the joints' signs (safety.check_gravity turns"
+            " this check off)"
+        )
+
+    def _efforts_oppose_gravity(self, ticks: Ticks) -> bool:
+        robot, effort = self._robot, ticks.effort[-1]
+        if robot.base.moves or np.isnan(effort).any() or np.abs(ticks.dq[-1]).max() > _AT_REST:
+            return False
+        expected = self._dynamics.gravity(ticks.q[-1])
+        size, measured = np.linalg.norm(expected), np.linalg.norm(effort)
+        loaded = (np.abs(expected) > _LOADED * np.nan_to_num(robot.drives.effort, posinf=0)).any()
+        opposed = effort @ expected < _OPPOSED * size * measured
+        return bool(loaded and measured > _MEASURED * size and opposed)

@@ -25,13 +25,13 @@ STALE_TIME = 0.05
 """A state older than this, or than three of the robot's periods, is of no use for feedback."""
 
 
-def slow_states(robot: Robot, period: float) -> str:
+def slow_states(robot: Robot, period: float, source: str) -> str:
     """Says what is wrong, if states come too seldom for feedback."""
     if period < max(_LONGEST_PERIOD, 1.5 * robot.dt):
         return ""
     return (
-        f"{robot.config.ros.joint_states} comes at {1 / period:.0f} Hz, too slowly for control;"
-        " it may be a throttled copy, so set ros.joint_states to the driver's own topic"
+        f"{source} comes at {1 / period:.0f} Hz, too slowly for control; if it is a throttled copy,"
+        " set ros.joint_states to the driver's own topic, or else lower `rate` to match"
     )
 
 

@@ -20,6 +20,11 @@ class RobotClock:
         self.follows_stamps = True
         """False while it goes by times of arrival."""
 
+    @property
+    def stamp(self) -> float:
+        """`now`, as the robot counts it."""
+        return self.now - self.offset
+
     def advance(self, stamp: float, arrival: float) -> bool:
         """False for a message that is out of order. A stamp of zero stands for the `arrival`."""
         time, waited = (stamp or arrival) + self.offset, arrival - self._arrival

@@ -1,5 +1,7 @@
 """Timing another party's silence."""
 
+LONGEST_TURN = 0.01  # s. A loop that turns every few ms and took longer was itself stalled.
+
 
 class Silence:
     """Counts only the time in which this process was itself running. When a busy machine stalls

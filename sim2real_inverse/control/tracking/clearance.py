@@ -8,24 +8,25 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 
-_LOOK_AHEAD = 0.15
+_BRAKING_TIME = 0.15  # s, in which a joint that nears a limit could still be stopped
 
 
 class Clearance:
     def __init__(self, robot: Robot) -> None:
         self._robot, limits = robot, robot.config.limits
         self._model, self._data = robot.model, mujoco.MjData(robot.model)
-        self._low, self._high = robot.lower + limits.joint_margin, robot.upper - limits.joint_margin
+        self._low, self._high = (
+            robot.limits.lower + limits.joint_margin,
+            robot.limits.upper - limits.joint_margin,
+        )
         self._data.qpos[:] = robot.home_qpos
         mujoco.mj_kinematics(self._model, self._data)
 
-        # Legs pass within 2 cm of the trunk in an ordinary stride.
-        usual = 0.01 if robot.base_moves else 0.03
-        clearance = usual if limits.clearance is None else limits.clearance
+        clearance = robot.base.defaults.clearance if limits.clearance is None else limits.clearance
         geoms = _shapes(self._model)
         moving = self._model.body_weldid[self._model.geom_bodyid] != 0
         self._moving = [geom for geom in geoms if moving[geom]]
-        candidates = self._moving if robot.base_moves else geoms
+        candidates = self._moving if robot.base.moves else geoms
         pairs = [p for p in itertools.combinations(candidates, 2) if not self._are_joined(*p)]
         # Parts that are close at home by design are only kept from coming much closer.
         apart = np.array([self._distance(a, b, 2 * clearance) for a, b in pairs])
@@ -40,11 +41,10 @@ class Clearance:
 
     def allowed(self, q: Array, dq: Array) -> Array:
         """True for each joint that is clear now, and still is if the motion goes on a moment."""
-        ahead = q + _LOOK_AHEAD * dq
+        ahead = q + _BRAKING_TIME * dq
         within = (np.minimum(q, ahead) > self._low) & (np.maximum(q, ahead) < self._high)
-        # A leg swings too fast for its motion to be carried forward.
-        poses = (q,) if self._robot.base_moves else (q, ahead)
-        return within & all(map(self._is_clear, poses))
+        soon = self._robot.base.defaults.look_ahead
+        return within & all(self._is_clear(q + time * dq) for time in {0.0, soon})
 
     def _is_clear(self, q: Array) -> bool:
         self._data.qpos[self._robot.qpos_index] = q

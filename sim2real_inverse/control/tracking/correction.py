@@ -6,8 +6,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import DIRECT, Plan
-from sim2real_inverse.control.tracking.feedforward import Corrector
-from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.robot.model import Robot
 
 BLEND_TIME = 0.1
@@ -18,31 +17,28 @@ class Correction:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._correctors: dict[int, Corrector] = {}
+        self._models: dict[int, Feedforward] = {}
         self._nothing = np.zeros(robot.size)
-        self._least, self._most = -robot.max_correction, robot.max_correction
+        self._least, self._most = -robot.limits.correction, robot.limits.correction
         self.ticks_apart = 1
         self.reset()
 
     def reset(self) -> None:
-        self._active: Corrector | None = None
+        self._active: Feedforward | None = None
         self.value = self._outgoing = self._newest = self._nothing
         self._swapping = False
         self._blend = 1.0
         self._begun = False
 
-    def add_model(self, model: InverseModel) -> None:
-        self.add(Corrector(self._robot, model))
-
-    def add(self, corrector: Corrector) -> None:
-        self._correctors[corrector.version] = corrector
+    def add(self, feedforward: Feedforward) -> None:
+        self._models[feedforward.version] = feedforward
 
     def keep_only(self, versions: set[int]) -> None:
         """Forget other models, except those newer than any named: they await probation."""
         newest = max(versions, default=0)
-        self._correctors = {
-            version: corrector
-            for version, corrector in self._correctors.items()
+        self._models = {
+            version: feedforward
+            for version, feedforward in self._models.items()
             if version in versions or version > newest
         }
 
@@ -59,18 +55,18 @@ class Correction:
         return 0.0 if self._active is None else self._active.novelty
 
     def set_plan(self, plan: Plan) -> None:
-        corrector = None if plan.twin_effort is None else self._correctors.get(plan.version)
-        previous, self._active = self._active, corrector
-        if corrector is not previous:
+        feedforward = None if plan.twin_effort is None else self._models.get(plan.version)
+        previous, self._active = self._active, feedforward
+        if feedforward is not previous:
             # The first plan needs no blend of its own: `start` ramps the whole command.
             self._outgoing, self._blend = self.value, 0.0 if self._begun else 1.0
-            self._swapping = previous is not None and corrector is not None
-            if corrector is not None:
-                corrector.reset()
-        if corrector is not None:
-            corrector.set_plan(plan, self.ticks_apart)
-            if previous is not None and previous is not corrector:
-                corrector.take_over(previous)
+            self._swapping = previous is not None and feedforward is not None
+            if feedforward is not None:
+                feedforward.reset()
+        if feedforward is not None:
+            feedforward.set_plan(plan, self.ticks_apart)
+            if previous is not None and previous is not feedforward:
+                feedforward.take_over(previous)
         self._begun = True
 
     def apply(
@@ -101,7 +97,7 @@ class Correction:
 
     def against_gravity(self, q: Array) -> Array | None:
         """The torque command that holds the twin at this pose, if there is a twin."""
-        if self._active is None or self._robot.base_moves or not self._robot.effort_mode:
+        if self._active is None:
             return None
         plain, corrected = self._active.against_gravity(q)
         return plain + np.clip(corrected - plain, self._least, self._most)

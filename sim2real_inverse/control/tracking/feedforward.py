@@ -10,8 +10,8 @@ from sim2real_inverse.inverse_model.history import last_rows
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.torque import TorqueObserver
 from sim2real_inverse.inverse_model.residual_network import history_ticks, motion_features
-from sim2real_inverse.inverse_model.timing import remaining_lag
-from sim2real_inverse.inverse_model.twin import lag_step
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.timing import lag_step, remaining_lag
 from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
@@ -19,19 +19,19 @@ from sim2real_inverse.robot.model import Robot
 _ACCELERATION_WINDOW = 0.02
 
 
-class Corrector:
+class Feedforward:
     def __init__(self, robot: Robot, model: InverseModel) -> None:
-        parts, physics = robot.config.inverse_model, model.physics
+        parts, twin = robot.config.inverse_model, model.twin
         self._robot = robot
-        self._strength = physics.strength
-        self._gain = robot.drives.gain * physics.strength
+        self._twin, self._strength = twin, twin.strength
+        self._gain = robot.drives.gain * twin.strength
         self._network = model.network if parts.network else None
         # A prior's twin is known to the planner alone, and the observer would count it again.
-        observes = robot.uses_observer and not robot.base_moves and model.prior is None
-        self._observer = TorqueObserver(robot, physics) if observes else None
-        self._lag_step = lag_step(physics.lag, robot.dt)
-        self._lags = (remaining_lag(robot, physics), physics.lag)
-        self._source, self._twin = Dynamics(robot), Dynamics(robot, physics.build(robot))
+        observes = robot.uses_observer and not robot.base.moves and model.prior is None
+        self._observer = TorqueObserver(robot, twin) if observes else None
+        self._lag_step = lag_step(twin.lag, robot.dt)
+        self._lags = (remaining_lag(robot.drives, twin), twin.lag)
+        self._source, self._dynamics = Dynamics(robot), Dynamics(robot, twin.build(robot))
         self.version = model.version
         self._history_ticks = history_ticks(robot.dt)
         self.force = np.zeros(robot.size)
@@ -52,7 +52,7 @@ class Corrector:
         if self._observer is not None:
             self._observer.reset()
 
-    def take_over(self, other: "Corrector") -> None:
+    def take_over(self, other: "Feedforward") -> None:
         """Call with the first plan set. Both twins face much the same unmodelled force."""
         self._acting = other._acting
         if self._observer is not None and other._observer is not None:
@@ -71,7 +71,7 @@ class Corrector:
         if self._observer is not None:
             slip = slip_direction(plan.velocity, plan.acceleration)
             self._planned = np.stack([self._expected, slip], axis=1)
-        self._feedforward = self._robot.command_for(
+        self._feedforward = self._robot.drives.command_for(
             plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
         )
 
@@ -100,8 +100,9 @@ class Corrector:
 
     def against_gravity(self, q: Array) -> tuple[Array, Array]:
         """The torque commands that hold the source simulator, and the twin."""
-        added = self._source.compensation(q)
-        return self._source.gravity(q) - added, (self._twin.gravity(q) - added) / self._gain
+        twin, resting = self._twin, Motion(q, 0 * q, 0 * q, 0 * q)
+        needed = self._dynamics.gravity(q) + twin.torque(resting, twin.added_terms)
+        return self._source.weight(q), (needed - self._source.compensation(q)) / self._gain
 
     def _features(self, plan: Plan) -> Array:
         """History is the planned motion so far: it was seated on measurements a period apart."""

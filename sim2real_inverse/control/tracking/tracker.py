@@ -15,7 +15,7 @@ _STRETCH_TIME = 0.06
 _CLEARANCE_INTERVAL = 0.02
 
 
-class Follower:
+class Tracker:
     def __init__(self, robot: Robot, correction: Correction) -> None:
         self._robot, self._correction, self._dt = robot, correction, robot.dt
         self._dynamics = Dynamics(robot) if robot.config.actuation.gravity_compensated else None
@@ -54,7 +54,7 @@ class Follower:
         if offset is None:
             return command
         if time - self._checked >= _CLEARANCE_INTERVAL:
-            bound = self._robot.max_exploration * self._clearance.allowed(q, dq)
+            bound = self._robot.limits.exploration * self._clearance.allowed(q, dq)
             self._checked, self._bounds = time, np.array([-bound, bound])
         self.exploration = np.minimum(np.maximum(offset, self._bounds[0]), self._bounds[1])
         return command + self.exploration

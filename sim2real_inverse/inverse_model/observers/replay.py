@@ -9,7 +9,6 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.contact_load import ContactLoad
 from sim2real_inverse.inverse_model.history import History, last_rows
 from sim2real_inverse.inverse_model.predictor import Predictor
-from sim2real_inverse.inverse_model.timing import observer_time
 from sim2real_inverse.robot.model import Robot
 
 _LEAST_GAIN = 0.08
@@ -32,8 +31,8 @@ class ReplayObserver:
     def __init__(self, robot: Robot, predictor: Predictor, period: int) -> None:
         self._robot, self._predictor, self._period = robot, predictor, period
         self._contacts = ContactLoad(robot)
-        self._bound = robot.max_correction * robot.drives.gain
-        gain = min(1.0, period * robot.dt / observer_time(robot))
+        self._bound = robot.limits.correction * robot.drives.gain
+        gain = min(1.0, period * robot.dt / robot.observer_time)
         # A slow observer loses little by looking less often, and replays are costly.
         self._every = max(1, int(_LEAST_GAIN / gain))
         self._gain = gain * self._every
@@ -117,5 +116,5 @@ class ExactObserver(ReplayObserver):
 
 
 def replay_observer(robot: Robot, predictor: Predictor, period: int) -> ReplayObserver:
-    exact = robot.effort_mode and observer_time(robot) <= 1.001 * period * robot.dt
+    exact = not robot.drives.servos.any() and robot.observer_time <= 1.001 * period * robot.dt
     return (ExactObserver if exact else ReplayObserver)(robot, predictor, period)

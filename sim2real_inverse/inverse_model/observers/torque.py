@@ -3,8 +3,13 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.inverse_model.timing import lead_ticks, observer_time
-from sim2real_inverse.inverse_model.twin import Physics, command_response, lag_step
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.timing import (
+    command_response,
+    lag_step,
+    lead_ticks,
+)
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
@@ -16,13 +21,13 @@ _AT_REST = 0.04
 class TorqueObserver:
     """For fixed bases: the torque that the motion took, less the torque given."""
 
-    def __init__(self, robot: Robot, physics: Physics) -> None:
-        self._robot, self._physics = robot, physics
-        self._twin = Dynamics(robot, physics.build(robot))
+    def __init__(self, robot: Robot, twin: Twin) -> None:
+        self._robot, self._twin = robot, twin
+        self._dynamics = Dynamics(robot, twin.build(robot))
         self._source = Dynamics(robot)
-        self._response = command_response(physics.delay, physics.lag, robot.dt)
-        self._lead = lead_ticks(robot, physics)
-        self._step = lag_step(observer_time(robot) / _STAGES, robot.dt)
+        self._response = command_response(twin.delay, twin.lag, robot.dt)
+        self._lead = lead_ticks(robot, twin)
+        self._step = lag_step(robot.observer_time / _STAGES, robot.dt)
         self._commands = np.zeros((len(self._response), robot.size))
         self._expected = np.zeros((self._lead + 1, 2, robot.size))
         self._stages = np.zeros((_STAGES, robot.size))
@@ -42,24 +47,27 @@ class TorqueObserver:
 
     def update(self, time: float, q: Array, dq: Array) -> Array:
         last, self._last = self._last, (time, q, dq)
-        robot, physics = self._robot, self._physics
+        robot, twin, drives = self._robot, self._twin, self._robot.drives
         # Until a delay has passed, the robot is moving under commands that were not seen here.
         if last is not None and self._ticks > self._lead and not self._fresh:
             then, last_q, last_dq = last
             # A jittery stamp is trusted only as far as whole ticks.
             elapsed = max(1, round((time - then) / robot.dt)) * robot.dt
-            needed = self._twin.joint_inverse(last_q, last_dq, (dq - last_dq) / elapsed)
+            ddq = (dq - last_dq) / elapsed
+            needed = self._dynamics.joint_inverse(last_q, last_dq, ddq)
             # Near rest the direction of friction cannot be measured; take it to be as planned.
             planned_force, planned_slip = self._expected[0]
-            moving = np.abs(dq) > _AT_REST
-            needed += physics.friction * np.where(moving, np.sign(dq), planned_slip)
+            slip = np.where(np.abs(dq) > _AT_REST, np.sign(dq), planned_slip)
+            needed += twin.friction * slip + twin.torque(
+                Motion(last_q, dq, ddq, slip), twin.added_terms
+            )
             acting = self._response @ self._commands
             # A servo's damping acts on the speed that it brings about, unless it saturates.
-            given = robot.torque_of(acting, last_q, dq, physics.strength)
-            if not robot.effort_mode:
-                limit = robot.drives.effort
-                asked = robot.torque_of(acting, last_q, last_dq, physics.strength)
-                given = np.where(np.abs(asked) < limit, given, np.copysign(limit, asked))
+            given = drives.torque_of(acting, last_q, dq, twin.strength)
+            asked = given + drives.kd * (dq - last_dq)
+            given = np.where(
+                np.abs(asked) < drives.effort, given, np.copysign(drives.effort, asked)
+            )
             signal = needed - given - self._source.compensation(last_q) - planned_force
             for stage in self._stages:
                 stage += self._step * (signal - stage)

@@ -16,9 +16,11 @@ from scipy.ndimage import gaussian_filter1d
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.contact_load import contact_jacobian
 from sim2real_inverse.inverse_model.residual_network import history_ticks, motion_features
-from sim2real_inverse.inverse_model.twin import Physics, memory_ticks
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.timing import memory_ticks
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.robot.drives import Drives, Gains
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -45,6 +47,8 @@ class Equations:
     dq: Array
     ddq: Array
     slip: Array
+    kp: Array
+    kd: Array
     commands: Array
     """(samples, joints, ticks): the commands before each sample, oldest first."""
     features: Array
@@ -77,6 +81,15 @@ class Equations:
         restored = self.reversing[:, :, None] * np.diag(robot.dof_inertia**-0.5)
         return replace(self, projector=self.projector + restored.astype(np.float32))
 
+    def drives(self, robot: Robot) -> Drives:
+        """The robot's, with a row of gains for each sample."""
+        return robot.drives.with_gains(Gains(self.kp, self.kd))
+
+    @property
+    def motion(self) -> Motion:
+        """What the twin's joint terms read."""
+        return Motion(self.q, self.dq, self.ddq, self.slip)
+
     @property
     def calm(self) -> "Equations":
         return replace(self, rigid=self.calm_rigid, regressor=self.calm_regressor)
@@ -91,16 +104,16 @@ def sample_interval(robot: Robot) -> float:
     return max(1, round(_STRIDE / robot.dt)) * robot.dt
 
 
-def body_terms(robot: Robot, physics: Physics) -> Array:
+def body_terms(robot: Robot, twin: Twin) -> Array:
     """Gravity's change, then each body's added mass, first moment and inertia."""
-    physics = physics.for_bodies(robot.payload_bodies)
-    terms = [physics.gravity - robot.model.opt.gravity]
-    for index, body in enumerate(physics.bodies):
-        mass, moment = physics.added_mass[index], physics.added_moment[index]
+    twin = twin.for_bodies(robot.payload_bodies)
+    terms = [twin.gravity - robot.model.opt.gravity]
+    for index, body in enumerate(twin.bodies):
+        mass, moment = twin.added_mass[index], twin.added_moment[index]
         shift = (moment @ moment * np.eye(3) - np.outer(moment, moment)) / (
             robot.model.body_mass[body] + mass
         )
-        inertia = shift + physics.added_inertia[index] * np.eye(3)
+        inertia = shift + twin.added_inertia[index] * np.eye(3)
         terms.append(np.array([mass, *moment, *(inertia[entry] for entry in _INERTIA_ENTRIES)]))
     return np.concatenate(terms)
 
@@ -110,11 +123,11 @@ class EquationBuilder:
         self._robot, self._window = robot, window
         model = copy.copy(robot.model)
         model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
-        if robot.base_moves:
+        if robot.base.moves:
             model.geom_margin[:] = model.pair_margin[:] = _NEAR_CONTACT
         self._dynamics = Dynamics(robot, model)
         self._source = Dynamics(robot)
-        self._seat = Seat(robot)
+        self._ground = robot.base.ground
         self._metric = robot.dof_inertia**-0.5
 
     def __call__(self, recording: Recording) -> Equations | None:
@@ -150,7 +163,7 @@ class EquationBuilder:
         past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
         commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
 
-        poses = np.array([self._seat(pose) for pose in qpos[rows]])
+        poses = np.array([self._ground.place(pose) for pose in qpos[rows]])
         samples = [self._geometry(*state) for state in zip(poses, qvel[rows], qacc, strict=True)]
         gravity, bodies, constrained = (np.array(part) for part in zip(*samples, strict=True))
 
@@ -160,10 +173,11 @@ class EquationBuilder:
             return rigid, np.concatenate([gravity, *self._body_columns(bodies, v, a)], axis=2)
 
         rigid, regressor = calm_rigid, calm_regressor = dynamics(qvel)
-        if robot.floating:
+        if robot.base.floats:
             calm_rigid, calm_regressor = dynamics(np.c_[smooth(rates[:, :6], _CALM), qvel[:, 6:]])
         unknown, reversing = np.zeros((2, *qacc.shape), dtype=bool)
-        blocked = self._blocked(recording, rows, reach)
+        drives = robot.with_gains(recording.gains).drives
+        blocked = self._blocked(recording, drives, rows, reach)
         unknown[:, robot.dof_index] = stuck | blocked
         reversing[:, robot.dof_index] = stuck & ~rests & ~blocked
         return Equations(
@@ -172,6 +186,8 @@ class EquationBuilder:
             dq=dq[rows],
             ddq=ddq,
             slip=slip,
+            kp=np.tile(drives.kp, (len(rows), 1)),
+            kd=np.tile(drives.kd, (len(rows), 1)),
             commands=commands,
             features=motion_features(q, dq[rows], ddq, [dq[rows - a] for a in ages]).swapaxes(0, 1),
             rigid=rigid,
@@ -227,7 +243,7 @@ class EquationBuilder:
             columns.append(linear.swapaxes(1, 2) @ force + angular.swapaxes(1, 2) @ torque)
         return columns
 
-    def _blocked(self, recording: Recording, rows: Array, reach: int) -> Array:
+    def _blocked(self, recording: Recording, drives: Drives, rows: Array, reach: int) -> Array:
         """Which joints touch an end stop or saturate near each sample."""
         robot = self._robot
         q, dq = recording.qpos[:, robot.qpos_index], recording.qvel[:, robot.dof_index]
@@ -236,9 +252,8 @@ class EquationBuilder:
         blocked = (robot.model.jnt_limited[joints] > 0) & (
             (q < low + _NEAR_STOP) | (q > high - _NEAR_STOP)
         )
-        if not robot.effort_mode:
-            torque = robot.torque_of(recording.command, q, dq)
-            blocked |= np.abs(torque) > _NEAR_SATURATION * robot.drives.effort
+        torque = drives.torque_of(recording.command, q, dq)
+        blocked |= drives.servos & (np.abs(torque) > _NEAR_SATURATION * drives.effort)
         near: Array = blocked[rows[:, None] + np.arange(-reach, reach + 1)].any(axis=1)
         return near
 
@@ -252,13 +267,9 @@ def _apply(matrices: Array, vectors: Array) -> Array:
     return np.einsum("sij,sj->si", matrices, vectors)
 
 
-def force_error(robot: Robot, equations: Equations, physics: Physics, acting: Array) -> Array:
+def force_error(robot: Robot, equations: Equations, twin: Twin, acting: Array) -> Array:
     """The generalised force that the motion took beyond what the `acting` commands gave."""
-    error: Array = equations.rigid + equations.regressor @ body_terms(robot, physics)
-    error[:, robot.dof_index] += (
-        physics.armature * equations.ddq
-        + physics.damping * equations.dq
-        + physics.friction * equations.slip
-        - robot.torque_of(acting, equations.q, equations.dq, physics.strength)
-    )
+    error: Array = equations.rigid + equations.regressor @ body_terms(robot, twin)
+    given = equations.drives(robot).torque_of(acting, equations.q, equations.dq, twin.strength)
+    error[:, robot.dof_index] += twin.torque(equations.motion, twin.joint_terms) - given
     return error

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork, without_acceleration
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
@@ -41,21 +41,21 @@ def fit_model(
     """Also returns the data that was held out. With no training, the previous network may stay."""
     training, held_out = _split(robot, Equations.join(data))
     seconds = (len(training) + len(held_out)) * sample_interval(robot)
-    source, parts = Physics.of_source(robot), robot.config.inverse_model
-    twin = _fit_twin(robot, training, previous)
-    physics = twin.physics
+    source, parts = Twin.of_source(robot), robot.config.inverse_model
+    fitted = _fit_twin(robot, training, previous)
+    twin = fitted.twin
     if not parts.twin:
-        physics = replace(source, delay=physics.delay, lag=physics.lag)
+        twin = source.changed(delay=twin.delay, lag=twin.lag)
     network = None if previous is None else previous.network
     if network_training is not None:
-        network = _fit_network(robot, physics, training, held_out, seconds, network_training)
-    alone, own = misfit(robot, held_out, physics), misfit(robot, held_out, physics, network)
+        network = _fit_network(robot, twin, training, held_out, seconds, network_training)
+    alone, own = misfit(robot, held_out, twin), misfit(robot, held_out, twin, network)
     if not (parts.network and own < _NETWORK_IMPROVEMENT * alone):
         network, own = None, alone
     plain = misfit(robot, held_out, source)
     figures = {"seconds": seconds, "misfit": own, "source_misfit": plain}
     figures["unexplained"] = own / max(plain, 1e-12)
-    return InverseModel(1, physics, twin.uncertainty, network, training=figures), held_out
+    return InverseModel(1, twin, fitted.uncertainty, network, training=figures), held_out
 
 
 def refit_network(
@@ -64,9 +64,7 @@ def refit_network(
     """The same twin, with a network that is trained on these equations."""
     training, held_out = _split(robot, Equations.join(data))
     seconds = model.training["seconds"]
-    return replace(
-        model, network=_fit_network(robot, model.physics, training, held_out, seconds, how)
-    )
+    return replace(model, network=_fit_network(robot, model.twin, training, held_out, seconds, how))
 
 
 def _split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
@@ -85,12 +83,12 @@ def _fit_twin(robot: Robot, training: Equations, previous: InverseModel | None) 
     known = previous.network if robot.config.inverse_model.twin else None
     # Inertia is left to the twin alone, since the predictor and the observer rest on it.
     steady = replace(thinned, features=without_acceleration(thinned.features))
-    return fit_twin(robot, thinned, network_forces(steady, known), previous.physics)
+    return fit_twin(robot, thinned, network_forces(steady, known), previous.twin)
 
 
 def _fit_network(
     robot: Robot,
-    physics: Physics,
+    twin: Twin,
     training: Equations,
     held_out: Equations,
     seconds: float,
@@ -100,4 +98,4 @@ def _fit_network(
         training, held_out = training.with_reversals(robot), held_out.with_reversals(robot)
     steps = min(_MOST_NETWORK_STEPS, 300 + round(_NETWORK_STEPS_A_SECOND * seconds))
     steps = round(how.effort * steps)
-    return fit_network(robot, physics, training, held_out, steps, how.seed, how.device)
+    return fit_network(robot, twin, training, held_out, steps, how.seed, how.device)

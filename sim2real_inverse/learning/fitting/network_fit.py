@@ -13,7 +13,7 @@ from sim2real_inverse.inverse_model.residual_network import (
     encode,
     layers,
 )
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.residuals import dof_strength, residuals
 from sim2real_inverse.robot.model import Robot
@@ -37,7 +37,7 @@ def require_device(device: str) -> None:
 
 def fit_network(
     robot: Robot,
-    physics: Physics,
+    twin: Twin,
     training: Equations,
     held_out: Equations,
     steps: int,
@@ -47,10 +47,10 @@ def fit_network(
     """The weights that did best on `held_out`."""
     generator = torch.Generator().manual_seed(seed)
     fixed = _normaliser(training)
-    train, check = (_Batch(robot, physics, part, fixed, device) for part in (training, held_out))
+    train, check = (_Batch(robot, twin, part, fixed, device) for part in (training, held_out))
     row_noise = train.target.abs().mean(dim=0)
     row_noise = row_noise.clamp(min=0.1 * float(row_noise.max()) + 1e-9)
-    joint_force = row_noise.cpu().numpy() * dof_strength(robot, physics) * robot.dof_inertia**0.5
+    joint_force = row_noise.cpu().numpy() * dof_strength(robot, twin) * robot.dof_inertia**0.5
     fixed["output_scale"] = joint_force[robot.dof_index].astype(np.float32)
 
     learned = {
@@ -85,14 +85,14 @@ class _Batch:
     def __init__(
         self,
         robot: Robot,
-        physics: Physics,
+        twin: Twin,
         equations: Equations,
         fixed: dict[str, Array],
         device: str,
     ) -> None:
         own, shared = encode(equations.features.swapaxes(0, 1), fixed["mean"], fixed["scale"])
-        target = residuals(robot, equations, physics, np.zeros_like(equations.q))
-        reach = equations.projector[:, :, robot.dof_index] / dof_strength(robot, physics)[:, None]
+        target = residuals(robot, equations, twin, np.zeros_like(equations.q))
+        reach = equations.projector[:, :, robot.dof_index] / dof_strength(robot, twin)[:, None]
         self.own, self.shared, self.target, self.reach = (
             torch.from_numpy(np.ascontiguousarray(part, dtype=np.float32)).to(device)
             for part in (own, shared, target, reach)

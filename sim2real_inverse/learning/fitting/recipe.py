@@ -29,7 +29,7 @@ class Recipe:
 
     @staticmethod
     def of(model: InverseModel) -> "Recipe":
-        return Recipe(tuple(model.physics.bodies.tolist()), model.training.get("window", WINDOW))
+        return Recipe(tuple(model.twin.bodies.tolist()), model.training.get("window", WINDOW))
 
     def builder(self, robot: Robot) -> EquationBuilder:
         return EquationBuilder(robot.with_payload_bodies(self.bodies), self.window)
@@ -39,7 +39,7 @@ def choose_recipe(
     robot: Robot, recordings: Sequence[Recording], present: Recipe, least_gain: float = 1.0
 ) -> Recipe:
     """Contacts come and go within a wider window, so a robot with feet keeps the `present` one."""
-    if robot.base_moves:
+    if robot.base.moves:
         return present
     links = tuple(sorted({*present.bodies, *robot.model.dof_bodyid[robot.dof_index].tolist()}))
     bodies = {present.bodies: 1.0}
@@ -52,7 +52,7 @@ def choose_recipe(
             # A window below half a tick is no different from the narrowest.
             is_moot = window != WINDOW and window <= robot.dt / 2
             if not is_moot and (parts := list(filter(None, map(recipe.builder(robot), sample)))):
-                twin = fit_twin(robot.with_payload_bodies(chosen), Equations.join(parts)).physics
+                twin = fit_twin(robot.with_payload_bodies(chosen), Equations.join(parts)).twin
                 cost *= body_cost * (1.0 if recipe == present else least_gain)
                 errors[recipe] = cost * replay_error(robot, twin, sample)
     return min(errors, key=errors.__getitem__, default=present)

@@ -4,7 +4,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
-from sim2real_inverse.inverse_model.twin import Physics, command_response
+from sim2real_inverse.inverse_model.timing import command_response
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, force_error
 from sim2real_inverse.robot.model import Robot
 
@@ -21,26 +22,26 @@ def network_forces(equations: Equations, network: ResidualNetwork | None) -> Arr
     return network(equations.features.swapaxes(0, 1))
 
 
-def dof_strength(robot: Robot, physics: Physics) -> Array:
+def dof_strength(robot: Robot, twin: Twin) -> Array:
     """Errors are divided by this, or a twin with no mass and no strength would fit anything."""
-    strength = np.full(robot.model.nv, physics.strength.mean())
-    if not robot.base_moves:
-        strength[robot.dof_index] = physics.strength
+    strength = np.full(robot.model.nv, twin.strength.mean())
+    if not robot.base.moves:
+        strength[robot.dof_index] = twin.strength
     return strength
 
 
-def residuals(robot: Robot, equations: Equations, physics: Physics, forces: Array) -> Array:
+def residuals(robot: Robot, equations: Equations, twin: Twin, forces: Array) -> Array:
     """(samples, dofs), given the joint `forces` that the network accounts for."""
-    acting = acting_commands(robot, equations, physics.delay, physics.lag)
-    error = force_error(robot, equations, physics, acting)
+    acting = acting_commands(robot, equations, twin.delay, twin.lag)
+    error = force_error(robot, equations, twin, acting)
     error[:, robot.dof_index] -= forces
     projected: Array = (equations.projector @ error[..., None])[..., 0]
-    return projected / dof_strength(robot, physics)
+    return projected / dof_strength(robot, twin)
 
 
 def misfit(
-    robot: Robot, equations: Equations, physics: Physics, network: ResidualNetwork | None = None
+    robot: Robot, equations: Equations, twin: Twin, network: ResidualNetwork | None = None
 ) -> float:
     """One figure for a model: its mean absolute residual."""
     forces = network_forces(equations, network)
-    return float(np.abs(residuals(robot, equations, physics, forces)).mean())
+    return float(np.abs(residuals(robot, equations, twin, forces)).mean())

@@ -7,7 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.learning.fitting.equations import Equations, body_terms
 from sim2real_inverse.learning.fitting.residuals import (
@@ -18,6 +18,7 @@ from sim2real_inverse.learning.fitting.residuals import (
 )
 from sim2real_inverse.robot.model import Robot
 
+_NUDGE = 1e-6  # Of a value, for derivatives by finite differences.
 _MAX_STEPS = 20
 _CONVERGED = 2e-3
 _OUTLIER = 2.5
@@ -28,17 +29,17 @@ _FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)
 
 @dataclass(frozen=True)
 class TwinFit:
-    physics: Physics
-    uncertainty: Physics
+    twin: Twin
+    uncertainty: Twin
 
 
 def fit_twin(
-    robot: Robot, equations: Equations, forces: Array | None = None, start: Physics | None = None
+    robot: Robot, equations: Equations, forces: Array | None = None, start: Twin | None = None
 ) -> TwinFit:
     """`forces` are joint forces that something else explains; `start` only speeds the search."""
     problem = _Problem(robot, equations, np.zeros_like(equations.q) if forces is None else forces)
     parameters = problem.parameters
-    values = problem.first_guess() if start is None else parameters.start_at(start)
+    values = problem.first_guess() if start is None else parameters.pack(start)
     for _ in range(_MAX_STEPS):
         step, spread = problem.step(values)
         values = np.clip(values + step, parameters.lower, parameters.upper)
@@ -92,38 +93,36 @@ class _Problem:
     def _jacobian(self, values: Array) -> Array:
         """Of the calm residuals, by each value in units of its prior spread."""
         robot, equations, parameters = self._robot, self._equations.calm, self.parameters
-        physics, at, dofs = parameters.unpack(values), parameters.at, robot.dof_index
+        twin, at, dofs = parameters.unpack(values), parameters.at, robot.dof_index
         raw = np.zeros((len(equations), robot.model.nv, len(values)), dtype=np.float32)
-        acting = acting_commands(robot, equations, physics.delay, physics.lag)
-        nudge = robot.dt / 4
+        acting = acting_commands(robot, equations, twin.delay, twin.lag)
+        drives, nudge = equations.drives(robot), robot.dt / 4
         for name, shift in (("delay", (nudge, 0.0)), ("lag", (0.0, nudge))):
-            later = acting_commands(
-                robot, equations, physics.delay + shift[0], physics.lag + shift[1]
-            )
-            gain = robot.drives.gain * physics.strength
+            later = acting_commands(robot, equations, twin.delay + shift[0], twin.lag + shift[1])
+            gain = drives.gain * twin.strength
             raw[:, dofs, at[name].start] = gain * (acting - later) / nudge
-        for name, column in (
-            ("strength", robot.drives.kp * equations.q - robot.drives.gain * acting),
-            ("friction", equations.slip),
-            ("damping", equations.dq),
-            ("armature", equations.ddq),
-        ):
-            raw[:, dofs, np.arange(at[name].start, at[name].stop)] = column
-        first, terms = at["gravity"].start, body_terms(robot, physics)
-        nudged = values + 1e-6 * np.eye(len(values))[first:]
-        slopes = [(body_terms(robot, parameters.unpack(row)) - terms) / 1e-6 for row in nudged]
-        raw[:, :, first:] = equations.regressor @ np.transpose(slopes)
+        columns = np.arange(len(values))
+        raw[:, dofs, columns[at["strength"]]] = drives.kp * equations.q - drives.gain * acting
+        for term in twin.joint_terms:
+            rows = columns[at[term.name]].reshape(-1, robot.size)
+            before = term.torque(twin.values[term.name], equations.motion)
+            for row in rows:
+                nudged = parameters.unpack(values + _NUDGE * np.isin(columns, row))
+                after = term.torque(nudged.values[term.name], equations.motion)
+                raw[:, dofs, row] = (after - before) / _NUDGE
+        rigid, terms = slice(at["gravity"].start, at["added_inertia"].stop), body_terms(robot, twin)
+        others = map(parameters.unpack, values + _NUDGE * np.eye(len(values))[rigid])
+        slopes = [(body_terms(robot, other) - terms) / _NUDGE for other in others]
+        raw[:, :, rigid] = equations.regressor @ np.transpose(slopes)
 
         jacobian: Array = equations.projector @ raw
         # The residuals are divided by strength, which so enters a second time.
-        errors = residuals(robot, equations, physics, self._forces)
-        if robot.base_moves:
+        errors = residuals(robot, equations, twin, self._forces)
+        if robot.base.moves:
             jacobian[:, :, at["strength"]] -= errors[..., None] / robot.size
         else:
-            jacobian[:, dofs, np.arange(at["strength"].start, at["strength"].stop)] -= errors[
-                :, dofs
-            ]
-        jacobian *= (parameters.prior_spread / dof_strength(robot, physics)[:, None]).astype("f4")
+            jacobian[:, dofs, columns[at["strength"]]] -= errors[:, dofs]
+        jacobian *= (parameters.prior_spread / dof_strength(robot, twin)[:, None]).astype("f4")
         return jacobian
 
     def _weights(self, errors: Array) -> Array:

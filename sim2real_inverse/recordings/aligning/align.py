@@ -24,7 +24,6 @@ from sim2real_inverse.recordings.streams import (
     check_amount,
     signals_of,
 )
-from sim2real_inverse.robot.leg_odometry import LegOdometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
@@ -89,7 +88,7 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
 
     if VELOCITY not in values or np.isnan(values[VELOCITY]).all(axis=0).any():
         result.notes.append("velocities are absent, and were estimated from the positions")
-    if wrapped and not robot.effort_mode:
+    if wrapped := [joint for joint in wrapped if robot.drives.servos[joint]]:
         turns = np.rint((values[POSITION] - values[COMMAND])[:, wrapped] / math.tau)
         values[COMMAND][:, wrapped] += math.tau * turns
     result.recordings = _cut(robot, grid, starts, fresh, values, result.notes)
@@ -140,7 +139,7 @@ def _cut(
         later = rows + starts[rows]
         speeds[rows] = (angles[later] - angles[later - 1]) / robot.dt
     base = None
-    if robot.floating:
+    if robot.base.floats:
         base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
         fresh = _with_true_orientation(robot, grid, base, fresh, notes)
         base[~fresh, :4] = 1.0
@@ -148,8 +147,8 @@ def _cut(
     edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
     spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
     parts = [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
-    if robot.floating and "linear_velocity" not in values:
-        legs = LegOdometry(robot)
+    if "linear_velocity" not in values:
+        legs = robot.base.odometry()
         for part in parts:
             legs.fill(part.time, part.qpos, part.qvel)
     return parts
@@ -172,7 +171,7 @@ def _with_true_orientation(
 
 def _check_units(robot: Robot, q: Array) -> None:
     sample = q[:: 1 + len(q) // 10_000]
-    beyond = np.abs(sample - np.clip(sample, robot.lower, robot.upper)) > 2 * math.tau
+    beyond = np.abs(robot.limits.beyond(sample)) > 2 * math.tau
     if len(sample) and (share := beyond.mean(axis=0)).max() > 0.2:
         raise InputError(
             f"{robot.joints[share.argmax()]} is far outside its limits; if the positions are not"

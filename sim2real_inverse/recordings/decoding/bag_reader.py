@@ -21,6 +21,7 @@ from sim2real_inverse.recordings.streams import (
     ACCELERATION,
     BASE_SIGNALS,
     COMMAND,
+    GAINS_TOPIC,
     OPTIONAL,
     ORIENTATION,
     POSITION,
@@ -29,8 +30,8 @@ from sim2real_inverse.recordings.streams import (
     StreamBuilder,
     signals_of,
 )
-from sim2real_inverse.robot import calibration
 from sim2real_inverse.robot.calibration import Calibration
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.sensor_checks import is_marked_absent
 from sim2real_inverse.schema.log import LogConfig, SignalConfig
@@ -45,9 +46,6 @@ _BASE_FIELDS = {
     ("linear_velocity", standard.ODOMETRY): "twist.twist.linear",
 }
 _UNITREE_FIELDS = {
-    POSITION: "q",
-    VELOCITY: "dq",
-    COMMAND: "q",
     "orientation": "imu_state.quaternion",
     "angular_velocity": "imu_state.gyroscope",
     ACCELERATION: "imu_state.accelerometer",
@@ -74,8 +72,8 @@ class _Signal:
             topic = ros.imu_topic
         self.topic = topic
         self.is_optional = key in OPTIONAL and self._config == SignalConfig()
-        self._effort = key == COMMAND and robot.effort_mode
-        in_slots = key == COMMAND or (ros.is_unitree and key not in BASE_SIGNALS)
+        self._row = robot.drives.mode.row if key == COMMAND else int(key == VELOCITY)
+        in_slots = key == COMMAND or not (ros.is_standard or key in BASE_SIGNALS)
         self._order = robot.config.command_joints if in_slots else self._labels
         self._turned = key == "orientation" and ros.imu_quaternion == "wxyz"
         self._renamed: dict[str, str] = {}
@@ -85,7 +83,7 @@ class _Signal:
             driver = Calibration(robot.config)
             self._renamed = dict.fromkeys(robot.joints, "")
             self._renamed |= dict(zip(driver.names, robot.joints, strict=True))
-            row = calibration.EFFORT if self._effort else int(key == VELOCITY)
+            row = self._row
             if (units.scale, units.offset) == ([1.0], [0.0]):
                 own = {"scale": driver.scale[row].tolist(), "offset": driver.offset[row].tolist()}
                 units = units.model_copy(update=own)
@@ -123,10 +121,12 @@ class _Signal:
         """The fields of the values, and the one that names their joints."""
         key, config = self._key, self._config
         if topic.type == standard.JOINT_STATE and key not in BASE_SIGNALS:
-            usual = VELOCITY if key == VELOCITY else "effort" if self._effort else POSITION
+            usual = (POSITION, VELOCITY, "effort")[self._row]
             return config.field or [usual], None if config.joints else "name"
         if not config.field and topic.type in (unitree.LOW_STATE, unitree.LOW_CMD):
-            field = "tau" if self._effort else _UNITREE_FIELDS.get(key, "")
+            field = _UNITREE_FIELDS.get(key) or ("q", "dq", "tau")[self._row] * (
+                key not in BASE_SIGNALS
+            )
             motors = "motor_cmd" if key == COMMAND else "motor_state"
             return [
                 field if key in BASE_SIGNALS else f"{motors}[0:{len(self._order)}].{field}"
@@ -156,7 +156,12 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         # ROS 1 records a topic's name as it was typed.
         return [s for s in signals.values() if s.topic == "/" + topic.name.lstrip("/")]
 
+    gains: list[tuple[float, Gains]] = []
+    read_gains = standard.JointStateReader(robot.joints)
+
     def take(topic: Topic, logged: Array, contents: list[bytes]) -> None:
+        if topic.name == GAINS_TOPIC:
+            gains.extend((stamp, Gains(*rows[:2])) for stamp, rows in map(read_gains, contents))
         for signal in readers(topic):
             known = definitions_for(topic, own)
             try:
@@ -164,7 +169,9 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
             except InputError as error:
                 raise _MappingError(signal.problem(topic, known, error)) from None
 
-    scan = Scan(lambda topic: sys.maxsize if readers(topic) else 0, take)
+    scan = Scan(
+        lambda topic: sys.maxsize if readers(topic) or topic.name == GAINS_TOPIC else 0, take
+    )
     try:
         scan_bag(path, scan)
     except _MappingError as error:
@@ -179,7 +186,7 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         values = streams[key].values
         if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
             del streams[key]
-    return Log(streams, scan.problems, holds)
+    return Log(streams, scan.problems, holds, gains)
 
 
 def _for_bags(config: SignalConfig | None) -> SignalConfig:

@@ -46,11 +46,11 @@ class Survey:
 
     def use_robot(self, robot: Robot, recordings: list[Recording]) -> None:
         """The robot file says which signal is which, so nothing needs to be guessed."""
-        sample, mode = spread_out(recordings, _LAG_SECONDS, robot.dt), robot.config.actuation.mode
+        sample, mode = spread_out(recordings, _LAG_SECONDS, robot.dt), robot.drives.mode
         stretches = [(part.qpos[:, robot.qpos_index], part.command) for part in sample]
-        seconds = apparent_lag(stretches, robot.dt, robot.effort_mode)
+        seconds = apparent_lag(stretches, robot.dt, not mode.is_servo)
         self.lags = [
-            {"command": "the commands", "state": "motion", "mode": mode, "seconds": seconds}
+            {"command": "the commands", "state": "motion", "mode": mode.name, "seconds": seconds}
         ]
 
     @property

@@ -12,7 +12,7 @@ from sim2real_inverse.files import write_atomically
 _FORMAT = 1
 
 
-class CommandTally:
+class CommandCount:
     """Each sender numbers its commands, so even those that never arrived here are counted."""
 
     def __init__(self, path: Path) -> None:

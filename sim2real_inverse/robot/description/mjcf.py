@@ -10,9 +10,15 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line, unknown
+from sim2real_inverse.robot.description.actuators import (
+    add_actuators,
+    read_drives,
+    steady_light_joints,
+)
+from sim2real_inverse.robot.description.roles import MOVING, Role, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
-from sim2real_inverse.robot.drives import Drives, add_actuators, read_drives, steady_light_joints
+from sim2real_inverse.robot.drives import Drives
 from sim2real_inverse.schema.fields import is_description_topic, per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
@@ -28,13 +34,14 @@ class Compiled:
     limits: list[JointLimits]
     home: Array
     substeps: int
+    roles: dict[str, Role]
 
 
 Scenery = Callable[[mujoco.MjSpec], None]
 
 
 def compile_model(
-    config: RobotConfig, passive_joints: Sequence[str], scenery: Scenery | None
+    config: RobotConfig, measured_joints: Sequence[str], scenery: Scenery | None
 ) -> Compiled:
     try:
         path, joints = config.model, config.joints
@@ -43,7 +50,7 @@ def compile_model(
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
         drives = read_drives(original, config)
-        _keep_joints(spec, [*config.joints, *passive_joints])
+        roles = _hold_unmeasured_joints(spec, config.joints, measured_joints)
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
         if scenery is not None:
@@ -56,8 +63,13 @@ def compile_model(
     steady_light_joints(model, drives)
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    limits = [read_limits(original, j, config.actuation.mode == "position") for j in joints]
-    return Compiled(model, drives, limits, _read_home(original, config), substeps)
+    limits = [read_limits(original, *joint) for joint in zip(joints, drives.servos, strict=True)]
+    return Compiled(model, drives, limits, _read_home(original, config), substeps, roles)
+
+
+def has_contacts(model: mujoco.MjModel) -> bool:
+    """Whether a compiled model computes any."""
+    return not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
 
 
 def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
@@ -87,27 +99,19 @@ def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
 
 def set_on_floor(spec: mujoco.MjSpec, config: RobotConfig) -> None:
     """Training frameworks add a free joint and a floor, so a robot's own file may lack them."""
-    carriers = _carriers(spec, config.joints[0])
+    chain = carriers(spec, config.joints[0])
     free = mujoco.mjtJoint.mjJNT_FREE
-    if not any(joint.type == free for body in carriers for joint in body.joints):
+    if not any(joint.type == free for body in chain for joint in body.joints):
         if not config.floating_base:
             return
-        if carriers[-1].joints:
+        if chain[-1].joints:
             raise InputError("floating_base: the model has no root link to set free")
-        carriers[-1].add_freejoint()
+        chain[-1].add_freejoint()
         for key in list(spec.keys):
             spec.delete(key)
     plane = mujoco.mjtGeom.mjGEOM_PLANE
     if not any(geom.type == plane for geom in spec.geoms):
         spec.worldbody.add_geom(type=plane, size=[0, 0, 0.1], contype=1, conaffinity=1, condim=3)
-
-
-def _carriers(spec: mujoco.MjSpec, joint: str) -> list[mujoco.MjsBody]:
-    """From the joint's own body to the root."""
-    bodies = [spec.joint(joint).parent]
-    while bodies[-1].parent.name != "world":
-        bodies.append(bodies[-1].parent)
-    return bodies
 
 
 def _override(spec: mujoco.MjSpec, config: RobotConfig) -> None:
@@ -137,20 +141,19 @@ def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
     return np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
 
 
-def _keep_joints(spec: mujoco.MjSpec, kept: list[str]) -> None:
-    """Weld the joints that nothing measures, and drop what refers to joints or actuators."""
+def _hold_unmeasured_joints(
+    spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str]
+) -> dict[str, Role]:
+    """Welds them, and drops what refers to joints or actuators. Returns each joint's role."""
     for element in [*spec.keys, *spec.sensors, *spec.actuators]:
         spec.delete(element)
-    carriers = {body.id for body in _carriers(spec, kept[0])}
-    welded = [
-        joint
-        for joint in spec.joints
-        if joint.name not in kept
-        and not (joint.type == mujoco.mjtJoint.mjJNT_FREE and joint.parent.id in carriers)
-    ]
+    joints = list(zip(spec.joints, joint_roles(spec, driven, measured), strict=True))
+    roles = {joint.name or f"the joint of {joint.parent.name}": role for joint, role in joints}
+    welded = [joint for joint, role in joints if role not in MOVING]
     names = {joint.name for joint in welded} - {""}
     for equality in list(spec.equalities):
         if equality.type == mujoco.mjtEq.mjEQ_JOINT and {equality.name1, equality.name2} & names:
             spec.delete(equality)
     for joint in welded:
         spec.delete(joint)
+    return roles

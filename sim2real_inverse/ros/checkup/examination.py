@@ -2,25 +2,28 @@
 
 import os
 import time
-from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import rclpy
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.drivers.states import StateFormat
+from sim2real_inverse.control.safety.driver_stop import DriverStop
+from sim2real_inverse.control.sensing.joint_feed import JointFeed
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.process import StopSignal
+from sim2real_inverse.robot.calibration import Calibration
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import model_state
-from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.checkup import topics
-from sim2real_inverse.ros.io.command_port import CommandPort
-from sim2real_inverse.ros.io.driver_stop import DriverStop
-from sim2real_inverse.ros.io.state_feed import StateFeed
+from sim2real_inverse.ros.io.robot_topics import RobotTopics
+from sim2real_inverse.ros.io.sources import Source, base_sources
+from sim2real_inverse.ros.io.stop_services import stop_service_for
 from sim2real_inverse.ros.network.context import init_ros
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import best_effort, message_class
 from sim2real_inverse.tools.doctor import sensors
 from sim2real_inverse.tools.doctor.finding import Finding, error, has_errors, warning
 from sim2real_inverse.tools.doctor.pose import check_pose
@@ -30,80 +33,62 @@ from sim2real_inverse.tools.doctor.step_test import StepTest
 
 _DISCOVERY_TIME = 4.0
 _LISTENING_TIME = 1.5
-_STATES, _IMU, _ODOMETRY, _CLOCK = "ros.joint_states", "ros.imu", "ros.odometry", "clock"
-
-
-class _Source:
-    def __init__(
-        self, node: SuiteNode, topic: str, kind: str, decode: Callable[[bytes], tuple[float, Array]]
-    ) -> None:
-        self.topic, self.kind, self._decode = topic, kind, decode
-        self._inbox = node.inbox(wire.message_class(kind), topic, best_effort(500))
-        self.rows: list[tuple[float, float, Array]] = []
-
-    def collect(self) -> None:
-        for raw, arrival in self._inbox.take():
-            try:
-                stamp, values = self._decode(raw)
-            except InputError:
-                continue
-            self.rows.append((stamp, arrival, values))
-
-    @property
-    def samples(self) -> Samples:
-        return Samples(self.topic, *map(np.array, zip(*self.rows, strict=True)))
+_DEPTH = 500  # Messages that may wait while the graph is being looked at.
+_STATES, _IMU, _ODOMETRY = "ros.joint_states", "ros.imu", "ros.odometry"
 
 
 class Examination(SuiteNode):
     def __init__(self, robot: Robot) -> None:
         super().__init__(f"doctor_{os.getpid()}", robot)
-        self._format = form = StateFormat(robot.config)
-        ros = robot.config.ros
-        self._sources = {_STATES: _Source(self, ros.joint_states, form.type, form.decode)}
-        if robot.floating and (ros.imu or ros.is_unitree):
-            self._sources[_IMU] = _Source(self, ros.imu_topic, form.imu_type, form.decode_imu)
-        if robot.floating and ros.odometry:
-            odometry = _Source(self, ros.odometry, standard.ODOMETRY, standard.decode_odometry)
-            self._sources[_ODOMETRY] = odometry
-        self._clock_source = _Source(
-            self,
-            ros.clock_topic,
-            "rosgraph_msgs/msg/Clock",
-            lambda raw: (standard.stamp_of(raw), robot.home),
+        self._driver, ros = load_driver(robot.config), robot.config.ros
+        states = (ros.joint_states, self._driver.state_type, self._driver.decode_state)
+        self._sources = {_STATES: Source(self, *states, _DEPTH)}
+        # An IMU that the robot file lacks has been reported already.
+        with suppress(InputError):
+            self._sources |= base_sources(self, _DEPTH)
+        self._rows: dict[str, list[tuple[float, float, Array]]] = {key: [] for key in self._sources}
+        self._simulated_time: float | None = None
+        self._clock_inbox = self.inbox(
+            message_class("rosgraph_msgs/msg/Clock"), ros.clock_topic, best_effort(1)
         )
 
     def work(self) -> None:
         self.spin_once(0.01)
-        for source in (*self._sources.values(), self._clock_source):
-            source.collect()
+        for key, source in self._sources.items():
+            self._rows[key] += source.take()
+        for raw, _ in self._clock_inbox.take():
+            self._simulated_time = standard.stamp_of(raw)
 
     def finds_robot(self) -> bool:
         """Listens for a while. False if there is no sign of any robot."""
         discovered = time.monotonic() + _DISCOVERY_TIME
-        self.work_until(lambda: all(s.rows for s in self._sources.values()), _DISCOVERY_TIME)
+        self.work_until(lambda: all(self._rows.values()), _DISCOVERY_TIME)
         # A rival may be found only at its next announcement, which Fast DDS makes every 3 s.
         self.work_until(lambda: False, max(_LISTENING_TIME, discovered - time.monotonic()))
-        ros, kind = self.robot.config.ros, self._format.type
+        ros, kind = self.robot.config.ros, self._driver.state_type
         is_advertised = self.count_publishers(ros.joint_states) or topics.drivers_of(self, kind)
         return bool(is_advertised) or self.count_subscribers(ros.command.topic) > 0
 
     def look(self, allows_suite: bool, policy_runs: bool) -> list[Finding]:
-        heard = {key: source.samples for key, source in self._sources.items() if source.rows}
-        clock = self._clock_source.rows[-1][0] if self._clock_source.rows else None
+        heard = {
+            key: Samples(self._sources[key].topic, *map(np.array, zip(*rows, strict=True)))
+            for key, rows in self._rows.items()
+            if rows
+        }
         found = [
             topics.explain_silence(self, key, source.topic, source.kind)
             for key, source in self._sources.items()
             if key not in heard
         ]
         if _STATES in heard:
-            found += self._judge_sensors(heard, clock, policy_runs)
+            found += self._judge_sensors(heard, self._simulated_time, policy_runs)
         return found + topics.check_commands(self, allows_suite) + topics.check_goals(self)
 
     def _judge_sensors(
         self, heard: dict[str, Samples], clock: float | None, policy_runs: bool
     ) -> list[Finding]:
-        robot, form, states = self.robot, self._format, heard[_STATES]
-        found = [sensors.check_names(robot, states, form.joint_names, form.names_seen)]
+        robot, states, seen = self.robot, heard[_STATES], self._driver.states.names
+        found = [sensors.check_names(robot, states, Calibration(robot.config).names, seen)]
         if has_errors(found):
             return found
         state = _latest(states.values)
@@ -116,9 +101,9 @@ class Examination(SuiteNode):
                 base[0, columns] = heard[key].values[-1, :7]
         if _IMU in heard:
             found.append(sensors.check_orientation(robot, heard[_IMU]))
-        if policy_runs and not has_errors(found) and (_IMU in heard or not robot.floating):
+        if policy_runs and not has_errors(found) and (_IMU in heard or not robot.base.floats):
             q, dq = np.nan_to_num(state[:2, None])
-            qpos, qvel = model_state(robot, q, dq, base if robot.floating else None)
+            qpos, qvel = model_state(robot, q, dq, base if robot.base.floats else None)
             found += check_ranges(robot, qpos[0], qvel[0])
         return found
 
@@ -126,7 +111,8 @@ class Examination(SuiteNode):
         driver, problem, end = None, "", time.monotonic() + _DISCOVERY_TIME
         while time.monotonic() < end:
             try:
-                driver = driver or DriverStop(self, simulated=False, has_driver=True)
+                self.robot.config.require_stop_service()
+                driver = driver or DriverStop(stop_service_for(self), self.bus.now)
                 driver.check()
                 return driver, []
             except InputError as refusal:
@@ -136,22 +122,23 @@ class Examination(SuiteNode):
 
     def step(self, driver: DriverStop) -> list[Finding]:
         robot, test, stop = self.robot, StepTest(self.robot), StopSignal()
-        feed, port = StateFeed(self), CommandPort(self, robot)
+        link = RobotTopics(self)
+        feed = JointFeed(robot, link)
         driver.resume()
         self.work_until(lambda: False, 1.0)
-        states, joints = self.inbox(feed.type, feed.topic, best_effort(10)), feed.joints
+        states, joints = self.inbox(link.state_type, link.source, best_effort(10)), feed.joints
         cut_short, command = "", None
         try:
             while not cut_short:
-                if any([feed.take(*message) for message in states.take()]):  # noqa: C419
+                if sum(feed.take(*state) for state in link.states(states)):
                     if (command := test.command(joints.clock.now, joints.q, joints.dq)) is None:
                         break
-                    port.send(joints.clock.now - joints.clock.offset, command, False)
+                    link.send(joints.clock.stamp, command, robot.drives.gains)
                 time.sleep(0.0002)
                 feed.update(time.monotonic())
                 cut_short = "it was interrupted" if stop.received else ""
                 if feed.has_ticked:
-                    cut_short = cut_short or feed.problem(robot.config.safety.timeout, False)
+                    cut_short = cut_short or feed.problem(robot.config.safety.timeout)
         finally:
             driver.stop(after_last_command=True)
             while driver.waiting and not driver.failure:
@@ -199,6 +186,6 @@ def _examine(
         return found
     if driver is None or has_errors(earlier + found):
         return [*found, warning("step", "the step test was not run", "mend the errors first")]
-    if node.robot.floating and node.robot.effort_mode:
+    if node.robot.base.floats and not node.robot.drives.hold_themselves:
         return [*found, error("step", "legs cannot be held by torque alone", "use position mode")]
     return found + node.step(driver)

@@ -6,12 +6,12 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Infinite
 from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.messages import standard
-from sim2real_inverse.policy.goals import GoalFormat
+from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.robot.calibration import Calibration
-from sim2real_inverse.ros.io.command_port import COMMANDERS, full_name, rival_publishers
-from sim2real_inverse.ros.nodes.node import SuiteNode
+from sim2real_inverse.ros.io.robot_topics import COMMANDERS, full_name, rival_publishers
+from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.schema.ros import NETWORK_HINT, stand_in_of
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 
@@ -52,11 +52,12 @@ def reach(node: SuiteNode) -> str:
 
 
 def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
-    form, found = CommandFormat(node.robot.config), []
-    topic, publishers = form.topic, node.get_publishers_info_by_topic(form.topic)
+    kind, found = load_driver(node.robot.config).command_type, []
+    topic = node.robot.config.ros.command.topic
+    publishers = node.get_publishers_info_by_topic(topic)
     # One running suite is no rival to itself.
     suite = {info.node_name: full_name(info) for info in publishers if info.node_name in COMMANDERS}
-    if rivals := rival_publishers(node, node.robot, [*suite.values()] if allows_suite else []):
+    if rivals := rival_publishers(node, [*suite.values()] if allows_suite else []):
         mend = "stop it; or if it never sends, list it in ros.command.idle_publishers"
         found.append(error("rivals", f"{', '.join(rivals)} also publishes {topic}", mend))
     listeners = node.get_subscriptions_info_by_topic(topic)
@@ -65,27 +66,27 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
         mend = "load the driver's controller, or set ros.command.topic"
         found.append(error("topics", f"nothing subscribes to {topic}", mend))
     for info in listeners:
-        if info.topic_type != form.type:
-            message = f"{full_name(info)} takes a {info.topic_type} on {topic}, not a {form.type}"
+        if info.topic_type != kind:
+            message = f"{full_name(info)} takes a {info.topic_type} on {topic}, not a {kind}"
             found.append(error("topics", message, "set ros.command.type"))
         elif reason := _mismatch(_OURS, info.qos_profile):
             message = f"QoS mismatch: {full_name(info)} would get no commands on {topic} ({reason})"
             found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
-        elif form.type == standard.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
+        elif kind == standard.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
             found += _check_controller(node, full_name(info))
     return found or [fine("topics", f"{full_name(listeners[0])} takes commands on {topic}")]
 
 
 def check_goals(node: SuiteNode) -> list[Finding]:
-    form, found = GoalFormat(node.robot.config), []
+    form, found = goal_kind(node.robot.config), []
     for info in node.get_publishers_info_by_topic(form.topic):
         if info.topic_type != form.type:
             message = (
                 f"{full_name(info)} sends a {info.topic_type} on {form.topic}, not a {form.type}"
             )
-            mend = "set ros.velocity_type" if form.kind == "velocity" else "send that type"
+            mend = "set ros.velocity_type" if form.lapses else "send that type"
             found.append(error("topics", message, mend))
-        elif form.kind in ("trajectory", "pose"):
+        elif not form.lapses:
             if reason := _mismatch(info.qos_profile, _OURS):
                 message = f"QoS mismatch: goals from {full_name(info)} would be lost ({reason})"
                 found.append(error("qos", message, f"publish {form.topic} reliable"))

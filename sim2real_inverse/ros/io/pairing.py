@@ -5,18 +5,21 @@ from collections.abc import Callable
 
 from std_msgs.msg import String
 
+from sim2real_inverse.core import topics
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.provenance import Record, first_difference
-from sim2real_inverse.ros.nodes.node import SuiteNode, latched
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import qos_of
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import origin_of
 
-_TOPIC = "origin"
+_ORIGIN = topics.json_topic("origin", dict)
 
 
-def announce_origin(node: SuiteNode, folder: RunFolder, simulated: bool) -> None:
-    origin = folder.origin | origin_of(node.robot) | {"simulated": simulated}
-    node.create_publisher(String, _TOPIC, latched()).publish(String(data=json.dumps(origin)))
+def announce_origin(node: SuiteNode, folder: RunFolder) -> None:
+    """For any workstation to compare with its own."""
+    origin = folder.origin | origin_of(node.robot) | {"simulated": node.simulated}
+    node.bus.publisher(_ORIGIN)(origin)
 
 
 def await_origin(node: SuiteNode, folder: RunFolder, on_paired: Callable[[], None]) -> None:
@@ -30,4 +33,4 @@ def await_origin(node: SuiteNode, folder: RunFolder, on_paired: Callable[[], Non
         folder.adopt(theirs)
         on_paired()
 
-    node.create_subscription(String, _TOPIC, pair, latched())
+    node.create_subscription(String, _ORIGIN.name, pair, qos_of(_ORIGIN))

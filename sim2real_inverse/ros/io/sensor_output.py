@@ -4,32 +4,28 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.drivers.states import StateFormat
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.drivers.standard import standard_driver
 from sim2real_inverse.messages import standard
-from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.ros.nodes.node import SuiteNode
+from sim2real_inverse.ros.node import SuiteNode
 
 
 class SensorOutput:
     def __init__(self, node: SuiteNode, depth: int) -> None:
         self._robot, ros = node.robot, node.robot.config.ros
-        if ros.is_unitree:
-            raise InputError("a stand-in has no LowState; start it with `run --sim` or `replay`")
-        self._format = StateFormat(node.robot.config)
+        self.driver = standard_driver(node.robot.config)
         self._states = node.create_publisher(JointState, ros.joint_states, depth)
-        if node.robot.floating:
-            self._frame = BaseFrame(node.robot, None)
+        if node.robot.base.floats:
+            self._frame = node.robot.base.frame()
             self._imu = node.create_publisher(Imu, ros.imu_topic, depth)
             self._odometry = ros.odometry and node.create_publisher(Odometry, ros.odometry, depth)
 
     def publish(self, now: float, qpos: Array, qvel: Array) -> None:
         robot = self._robot
-        if robot.floating:
+        if robot.base.floats:
             linear, angular, _ = self._frame.measure(qpos, qvel)
-            self._imu.publish(self._format.encode_imu(now, qpos[3:7], angular))
+            self._imu.publish(self.driver.encode_imu(now, qpos[3:7], angular))
             if self._odometry:
                 self._odometry.publish(standard.encode_odometry(now, qpos[3:7], linear, angular))
         self._states.publish(
-            self._format.encode(now, qpos[robot.qpos_index], qvel[robot.dof_index])
+            self.driver.encode_state(now, qpos[robot.qpos_index], qvel[robot.dof_index])
         )

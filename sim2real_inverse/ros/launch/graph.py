@@ -143,7 +143,7 @@ def _for_stand_in(config: RobotConfig, place: Place, is_demo: bool) -> RobotConf
     if is_demo:
         # On a busy laptop, a stall is no reason to end a demo.
         config = config.changed(safety=config.safety.model_copy(update={"timeout": _DEMO_TIMEOUT}))
-    config = config.changed(ros=config.ros.with_standard_types())
+    config = config.with_standard_types()
     return config.for_stand_in(place.prefix, f"{place.namespace}/bridge/stop", with_goals=is_demo)
 
 

@@ -10,7 +10,6 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.storage.files import refuse_output_in
-from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.ros.launch.graph import Graph, Place, Process
 from sim2real_inverse.ros.network.namespaces import NAMESPACE
@@ -35,15 +34,14 @@ def replay_graph(
         raise InputError(f"the speed is a positive number, not {speed}")
     loaded, notes = with_recorded_gains(load_robot(robot), bags)
     config = loaded.config
-    if config.policy is None and not loaded.base_moves:
+    if config.policy is None and not loaded.base.moves:
         # Learning needs no policy, but the nodes keep its pace.
         holding = ComputedTorqueConfig(type="computed_torque", rate=min(50.0, config.rate))
         config = config.model_copy(update={"policy": holding})
     load_policy(Robot(config))
-    if loaded.floating:
-        check_base_sensors(loaded)
+    loaded.base.check_sensors()
     if bags:
-        config = config.changed(ros=config.ros.with_standard_types())
+        config = config.with_standard_types()
     if model is not None:
         open_model(model, loaded)
     if run_dir is not None:

@@ -11,7 +11,6 @@ from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import built_in_robot
-from sim2real_inverse.robot.leg_odometry import check_base_sensors
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator
@@ -83,8 +82,7 @@ def check_settings(settings: RunSettings, robot: Robot) -> None:
         raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
     _check_role(settings)
     load_policy(robot)
-    if robot.floating:
-        check_base_sensors(robot)
+    robot.base.check_sensors()
     if settings.model is not None:
         open_model(settings.model, robot)
     if settings.sim is None:

@@ -10,16 +10,17 @@ from rich.progress import Progress
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 
-from sim2real_inverse.drivers.commands import CommandFormat
+from sim2real_inverse.control.tick_log import Ticks
+from sim2real_inverse.core import topics
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages.cdr import stamped_start
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.writing.segments import finished_segments
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.io.sensor_output import SensorOutput
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, best_effort, message_class
 
 _PATIENCE = 120.0
 _LISTENERS = ("inverse_dynamics", "explorer", "trainer")
@@ -27,7 +28,7 @@ _LISTENERS = ("inverse_dynamics", "explorer", "trainer")
 _LONGEST_PAUSE = 0.2
 _LONGEST_WAIT = 0.1  # s between looks for a stop signal
 _EARLIEST_STAMP = 1.0
-_AHEAD = wire.REPLAY_DEPTH // 2
+_AHEAD = REPLAY_DEPTH // 2
 
 
 class _Interrupted(Exception):
@@ -45,13 +46,15 @@ class BagPlayer(SuiteNode):
         bags = json.loads(self.setting("bags", "[]", "The recordings, as a JSON list."))
         source = self.setting("recorded_robot", "", "The robot file that they fit, if another.")
         recorded = load_robot(Path(source)) if source else given
-        self._recordings = load_logs([*map(Path, bags)], recorded).recordings
-        self._format = CommandFormat(robot.config)
-        depth = wire.REPLAY_DEPTH
+        # The nodes take another controller's commands to have the robot file's gains.
+        self._recordings = [
+            r for r in load_logs([*map(Path, bags)], recorded).recordings if not r.gains
+        ]
+        depth = REPLAY_DEPTH
         self._clocks = self.create_publisher(Clock, robot.config.ros.clock_topic, 1)
         self._sensors = SensorOutput(self, depth)
         self._commands = self.create_publisher(
-            wire.message_class(self._format.type), self._format.topic, depth
+            message_class(self._sensors.driver.command_type), robot.config.ros.command.topic, depth
         )
         self._statuses: dict[str, dict[str, str]] = {}
         self._unanswered: list[float] = []
@@ -89,7 +92,7 @@ class BagPlayer(SuiteNode):
     def _has_room(self) -> bool:
         """The controller's queue must never overflow, however busy the machine is."""
         for raw, _ in self._ticks.take() if len(self._unanswered) >= _AHEAD else ():
-            ticks = wire.decode_ticks(raw, self.robot)
+            ticks = Ticks.of(topics.TICKS.decode(raw, self.robot))
             answered = float(ticks.time[-1] - ticks.clock_offset[-1])
             self._unanswered = [stamp for stamp in self._unanswered if stamp > answered]
         return len(self._unanswered) < _AHEAD
@@ -101,7 +104,9 @@ class BagPlayer(SuiteNode):
         self._unanswered.append(now)
         self._clocks.publish(stamped_start(now))
         self._sensors.publish(now, qpos, qvel)
-        self._commands.publish(self._format.encode(now, recording.command[row]))
+        self._commands.publish(
+            self._sensors.driver.encode_command(now, recording.command[row], robot.drives.gains)
+        )
 
     def _serve_until(self, due: float) -> None:
         """Requests are answered at any speed, even one that leaves no time to wait."""

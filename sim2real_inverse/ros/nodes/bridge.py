@@ -11,14 +11,13 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.drivers.commands import CommandFormat
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder
-from sim2real_inverse.ros import wire
 from sim2real_inverse.ros.io.sensor_output import SensorOutput
 from sim2real_inverse.ros.launch.run_settings import require_display
-from sim2real_inverse.ros.nodes.node import SuiteNode, best_effort
+from sim2real_inverse.ros.node import SuiteNode
+from sim2real_inverse.ros.node_bus import best_effort, message_class
 from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 
@@ -44,12 +43,12 @@ class Bridge(SuiteNode):
         self._own_clock = self.setting("sim_time", False, "Keep a clock, and wait for the nodes.")
         self._viewer = self._open_viewer() if self.setting("viewer", False, "Show it.") else None
         self._random = np.random.default_rng()
-        self._format = CommandFormat(robot.config)
+        self._driver = self._sensors.driver
         self._command: Array | None = None
         self._answered = False
 
-        command_type = wire.message_class(self._format.type)
-        self._commands = self.inbox(command_type, self._format.topic, best_effort(1))
+        command_type = message_class(self._driver.command_type)
+        self._commands = self.inbox(command_type, robot.config.ros.command.topic, best_effort(1))
         self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
         if self._own_clock:
             self._clock_ticks = self.create_publisher(Clock, robot.config.ros.clock_topic, 10)
@@ -98,7 +97,9 @@ class Bridge(SuiteNode):
         if debt > _LONGEST_DEBT:
             # Its stamps stay true to its physics, or a trajectory would leap ahead of the robot.
             self._due += debt
-            self.warn("this machine is too busy; the robot is falling behind wall time", every=30)
+            self.bus.warn(
+                "this machine is too busy; the robot is falling behind wall time", every=30
+            )
         time.sleep(max(0.0, max(self._due, self._stepped + _CATCH_UP * dt) - time.monotonic()))
         self._stepped = time.monotonic()
 
@@ -124,12 +125,12 @@ class Bridge(SuiteNode):
             self._commanded = time.monotonic()
         try:
             for raw, _ in waiting:
-                command = self._format.decode(raw)
+                command = self._driver.decode_command(raw)
                 if not np.isfinite(command).all():
                     raise InputError("a value is missing or not finite")
                 self._command = command
         except InputError as error:
-            self.warn(f"ignored a command: {error}", "command")
+            self.bus.warn(f"ignored a command: {error}", "command")
 
     def _publish_sensors(self, now: float) -> None:
         if self._own_clock:
@@ -137,7 +138,7 @@ class Bridge(SuiteNode):
         self._sensors.publish(now, *self._plant.measure())
 
     def _brake(self) -> str:
-        list(self._commands.take())
+        self._commands.clear()
         self._command = None
         self._plant.halt()
         return "the brakes are on until the next command"

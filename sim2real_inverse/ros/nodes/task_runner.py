@@ -3,23 +3,25 @@
 import math
 import os
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.progress import Progress
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
+from sim2real_inverse.control.safety.trips import TRIP
+from sim2real_inverse.core import topics
+from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
-from sim2real_inverse.policy.goals import GoalFormat
-from sim2real_inverse.policy.trajectory import Waypoints
-from sim2real_inverse.ros import wire
-from sim2real_inverse.ros.nodes.node import STAND_IN, SuiteNode, latched
+from sim2real_inverse.policy.goals import Goal, goal_kind
+from sim2real_inverse.ros.node import STAND_IN, SuiteNode
+from sim2real_inverse.ros.node_bus import message_class
 from sim2real_inverse.schema.ros import placed_under
 from sim2real_inverse.simulation.live_task import Truth, play_episode
-from sim2real_inverse.simulation.rollout import Goal
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
 from sim2real_inverse.tools.report.run_summary import (
     AFTER,
@@ -56,16 +58,16 @@ class TaskRunner(SuiteNode):
         self._explores = self.setting("explore", True, "Explore between the two scorings.")
         if self._sends_goals:
             self._task = task_for(robot, continuous=True)
-            self._format = form = GoalFormat(robot.config)
+            self._kind = kind = goal_kind(robot.config)
             # The robot file's own may be a real robot's too.
-            self._goal_topic = placed_under(robot.config.ros.stand_in, form.topic)
-            self._goals = self.create_publisher(wire.message_class(form.type), self._goal_topic, 1)
+            self._goal_topic = placed_under(robot.config.ros.stand_in, kind.topic)
+            self._goals = self.create_publisher(message_class(kind.type), self._goal_topic, 1)
         self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
         self._console = Console(highlight=False, markup=False)
         self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
         self._bar = self._progress.add_task("starting", total=None)
         self._progress.start()
-        self._state, self._gate = "", wire.NO_MODELS
+        self._state, self._gate = "", GateStatus()
         self._now = self._began = 0.0
         self._reason = ""
         self._trainer_has_fitted = False
@@ -78,18 +80,12 @@ class TaskRunner(SuiteNode):
             }
         self._script = self._run()
         next(self._script)
-        self.listen(String, "state", lambda m: setattr(self, "_state", m.data), latched(), False)
-        self.listen(String, "fault_reason", self._on_reason, latched(), raw=False)
-        self.listen(String, "gate", self._on_gate, latched())
+        self.bus.subscribe(topics.STATE, partial(setattr, self, "_state"))
+        self.bus.subscribe(topics.FAULT_REASON, partial(setattr, self, "_reason"))
+        self.bus.subscribe(topics.GATE, partial(setattr, self, "_gate"))
         if self._compares:
             self.hear_reports(self._on_report)
         self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
-
-    def _on_gate(self, raw: bytes) -> None:
-        self._gate = wire.GateStatus.decode(raw)
-
-    def _on_reason(self, message: Any) -> None:
-        self._reason = message.data
 
     def _on_report(self, node: str, figures: dict[str, str]) -> None:
         self._trainer_has_fitted |= node == "trainer" and figures.get("fits", "0") != "0"
@@ -125,7 +121,7 @@ class TaskRunner(SuiteNode):
         end, count, seed = self._now + (self._duration or math.inf), 0, int(self._now)
         while self._now < end + _OVERTIME * self._awaits_model():
             if self._now >= end and not self._trainer_has_fitted:
-                self.warn("waiting for the trainer's first fit; is the machine busy?", every=30)
+                self.bus.warn("waiting for the trainer's first fit; is the machine busy?", every=30)
             yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
             count += 1
         if self._compares:
@@ -179,7 +175,7 @@ class TaskRunner(SuiteNode):
             yield from self._pick_up()
 
     def _has_tripped(self) -> bool:
-        return self.robot.floating and self._reason.startswith(wire.TRIP)
+        return self.robot.base.floats and self._reason.startswith(TRIP)
 
     def _pick_up(self) -> Script:
         self._velocity = None
@@ -189,24 +185,17 @@ class TaskRunner(SuiteNode):
         yield from self._start()
 
     def _has_the_floor(self) -> bool:
-        for topic in {self._goal_topic, self._format.topic} if self._sends_goals else ():
+        for topic in {self._goal_topic, self._kind.topic} if self._sends_goals else ():
             if self.count_publishers(topic) > (topic == self._goal_topic):
                 self._sends_goals = False
                 self._console.print(f"someone else publishes {topic}; leaving goals to them")
         return self._sends_goals and self._state == "running"
 
     def _send(self, goal: Goal) -> None:
-        if not self._has_the_floor():
-            return
-        if isinstance(goal, Waypoints):
-            knots = (goal.positions, goal.velocities, goal.accelerations)
-            path = standard.JointPath(goal.stamp, "", goal.joints, goal.times, *knots)
-            self._goals.publish(standard.encode_path(path))
-        elif self._format.kind == "pose":
-            self._goals.publish(self._format.encode(self._now, goal))
-        else:
-            self._velocity = self._format.encode(self._now, goal)
-            self._send_velocity()
+        if self._has_the_floor():
+            message = self._kind.encode(self._now, goal)
+            self._velocity, self._velocity_sent = message if self._kind.lapses else None, self._now
+            self._goals.publish(message)
 
     def _send_velocity(self) -> None:
         """It lapses unless it is repeated."""
@@ -226,7 +215,7 @@ class TaskRunner(SuiteNode):
                 return
             refusal = answer.result().message if answer.done() else refusal
             if self._now > deadline - _PATIENCE + 5:
-                self.warn(f"{name} is refused: {refusal}", every=15)
+                self.bus.warn(f"{name} is refused: {refusal}", every=15)
             yield from self._wait(_SETTLING)
         raise InputError(f"{name} failed: {refusal}")
 

@@ -86,15 +86,14 @@ class GazeboPlant(Plant):
         drives = np.column_stack(
             [gain, kp, robot.drives.kd, *robot.drives.torque_range, self._origin]
         )
-        base = link_name(robot.base_body) if robot.floating else ""
+        base = link_name(robot.base.body) if robot.base.floats else ""
         with tempfile.TemporaryDirectory(prefix="sim2real_gazebo_") as folder:
             world = write_world(Path(folder), robot, model, self.data, robot.dt / substeps)
             settings = {"drives": drives.tolist(), "base": base, "substeps": substeps}
             self._server = _Server(world, settings)
             # Meshes are loaded in the first step, so the files must outlast one.
-            self.data.ctrl[:] = 0.0 if robot.effort_mode else self._origin
-            if robot.effort_mode and not robot.floating:
-                self.data.ctrl[:] = Dynamics(robot, model).gravity(self._origin) / gain
+            weight = Dynamics(robot, model).gravity(self._origin) * (not base)
+            self.data.ctrl[:] = robot.drives.choose(self._origin, weight / gain)
             self._advance()
         self.halt()
 
@@ -103,7 +102,7 @@ class GazeboPlant(Plant):
         self._halts = True
 
     def _advance(self) -> None:
-        robot, data, base = self._robot, self.data, 13 * self._robot.floating
+        robot, data, base = self._robot, self.data, 13 * self._robot.base.floats
         request = np.r_[float(self._halts), data.ctrl, data.qfrc_applied[robot.dof_index]]
         answer, self._halts = self._server.exchange(request, base + 2 * robot.size), False
         if base:

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.randomising.ranges import PARAMETERS, Ranges
 from sim2real_inverse.simulation.stand_in.floor import usual_friction
@@ -37,8 +37,8 @@ class Randomiser:
         model = robot.model
         self._ids = np.flatnonzero(model.body_weldid * model.body_mass)
         self.bodies = [robot.body_name(int(body)) for body in self._ids]
-        source = Physics.of_source(robot)
-        has_floor = robot.floating and robot.has_contacts
+        source = Twin.of_source(robot)
+        has_floor = robot.base.floats and robot.has_contacts
         usual: dict[str, Any] = dict.fromkeys(PARAMETERS, 0.0) | {
             "link_mass": np.ones(len(self._ids)),
             "added_mass": np.zeros(len(self._ids)),
@@ -54,7 +54,7 @@ class Randomiser:
             "floor_friction": usual_friction(robot) if has_floor else 0.0,
         }
         self.usual: Values = {name: np.asarray(value) for name, value in usual.items()}
-        absent = _OF_A_BASE * (not robot.floating) + _OF_A_FLOOR * (not has_floor)
+        absent = _OF_A_BASE * (not robot.base.floats) + _OF_A_FLOOR * (not has_floor)
         self.parameters = [name for name in PARAMETERS if name not in absent]
         self.spans = {
             name: self._span(name, given)

@@ -18,12 +18,12 @@ def wide_ranges(robot: Robot) -> Ranges:
         return dict(zip(robot.joints, ends.tolist(), strict=True))
 
     bodies = [robot.body_name(body) for body in robot.payload_bodies]
-    load = float(spread.added_mass.max(initial=0.0)) * (1.6 if robot.base_moves else 0.7)
+    load = float(spread.added_mass.max(initial=0.0)) * (1.6 if robot.base.moves else 0.7)
     shift = 0.6 * float(spread.added_moment.max(initial=0.0) / spread.added_mass.max(initial=1e-9))
     keys = {
         "link_mass": [0.95, 1.05],
         "added_mass": dict.fromkeys(
-            bodies, [round(-0.1 * load * robot.base_moves, 3), round(load, 3)]
+            bodies, [round(-0.1 * load * robot.base.moves, 3), round(load, 3)]
         ),
         "center_shift": dict.fromkeys(bodies, [-round(shift, 3), round(shift, 3)]),
         "strength": [0.4, 1.3],
@@ -33,7 +33,7 @@ def wide_ranges(robot: Robot) -> Ranges:
         "delay": [0.0, 0.04],
         "jitter": [0.0, 0.002],
         "lag": [0.0, 0.015],
-        "position_step": [0.0, 0.003 if robot.floating else 0.0002],
+        "position_step": [0.0, 0.003 if robot.base.floats else 0.0002],
         "floor_friction": [0.5, 1.2],
         "step": [0.0, 0.005],
         "slope": [-3.0, 3.0],

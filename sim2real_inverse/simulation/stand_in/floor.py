@@ -7,7 +7,6 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.stand_in.gap import Floor
 
@@ -18,7 +17,7 @@ _HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1
 
 def robot_on(robot: Robot, floor: Floor) -> Robot:
     """The robot, with whatever scenery this floor needs in its model."""
-    if floor != Floor() and not (robot.floating and robot.has_contacts):
+    if floor != Floor() and not (robot.base.floats and robot.has_contacts):
         raise InputError("floor needs a floating base with contacts")
     return _with_slabs(robot) if floor.step else robot
 
@@ -46,7 +45,7 @@ def _add_slabs(spec: mujoco.MjSpec) -> None:
             spec.add_pair(geomname1=name, geomname2=foot)
 
 
-class Ground:
+class Terrain:
     """Sets a floor into a model from `robot_on`. A slope turns gravity, and not the plane."""
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, floor: Floor) -> None:
@@ -106,9 +105,9 @@ def usual_friction(robot: Robot) -> float:
 @lru_cache(maxsize=4)
 def _foot_contact(robot: Robot) -> tuple[int, int, Array, Array, Array]:
     """The plane's geom, and what the model's own contact between it and a foot is like."""
-    seat, data = Seat(robot), mujoco.MjData(robot.model)
-    data.qpos[:] = seat(robot.home_qpos)
+    ground, data = robot.base.ground, mujoco.MjData(robot.model)
+    data.qpos[:] = ground.place(robot.home_qpos)
     data.qpos[2] -= 0.002
     mujoco.mj_forward(robot.model, data)
-    foot = next(contact for contact in data.contact if seat.floor in contact.geom)
-    return seat.floor, foot.dim, foot.friction.copy(), foot.solref.copy(), foot.solimp.copy()
+    foot = next(contact for contact in data.contact if ground.floor in contact.geom)
+    return ground.floor, foot.dim, foot.friction.copy(), foot.solref.copy(), foot.solimp.copy()

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,7 +11,7 @@ from pydantic import Field, model_validator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.inverse_model.twin import Physics, masses_changed
+from sim2real_inverse.inverse_model.twin import Twin, masses_changed
 from sim2real_inverse.resources import config_folder
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.fields import (
@@ -177,7 +176,7 @@ class Gap(Section):
 
     def build(self, robot: Robot, scene: Robot, loaded: bool = True) -> mujoco.MjModel:
         """The model of `scene`, which is the robot or that with scenery, under this gap."""
-        model = self.physics(robot, loaded).build(scene)
+        model = self.twin(robot, loaded).build(scene)
         if isinstance(self.mass_scale, dict):
             scales = {robot.body_id(name): scale for name, scale in self.mass_scale.items()}
         else:
@@ -192,7 +191,7 @@ class Gap(Section):
         masses_changed(model, shifted)
         return model
 
-    def physics(self, robot: Robot, loaded: bool = True) -> Physics:
+    def twin(self, robot: Robot, loaded: bool = True) -> Twin:
         """The part of the gap that a twin can hold."""
         payload = self.payload if loaded else Payload(body=self.payload.body)
         bodies = robot.payload_bodies[-1:] or [robot.model.nbody - 1]
@@ -201,7 +200,7 @@ class Gap(Section):
         mass = robot.model.body_mass[bodies[0]] + payload.mass
         if payload.mass and mass <= 0:
             raise InputError(f"payload.mass {payload.mass:g} leaves the body with no mass")
-        source = Physics.of_source(robot, bodies if mass > 0 else [])
+        source = Twin.of_source(robot, bodies if mass > 0 else [])
         cos, sin = np.cos(np.radians(self.gravity_tilt)), np.sin(np.radians(self.gravity_tilt))
         turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
 
@@ -209,8 +208,7 @@ class Gap(Section):
             scale = robot.per_joint(getattr(self, f"{key}_scale"), f"{key}_scale")
             return getattr(source, key) * scale + robot.per_joint(getattr(self, key), key)
 
-        return replace(
-            source,
+        return source.changed(
             delay=self.delay,
             lag=self.lag,
             strength=robot.per_joint(self.strength, "strength"),

@@ -7,12 +7,11 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.inverse_model.twin import lag_step
+from sim2real_inverse.inverse_model.timing import lag_step
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.stand_in.disturbances import DelayLine, ExtraForces, Pushes
-from sim2real_inverse.simulation.stand_in.floor import Ground, robot_on
+from sim2real_inverse.simulation.stand_in.floor import Terrain, robot_on
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.sensors import Measurement, NoisySensors
 
@@ -24,11 +23,11 @@ class Plant:
         self._robot, self._gap = robot, gap
         try:
             self.model = gap.build(robot, robot_on(robot, gap.floor))
-            self.ground = Ground(robot, self.model, gap.floor)
+            self.terrain = Terrain(robot, self.model, gap.floor)
             self._extra = ExtraForces(robot, gap)
             noise = gap.motor_noise
             self._noise_std = robot.per_joint(noise.std if noise else None, "motor_noise.std")
-            if gap.push and not robot.floating:
+            if gap.push and not robot.base.floats:
                 raise InputError("push needs a floating base")
         except InputError as error:
             raise InputError(f"the gap does not fit {robot.config.name}: {error}") from None
@@ -41,7 +40,7 @@ class Plant:
         self._lag_step = lag_step(gap.lag, robot.dt)
         self._drop_tick = round((gap.payload.dropped_at or 0) / robot.dt)
         self._ticks = 0
-        self._standing = Seat(robot, self.model)(robot.home_qpos)
+        self._standing = robot.base.ground_in(self.model).place(robot.home_qpos)
         self.reset(np.random.default_rng(0))
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:
@@ -57,7 +56,7 @@ class Plant:
 
     def measure(self) -> Measurement:
         measured = self._sensors(self.data)
-        self.ground.level(*measured)
+        self.terrain.level(*measured)
         return measured
 
     def step(self, command: Array) -> None:
@@ -76,7 +75,7 @@ class Plant:
 
     def hold(self, command: Array, ticks: int) -> None:
         """That many steps in MuJoCo, taken together where the gap allows."""
-        if self._changes_each_tick:
+        if self._changes_each_tick or ticks == 1:
             for _ in range(ticks):
                 self.step(command)
             return
@@ -87,9 +86,9 @@ class Plant:
         self._ticks += ticks
 
     def _update_surroundings(self) -> None:
-        self.ground.follow(self.data)
+        self.terrain.follow(self.data)
         if self._pushes:
-            self.data.xfrc_applied[self._robot.base_body, :2] = self._pushes(self.data.time)
+            self.data.xfrc_applied[self._robot.base.body, :2] = self._pushes(self.data.time)
 
     def halt(self) -> None:
         self.data.qvel[:] = 0.0

@@ -22,19 +22,19 @@ class Measurement(NamedTuple):
 
 
 def encoder_step(robot: Robot, sensors: Sensors) -> float:
-    usual = 0.0015 if robot.floating else 0.0001
+    usual = robot.base.defaults.encoder_step
     return usual if sensors.position_step is None else sensors.position_step
 
 
 class NoisySensors:
     def __init__(self, robot: Robot, sensors: Sensors) -> None:
         self._robot, self._step = robot, encoder_step(robot, sensors)
-        usual = 0.1 if robot.floating else 0.01
+        usual = robot.base.defaults.velocity_noise
         self._noise = np.full(
             robot.model.nv, usual if sensors.velocity_noise is None else sensors.velocity_noise
         )
-        self._drift = sensors.gyro_drift * robot.floating
-        if robot.floating:
+        self._drift = sensors.gyro_drift * robot.base.floats
+        if robot.base.floats:
             self._noise[:6] = [sensors.odometry_noise] * 3 + [sensors.gyro_noise] * 3
 
     def reset(self, random: np.random.Generator) -> None:
@@ -45,14 +45,11 @@ class NoisySensors:
         robot, qpos = self._robot, data.qpos.copy()
         if self._step:
             qpos[robot.qpos_index] = np.rint(qpos[robot.qpos_index] / self._step) * self._step
-        if robot.floating:
-            qpos[:3] = 0.0
         qvel = data.qvel + self._noise * self._random.standard_normal(len(self._noise))
         if self._drift:
             kept, self._time = math.exp(min(0.0, self._time - data.time) / _DRIFT_TIME), data.time
             fresh = self._random.normal(0.0, self._drift * math.sqrt(1 - kept**2), 3)
             self._bias = kept * self._bias + fresh
             qvel[3:6] += self._bias
-        if robot.estimates_velocity:
-            qvel[:3] = 0.0
+        robot.base.hide_unmeasured(qpos, qvel)
         return Measurement(qpos, qvel)

@@ -27,11 +27,11 @@ def check_pose(robot: Robot, state: Array) -> list[Finding]:
 
 
 def _beyond(robot: Robot, q: Array) -> Array:
-    return np.abs(q - np.clip(q, robot.lower, robot.upper))
+    return np.abs(robot.limits.beyond(q))
 
 
 def _wrong_unit(robot: Robot, q: Array) -> Finding | None:
-    unlimited = np.isinf(robot.upper) & (np.abs(q) > 3 * math.tau)
+    unlimited = np.isinf(robot.limits.upper) & (np.abs(q) > 3 * math.tau)
     odd = (np.abs(q) > math.tau) & ((_beyond(robot, q) > _SLACK) | unlimited)
     if not odd.any():
         return None
@@ -52,7 +52,7 @@ def _wrong_unit(robot: Robot, q: Array) -> Finding | None:
 def _near_known_pose(robot: Robot, q: Array) -> Finding | None:
     """A robot that waits is often at home or lying, but for the joints that are mixed up."""
     best, least = None, math.inf
-    for pose in (robot.home, rest_pose(robot)) if robot.floating else (robot.home,):
+    for pose in (robot.home, rest_pose(robot)):
         before = np.abs(q - pose)
         for mix_up in all_mix_ups(robot.size):
             after, own = np.abs(mix_up.applied(q) - pose), list(mix_up)
@@ -75,7 +75,7 @@ def _outside(robot: Robot, q: Array) -> Finding | None:
     joint = int(beyond.argmax())
     message = (
         f"{robot.joints[joint]} reads {q[joint]:.2f}, outside its limits of"
-        f" {robot.lower[joint]:.2f} to {robot.upper[joint]:.2f}"
+        f" {robot.limits.lower[joint]:.2f} to {robot.limits.upper[joint]:.2f}"
     )
     fitting = (m for m in all_mix_ups(robot.size) if _beyond(robot, m.applied(q)).max() <= _SLACK)
     if (mix_up := next(fitting, None)) is None:
@@ -87,7 +87,7 @@ def _outside(robot: Robot, q: Array) -> Finding | None:
 def _against_gravity(robot: Robot, state: Array) -> Finding | None:
     effort, dynamics = state[2], Dynamics(robot)
     is_moving = np.abs(np.nan_to_num(state[1])).max() > _AT_REST
-    if robot.base_moves or is_moving or np.isnan(effort).any():
+    if robot.base.moves or is_moving or np.isnan(effort).any():
         return None
     # Currents, and torques without gravity, are much smaller.
     if np.linalg.norm(effort) <= 0.3 * np.linalg.norm(dynamics.gravity(state[0])):

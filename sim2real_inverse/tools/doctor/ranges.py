@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.policy.observations import BASE_TERMS
+from sim2real_inverse.policy.observation_terms import BASE_TERMS
 from sim2real_inverse.policy.state import StateReader
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.rollout import Rollout
@@ -43,7 +43,9 @@ def check_ranges(robot: Robot, qpos: Array, qvel: Array) -> list[Finding]:
             )
             mend = "check its unit, frame and offset"
             if term == "joint_position":
-                moves = "start stands a lying robot up" if robot.floating else "move it near home"
+                moves = (
+                    "start stands a lying robot up" if robot.base.floats else "move it near home"
+                )
                 mend += f"; if they are right, {moves} first"
             found.append(warning("observations", message, mend))
     return found or [fine("observations", "they are within the range seen in simulation")]

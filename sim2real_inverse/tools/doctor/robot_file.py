@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
-from sim2real_inverse.robot.leg_odometry import check_base_sensors
+from sim2real_inverse.robot.description.roles import MOVING
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
@@ -33,11 +33,14 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     unsafe = _refusal("safety", robot.config.require_stop_service)
     findings = [replace(finding, level="warning") for finding in unsafe]
     findings += _odd_command_order(robot)
-    if robot.floating:
-        findings += _refusal("base", lambda: check_base_sensors(robot))
+    findings += _refusal("base", robot.base.check_sensors)
+    if held := [
+        f"{name} ({role.value})" for name, role in robot.roles.items() if role not in MOVING
+    ]:
+        findings.append(fine("joints", f"the simulator holds these fixed: {', '.join(held)}"))
     policy = robot.config.policy
     if policy is not None and policy.type == "network":
-        if policy.observes("base_linear_velocity") and robot.estimates_velocity:
+        if policy.observes("base_linear_velocity") and robot.base.estimates_velocity:
             message = "the policy observes the base velocity, and no ros.odometry measures it"
             mend = "name that topic if you have one; the legs' estimate errs while they slip"
             findings.append(warning("base velocity", message, mend))

@@ -6,18 +6,17 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.sensing.joint_input import slow_states
-from sim2real_inverse.robot.ground import tilt
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.robot.sensor_checks import (
     NO_ORIENTATION,
+    SAME_CLOCK,
     false_orientation,
     false_velocities,
     has_orientation,
     joint_scale,
 )
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
-
-_SAME_CLOCK = 1.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def check_timing(robot: Robot, states: Samples, simulated_time: float | None) ->
     period = max(Samples(topic, stamps, arrivals, states.values).period, 1e-6)
     message = f"{topic} comes at {1 / period:.0f} Hz"
     found = [fine("rate", message)]
-    if slow := slow_states(robot, period):
+    if slow := slow_states(robot, period, topic):
         found = [error("rate", *slow.split("; ", 1))]
     elif period > 1.5 * robot.dt:
         mend = (
@@ -71,7 +70,7 @@ def check_timing(robot: Robot, states: Samples, simulated_time: float | None) ->
     elif (np.diff(stamps) <= 0).any():
         mend = "such messages are dropped; stamp each with the time of its measurement"
         found.append(warning("clock", f"the stamps on {topic} repeat or run backwards", mend))
-    elif abs(stamps[-1] - now) > _SAME_CLOCK:
+    elif abs(stamps[-1] - now) > SAME_CLOCK:
         clock = "this machine's clock" if simulated_time is None else "/clock"
         message = f"the stamps on {topic} are {stamps[-1] - now:+.1f} s from {clock}"
         mend = "synchronise the clocks, or stamp goals on the robot's clock or with zero"
@@ -85,7 +84,7 @@ def check_base_timing(robot: Robot, sensor: Samples, states: Samples) -> list[Fi
         message = f"{sensor.topic} comes at {1 / sensor.period:.0f} Hz, slower than the policy"
         found.append(warning("rate", message, "publish it as often as the joint states"))
     own, theirs = (part.stamps[-1] or part.arrivals[-1] for part in (sensor, states))
-    if abs(own - theirs) > _SAME_CLOCK:
+    if abs(own - theirs) > SAME_CLOCK:
         message = f"{sensor.topic} and {states.topic} are on different clocks"
         found.append(warning("clock", message, "give both drivers the same use_sim_time"))
     return found
@@ -114,7 +113,7 @@ def check_orientation(robot: Robot, imu: Samples) -> Finding:
         return error("quaternion", message, "put an orientation filter between it and ros.imu")
 
     def lean(values: Array) -> float:
-        return tilt(np.r_[0, 0, 0, values[-1, :4]])
+        return tilt(values[-1, :4])
 
     def contradiction(values: Array) -> str:
         return false_orientation(imu.stamps, imu.arrivals, values, safety.check_gravity)

@@ -6,9 +6,8 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.safety.arm_hold import HOLD_DAMPING, HOLD_STIFFNESS
 from sim2real_inverse.control.safety.limiter import Limiter
-from sim2real_inverse.inverse_model.twin import COMMAND_MEMORY
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, has_errors, warning
@@ -44,14 +43,13 @@ class StepTest:
         if not self._rows:
             self._pose = q.copy()
         elapsed = min(time - self._rows[-1][0], 0.02) if self._rows else robot.dt
-        self._ran_away = max(abs(q - self._pose)) > _RUNAWAY or (
-            robot.effort_mode and max(abs(dq)) > _RUNAWAY_SPEED
-        )
+        unheld_speed = robot.drives.choose(0.0, abs(dq)).max()
+        self._ran_away = max(abs(q - self._pose)) > _RUNAWAY or unheld_speed > _RUNAWAY_SPEED
         if self._ran_away or (push := next(self._script, None)) is None:
             self._rows.append((time, q, dq, self._still))
             return None
         self._limiter.set_period(elapsed)
-        command = self._torque(q, dq, push, elapsed) if robot.effort_mode else self._pose + push
+        command = robot.drives.choose(self._pose + push, self._torque(q, dq, push, elapsed))
         command = self._limiter(command, q, dq)
         self._rows.append((time, q, dq, command))
         return command
@@ -62,9 +60,8 @@ class StepTest:
     def _torque(self, q: Array, dq: Array, push: Array, elapsed: float) -> Array:
         dynamics, away = self._dynamics, self._pose - q
         self._integral = self._integral + _HOLD_INTEGRAL * elapsed * away * (not push.any())
-        wanted = HOLD_STIFFNESS * away - HOLD_DAMPING * dq + self._integral
-        hold = dynamics.joint_inverse(q, dq, wanted)
-        extra = dynamics.joint_inverse(q, dq, wanted + push) - hold
+        hold = dynamics.holding(self._pose, q, dq, self._integral)
+        extra = dynamics.holding(self._pose, q, dq, self._integral + push) - hold
         extra /= max(1.0, np.abs(extra / (_PUSH_SHARE * self._robot.drives.effort)).max())
         return hold + extra - dynamics.compensation(q)
 
@@ -76,19 +73,21 @@ class StepTest:
     def _run(self) -> Script:
         robot, answers = self._robot, []
         yield from self._for(1.5, self._still)
-        inwards = np.where(robot.upper - self._pose < self._pose - robot.lower, -1.0, 1.0)
+        inwards = np.where(
+            robot.limits.upper - self._pose < self._pose - robot.limits.lower, -1.0, 1.0
+        )
         for unit in np.diag(inwards):
             start, began = self._q, self._time
             while self._time - began < 0.8 and max(abs(self._q - start)) < _MOVED:
-                yield unit * (_PUSH_JERK * (self._time - began) if robot.effort_mode else STEP)
-            if not robot.effort_mode:
+                yield unit * robot.drives.choose(STEP, _PUSH_JERK * (self._time - began))
+            if robot.drives.servos @ abs(unit):
                 yield from self._for(0.1, unit * STEP)
             answers.append((self._q - start) * unit.sum())
             yield from self._for(0.5, self._still)
         self._found = self._judge(np.array(answers))
         if has_errors(self._found):
             return
-        edges, size = [], _SHAKE_ACCELERATION if robot.effort_mode else STEP / 2
+        edges, size = [], robot.drives.choose(STEP / 2, _SHAKE_ACCELERATION)
         for edge in range(_EDGES):
             edges.append(len(self._rows))
             yield from self._for(_HALF_PERIOD, (-1) ** edge * size * inwards)
@@ -146,7 +145,7 @@ class StepTest:
 
         def misfit(mix_up: MixUp | None) -> float:
             data.qpos[:], data.qvel[:] = robot.home_qpos, 0.0
-            if robot.floating:
+            if robot.base.floats:
                 data.qpos[2] = 10.0
             data.qpos[robot.qpos_index], data.qvel[robot.dof_index] = q[0], dq[0]
             sent = commands if mix_up is None else mix_up.applied(commands)

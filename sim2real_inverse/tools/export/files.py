@@ -20,10 +20,10 @@ def export_model(
         raise InputError("a prior holds no twin; export a model that was fitted to the robot")
     contents: dict[str, bytes] = {}
     if robot.has_model:
-        xml, contents = twin_mjcf(robot, model.physics)
+        xml, contents = twin_mjcf(robot, model.twin)
         contents[FILES["twin"]] = xml.encode()
     if model.uncertainty is not None:
-        contents[FILES["ranges"]] = ranges_yaml(robot, model.physics, model.uncertainty).encode()
+        contents[FILES["ranges"]] = ranges_yaml(robot, model.twin, model.uncertainty).encode()
     if model.network is not None:
         # torch takes seconds to import.
         from sim2real_inverse.tools.export.network_onnx import network_onnx

@@ -6,7 +6,7 @@ import numpy as np
 import yaml
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import Robot
 
 _FORMAT = 1
@@ -18,7 +18,7 @@ _HEADING = """\
 """
 
 
-def ranges_yaml(robot: Robot, twin: Physics, spread: Physics) -> str:
+def ranges_yaml(robot: Robot, twin: Twin, spread: Twin) -> str:
     def span(value: Array | float, deviation: Array | float, least: Array | float = 0.0) -> Any:
         reach = _DEVIATIONS * np.asarray(deviation)
         ends = np.stack([np.maximum(value - reach, least), value + reach], axis=-1)

@@ -6,37 +6,38 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
 from sim2real_inverse.robot.description.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,
     write_limits,
     write_numeric,
 )
-from sim2real_inverse.robot.drives import NOMINAL_GAIN, ON_A_JOINT, set_drive
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.export.assets import gather_assets
 
 
-def twin_mjcf(robot: Robot, physics: Physics) -> tuple[str, dict[str, bytes]]:
+def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
     """The XML, and the files that it names. Each actuator takes the robot's own commands."""
     assert robot.config.model is not None
-    spec, twin = load_spec(robot.config.model, robot.joints), physics.build(robot)
+    spec, built = load_spec(robot.config.model, robot.joints), twin.build(robot)
     set_on_floor(spec, robot.config)
     original = spec.compile()
-    spec.option.timestep, spec.option.integrator = twin.opt.timestep, twin.opt.integrator
-    spec.option.gravity[:] = physics.gravity
-    _set_bodies(spec, original, twin, physics)
+    spec.option.timestep, spec.option.integrator = built.opt.timestep, built.opt.integrator
+    spec.option.gravity[:] = twin.gravity
+    _set_bodies(spec, original, built, twin)
     for index, name in enumerate(robot.joints):
         joint = spec.joint(name)
-        joint.frictionloss, joint.armature = physics.friction[index], physics.armature[index]
-        joint.damping = np.append(physics.damping[index], np.ravel(joint.damping)[1:]).squeeze()
-        _set_limits(spec, _set_actuator(spec, robot, physics, index), robot, index)
+        joint.frictionloss, joint.armature = twin.friction[index], twin.armature[index]
+        joint.damping = np.append(twin.damping[index], np.ravel(joint.damping)[1:]).squeeze()
+        _set_limits(spec, _set_actuator(spec, robot, twin, index), robot, index)
         write_numeric(spec, NOMINAL_GAIN + name, [robot.drives.gain[index]])
     assets = gather_assets(spec, original, robot.config.model.parent)
-    spec.comment = "A twin, from sim2real_inverse."
+    lacking = "".join(f" It lacks the term {term.name}." for term in twin.added_terms)
+    spec.comment = f"A twin, from sim2real_inverse.{lacking}"
     try:
-        if not robot.effort_mode and physics.lag and original.na == 0:
+        if robot.drives.hold_themselves and twin.lag and original.na == 0:
             _settle_keyframes(spec)
         spec.compile()
         return str(spec.to_xml()), assets
@@ -45,26 +46,24 @@ def twin_mjcf(robot: Robot, physics: Physics) -> tuple[str, dict[str, bytes]]:
 
 
 def _set_bodies(
-    spec: mujoco.MjSpec, original: mujoco.MjModel, twin: mujoco.MjModel, physics: Physics
+    spec: mujoco.MjSpec, original: mujoco.MjModel, built: mujoco.MjModel, twin: Twin
 ) -> None:
     # Either of these would overrule the masses below.
     overruled = spec.compiler.settotalmass > 0 or spec.compiler.inertiafromgeom == 1
     spec.compiler.settotalmass = -1
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
-    fitted = {twin.body(int(body)).name or int(body): int(body) for body in physics.bodies}
+    fitted = {built.body(int(body)).name or int(body): int(body) for body in twin.bodies}
     for body in spec.bodies[1:]:
         own = fitted.get(body.name or body.id)
         if own is not None or overruled:
-            values = original.body(body.id) if own is None else twin.body(own)
+            values = original.body(body.id) if own is None else built.body(own)
             body.explicitinertial, body.mass = True, values.mass[0]
             body.ipos, body.iquat, body.inertia = values.ipos, values.iquat, values.inertia
             body.fullinertia[0] = np.nan
             body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
-def _set_actuator(
-    spec: mujoco.MjSpec, robot: Robot, physics: Physics, index: int
-) -> mujoco.MjsActuator:
+def _set_actuator(spec: mujoco.MjSpec, robot: Robot, twin: Twin, index: int) -> mujoco.MjsActuator:
     name, step = robot.joints[index], spec.option.timestep
     own = [a for a in spec.actuators if a.target == name and a.trntype in ON_A_JOINT]
     actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=ON_A_JOINT[0])
@@ -72,15 +71,15 @@ def _set_actuator(
         spare.gear[0] = 0.0
     actuator.trntype = ON_A_JOINT[0]
     set_drive(actuator, robot.drives, index)
-    actuator.gainprm[0] *= physics.strength[index]
-    actuator.biasprm[1] *= physics.strength[index]
-    if physics.delay:
-        actuator.delay, actuator.interp = physics.delay, 1
-        actuator.nsample = math.ceil(physics.delay / step) + 2
-    if physics.lag:
+    actuator.gainprm[0] *= twin.strength[index]
+    actuator.biasprm[1] *= twin.strength[index]
+    if twin.delay:
+        actuator.delay, actuator.interp = twin.delay, 1
+        actuator.nsample = math.ceil(twin.delay / step) + 2
+    if twin.lag:
         actuator.dyntype, actuator.actearly = mujoco.mjtDyn.mjDYN_FILTEREXACT, True
         # This time constant gives the twin's mean delay at the model's time step.
-        actuator.dynprm[0] = step / math.log1p(step / physics.lag)
+        actuator.dynprm[0] = step / math.log1p(step / twin.lag)
     return actuator
 
 
@@ -91,10 +90,14 @@ def _set_limits(
     if not robot.model.jnt_actfrclimited[robot.model.joint(name).id]:
         spec.joint(name).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
     write_limits(
-        spec, name, JointLimits(robot.lower[index], robot.upper[index], robot.max_velocity[index])
+        spec,
+        name,
+        JointLimits(
+            robot.limits.lower[index], robot.limits.upper[index], robot.limits.velocity[index]
+        ),
     )
-    commands = [bound[index] for bound in robot.command_range]
-    if np.isfinite(commands).any() and not robot.effort_mode:
+    commands = [bound[index] for bound in robot.limits.command_range]
+    if np.isfinite(commands).any() and robot.drives.servos[index]:
         actuator.ctrllimited = True
         actuator.ctrlrange = np.clip(commands, -mujoco.mjMAXVAL, mujoco.mjMAXVAL)
 

@@ -7,10 +7,12 @@ from pathlib import Path
 import mujoco
 
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.policy.observations import BASE_TERMS
+from sim2real_inverse.plugins import load_plugin, plugin_names
+from sim2real_inverse.policy.observation_terms import BASE_TERMS
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
 from sim2real_inverse.policy.runtimes.onnx import open_onnx
 from sim2real_inverse.schema.profiles import with_profile
+from sim2real_inverse.schema.ros import STANDARD_COMMANDS
 from sim2real_inverse.tools.importers.data_yaml import read_data
 from sim2real_inverse.tools.importers.formats import (
     isaac_descriptors,
@@ -22,7 +24,7 @@ from sim2real_inverse.tools.importers.formats import (
 )
 from sim2real_inverse.tools.importers.joint_limits import joint_limits
 from sim2real_inverse.tools.importers.motor_order import motor_order
-from sim2real_inverse.tools.importers.request import Content, Found, Request
+from sim2real_inverse.tools.importers.request import Content, Found, Importer, Request
 
 _YAML_FORMATS = {
     "Isaac Lab": isaac_lab,
@@ -52,10 +54,14 @@ def _recognise(file: Path) -> tuple[str, Callable[[Request, Content], Found], Co
     if is_torchscript(file):
         raise InputError(f"{file} is a network; give its config file, and it as --policy")
     content = read_data(file)
-    for kind, module in _YAML_FORMATS.items():
-        if module.matches(content):
-            return kind, module.convert, content
-    raise InputError(f"{file} is in no known format: {', '.join(_YAML_FORMATS)}, or mjlab's ONNX")
+    # Other packages' come first, since such a format may be a known one with more keys.
+    formats = {
+        name: load_plugin("importers", name, (), Importer)() for name in plugin_names("importers")
+    } | _YAML_FORMATS
+    for kind, importer in formats.items():
+        if importer.matches(content):
+            return kind, importer.convert, content
+    raise InputError(f"{file} is in no known format: {', '.join(formats)}, or mjlab's ONNX")
 
 
 def _content(request: Request, found: Found, name: str, driver: str | None) -> Content:
@@ -103,7 +109,7 @@ def _topics(found: Found, floats: bool, mode: str, driver: str | None) -> Conten
     taken = profile_topics(driver).get("command", {})
     command = {"joints": motor_order(found, taken)}
     return {
-        "imu": "/imu" if floats and "unitree" not in taken.get("type", "") else None,
+        "imu": "/imu" if floats and taken.get("type") in (None, *STANDARD_COMMANDS) else None,
         "command": command
         if taken
         else {"topic": f"/forward_{mode}_controller/commands"} | command,

@@ -4,8 +4,8 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.description.actuators import own_drive
 from sim2real_inverse.robot.description.stated_limits import read_limits
-from sim2real_inverse.robot.drives import own_drive
 from sim2real_inverse.schema.fields import as_list, per_joint
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 

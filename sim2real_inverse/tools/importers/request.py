@@ -1,15 +1,16 @@
 """What the user gave to `import`, and what the importers gather from it."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import mujoco
 
 from sim2real_inverse.errors import InputError, one_line, unknown
+from sim2real_inverse.policy.observation_terms import TERMS
 from sim2real_inverse.robot.description.mjcf import ONE_AXIS, load_spec
-from sim2real_inverse.schema.policy import TermName
 
 Content = dict[str, Any]
 Value = TypeVar("Value")
@@ -91,7 +92,7 @@ class Request:
         return {"name": name, **options}
 
 
-_PLAIN_TERMS = [name for name in get_args(TermName) if name not in ("python", "constant")]
+_PLAIN_TERMS = [name for name in TERMS if name not in ("python", "constant")]
 
 
 @dataclass
@@ -112,3 +113,15 @@ class Found:
     ranges: dict[str, list[float]] = field(default_factory=dict)
     """Each joint's least and greatest position."""
     others: Content = field(default_factory=dict)
+
+
+class Importer(ABC):
+    """A format of config file that another package adds."""
+
+    @abstractmethod
+    def matches(self, content: Content) -> bool:
+        """Whether a YAML or JSON file's content is of this format."""
+
+    @abstractmethod
+    def convert(self, request: Request, content: Content) -> Found:
+        """What the file says. A key that it lacks may simply raise `KeyError`."""

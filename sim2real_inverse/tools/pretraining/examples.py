@@ -1,6 +1,5 @@
 """A second of motion from each of many random robots, with each one's true twin."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import mujoco
@@ -8,17 +7,19 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.exploration import Exploration
+from sim2real_inverse.control.tick_log import Ticks
+from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.prior_network import MOST_WINDOWS, STRIDE, WindowReader
-from sim2real_inverse.inverse_model.twin import COMMAND_MEMORY
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.episodes import Step, play, recording_of
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
 from sim2real_inverse.simulation.randomising.ranges import Ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 from sim2real_inverse.simulation.tasks import task_for
 
 # Some robots are just as their simulator says, and most are so in some respect.
@@ -47,13 +48,21 @@ class Examples(NamedTuple):
     values: Array
 
 
+class _Unwatched(Planner):
+    """A prior has to have seen the robots that would trip, and watching is costly."""
+
+    def watch(self, ticks: Ticks, qpos: Array) -> str:
+        return ""
+
+
 class ExampleMaker:
     """Most robots run under a twin that is partly right, as they will under the prior. If it were
     wholly right, the network would read its answer from the commands, and confirm its mistakes."""
 
     def __init__(self, robot: Robot, ranges: Ranges) -> None:
         self._robot, self._randomiser = robot, Randomiser(robot, ranges)
-        self._pilot, self._task = Pilot(robot.with_parts(observer=False)), task_for(robot)
+        self._session = StandInSession(robot.with_parts(observer=False), planner=_Unwatched)
+        self._task = task_for(robot)
         self._read, self._parameters = WindowReader(robot), TwinParameters(robot)
         self._stride = max(1, round(STRIDE / robot.dt))
         self._version = 0
@@ -67,7 +76,8 @@ class ExampleMaker:
             values = self._values(gap, plant.model)
             ticks = self._move(plant, self._guess(values, random), random)
             if len(ticks) >= length:
-                motion = Recording(*map(np.array, zip(*ticks, strict=True)))
+                motion = recording_of(ticks)
+                self._robot.base.odometry().fill(motion.time, motion.qpos, motion.qvel)
                 starts = range(0, len(motion) - length + 1, self._stride)
                 windows = [self._read(motion[at : at + length]) for at in starts]
                 padded = windows + windows[-1:] * (MOST_WINDOWS - len(windows))
@@ -78,32 +88,28 @@ class ExampleMaker:
 
     def _move(
         self, plant: Plant, twin: InverseModel | None, random: np.random.Generator
-    ) -> list[tuple[float, Array, Array, Array]]:
+    ) -> list[Step]:
         """The ticks that the windows cover, up to a fall."""
-        robot, pilot, dt, ticks = self._robot, self._pilot, self._robot.dt, []
+        robot, session, dt, ticks = self._robot, self._session, self._robot.dt, []
         goals = self._task.draw(random) if random.random() > _IDLE_SHARE else []
         first = round(random.uniform(0, _LATEST_START) / dt) * (random.random() < _LATE_SHARE)
         explores, exploration = (
             random.random() < _EXPLORING_SHARE,
             Exploration(robot, int(random.integers(2**31))),
         )
-        pilot.supervisor.gate.accepted.clear()
-        pilot.controller.correction.keep_only({self._version})
-        pilot.begin(plant.measure())
-        for tick in range(first + self._read.ticks + (MOST_WINDOWS - 1) * self._stride):
-            time, measured = tick * dt, plant.measure()
-            while goals and goals[0][0] <= time + dt / 2:
-                pilot.follow(goals.pop(0)[1], time)
+        session.planner.gate.accepted.clear()
+        seconds = dt * (first + self._read.ticks + (MOST_WINDOWS - 1) * self._stride)
+        for tick, step in enumerate(play(robot, plant, session, goals, seconds), start=1):
+            if tick > first:
+                ticks.append(step)
             if twin is not None and tick == max(first - self._read.ticks, self._read.ticks):
-                pilot.use(twin)
+                session.use(twin)
             if tick % self._stride == 0:
                 if self._task.fallen(plant.data.qpos):
                     break
-                pilot.controller.exploration = exploration.update(time, explores, None)
-            command = pilot.command(time, measured)
-            plant.step(command)
-            if tick >= first:
-                ticks.append((time, *measured, command))
+                session.machine.exploration = exploration.update(
+                    session.planner.history.recent.time[-1], explores, None
+                )
         return ticks
 
     def _guess(self, values: Array, random: np.random.Generator) -> InverseModel | None:
@@ -116,18 +122,21 @@ class ExampleMaker:
         twin = parameters.unpack(np.clip(guess, parameters.lower, parameters.upper))
         self._version += 1
         # A prior's twin does not overdrive a lag.
-        twin = replace(twin, delay=min(twin.delay + twin.lag, COMMAND_MEMORY / 2), lag=0.0)
+        twin = twin.changed(delay=min(twin.delay + twin.lag, COMMAND_MEMORY / 2), lag=0.0)
         return InverseModel(self._version, twin, trusted=True)
 
     def _values(self, gap: Gap, model: mujoco.MjModel) -> Array:
         source, bodies = self._robot.model, self._robot.payload_bodies
         mass = model.body_mass[bodies]
-        physics = replace(
-            gap.physics(self._robot).for_bodies(bodies),
-            added_mass=mass - source.body_mass[bodies],
-            added_moment=mass[:, None] * (model.body_ipos[bodies] - source.body_ipos[bodies]),
+        twin = (
+            gap.twin(self._robot)
+            .for_bodies(bodies)
+            .changed(
+                added_mass=mass - source.body_mass[bodies],
+                added_moment=mass[:, None] * (model.body_ipos[bodies] - source.body_ipos[bodies]),
+            )
         )
-        return self._parameters.pack(physics)
+        return self._parameters.pack(twin)
 
 
 def make_examples(robot: Robot, ranges: Ranges, seed: list[int], count: int) -> list[Example]:

@@ -10,13 +10,14 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.prior_network import Prior
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.lockstep import Lockstep
-from sim2real_inverse.simulation.pilot import Pilot
+from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
 from sim2real_inverse.simulation.randomising.ranges import Ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
+from sim2real_inverse.simulation.stand_in_session import StandInSession
 from sim2real_inverse.simulation.statistics import paired_interval
 from sim2real_inverse.tools.pretraining.examples import ExampleMaker, Examples, make_examples
 from sim2real_inverse.tools.pretraining.fit import fit_prior
@@ -52,7 +53,13 @@ def pretrain(
     )
     torch.set_num_threads(threads)
     figures = {"seconds": 0.0, "robots": float(len(examples.values))}
-    model = InverseModel(1, parameters.source, trusted=True, training=figures, prior=weights)
+    model = InverseModel(
+        1,
+        parameters.source,
+        trusted=True,
+        training=figures,
+        prior=Prior(weights, tuple(parameters.at)),
+    )
     result = _check(robot, ranges, model, checks, seed, jobs)
     advance(_CHECKING)
     return replace(model, trusted=result["trusted"]), {"robots": len(examples.values), **result}
@@ -105,7 +112,7 @@ def _check(
 
 def _play(robot: Robot, gap: Gap, model: InverseModel, seed: int) -> list[tuple[float, bool]]:
     """One episode's error and fall, without the prior and with it."""
-    plain, helped = Pilot(robot), Pilot(robot)
+    plain, helped = StandInSession(robot), StandInSession(robot)
     helped.use(model)
-    episodes = (Lockstep(robot, gap, pilot).practise(1, seed)[0] for pilot in (plain, helped))
+    episodes = (Episodes(robot, gap, own).practise(1, seed)[0] for own in (plain, helped))
     return [(episode.error, episode.fell) for episode in episodes]

@@ -40,14 +40,16 @@ def motion_plots(study: Study) -> list[str]:
     shown = max(pieces, key=lambda piece: np.abs(piece.qvel[:, robot.dof_index]).sum())
     models = {"simulator": study.source} if robot.has_model else {}
     replays = {
-        k: replay(robot, Predictor(robot, p), shown)
-        for k, p in (models | {"twin": study.model.physics}).items()
+        k: replay(robot, Predictor(robot.with_gains(shown.gains), p), shown)
+        for k, p in (models | {"twin": study.model.twin}).items()
     }
     time, measured = shown.time[1:] - shown.time[0], shown.qpos[1:, robot.qpos_index]
     plots = []
     for joint in range(robot.size):
-        figure = _figure((5.0, 3.5) if robot.effort_mode else _SIZE)
-        *top, moved, off = figure.subplots(2 + robot.effort_mode, sharex=True)
+        # A torque needs axes of its own, and a target shares the position's.
+        apart = not robot.drives.servos[joint]
+        figure = _figure((5.0, 3.5) if apart else _SIZE)
+        *top, moved, off = figure.subplots(2 + apart, sharex=True)
         commanded = top[0] if top else moved
         commanded.plot(time, shown.command[1:, joint], color=COLOURS["command"], lw=1.2)
         commanded.set_ylabel("command, Nm", fontsize=8)

@@ -52,7 +52,7 @@ def findings(study: Study) -> list[str]:
 
 
 def _timing(study: Study) -> Iterator[str]:
-    twin, spread = study.model.physics, study.model.uncertainty
+    twin, spread = study.model.twin, study.model.uncertainty
     assert spread is not None
     total = twin.delay + twin.lag
     if total < max(_LEAST_DELAY, _DEVIATIONS * min(spread.delay, spread.lag)):
@@ -65,8 +65,8 @@ def _timing(study: Study) -> Iterator[str]:
 
 def _strength(study: Study) -> Iterator[str]:
     assert study.model.uncertainty is not None
-    change, spread = study.model.physics.strength - 1, study.model.uncertainty.strength
-    words = ("too strong", "weak") if study.robot.effort_mode else ("too stiff", "weak")
+    change, spread = study.model.twin.strength - 1, study.model.uncertainty.strength
+    words = "too stiff" if study.robot.drives.mode.is_servo else "too strong", "weak"
     for word, size in zip(words, (change, -change), strict=True):
         chosen = size > np.maximum(_LEAST_STRENGTH, _DEVIATIONS * spread)
         if chosen.sum() > _NAMED_JOINTS:
@@ -78,7 +78,7 @@ def _strength(study: Study) -> Iterator[str]:
 
 
 def _bodies(study: Study) -> Iterator[str]:
-    robot, twin, spread = study.robot, study.model.physics, study.model.uncertainty
+    robot, twin, spread = study.robot, study.model.twin, study.model.uncertainty
     assert spread is not None
     moving = robot.model.body_mass[robot.model.body_weldid > 0].sum()
     for row, body in enumerate(twin.bodies.tolist()):
@@ -100,20 +100,25 @@ def _bodies(study: Study) -> Iterator[str]:
 
 
 def _joint_forces(study: Study) -> Iterator[str]:
-    robot, twin = study.robot, study.model.physics
-    torque = robot.torque_of(study.command, study.q, study.dq, twin.strength).std(axis=0)
+    robot, twin = study.robot, study.model.twin
+    torque = robot.drives.torque_of(study.command, study.q, study.dq, twin.strength).std(axis=0)
     least = _LEAST_TORQUE_SHARE * torque
-    for key, noun, unit, threshold in (
-        ("friction", "dry friction", "Nm", least),
-        ("damping", "damping", "Nm s/rad", least / (study.dq.std(axis=0) + 1e-9)),
-        ("armature", "rotor inertia", "kg m²", _LEAST_INERTIA_SHARE * robot.free_inertia),
-    ):
-        change = getattr(twin, key) - getattr(study.source, key)
-        threshold = np.maximum(threshold, _DEVIATIONS * getattr(study.model.uncertainty, key))
+    matters = {
+        "friction": least,
+        "damping": least / (study.dq.std(axis=0) + 1e-9),
+        "armature": _LEAST_INERTIA_SHARE * robot.free_inertia,
+    }
+    # A term with several values a joint cannot be put in one sentence.
+    for term in (term for term in twin.joint_terms if twin.values[term.name].ndim == 1):
+        key, noun, unit = term.name, term.noun, term.unit
+        change = twin.values[key] - term.nominal(robot, twin.bodies)
+        threshold = np.maximum(
+            matters.get(key, 0), _DEVIATIONS * getattr(study.model.uncertainty, key)
+        )
         for word, size in (("more", change), ("less", -change)):
             if (chosen := size > threshold).any():
                 # Contacts bias these small forces by more than the fit can know.
-                verb = "may have" if robot.base_moves else "have" if chosen.sum() > 1 else "has"
+                verb = "may have" if robot.base.moves else "have" if chosen.sum() > 1 else "has"
                 amount = f"{_span(size[chosen], '.2g')} {unit}"
                 yield f"{_names(study, chosen)} {verb} {amount} {word} {noun}"
 

@@ -10,7 +10,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.twin import Physics
+from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.recipe import Recipe
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
@@ -64,10 +64,10 @@ class Study:
         self.test = spread_out(test, _REPLAYED_SECONDS, robot.dt)
         self.is_new = model is None or model.uncertainty is None
         self.model = self._train() if model is None or self.is_new else model
-        self.source = Physics.of_source(robot, self.model.physics.bodies.tolist())
+        self.source = Twin.of_source(robot, self.model.twin.bodies.tolist())
         self.source_errors, self.twin_errors = (
             np.sqrt((replay_errors(robot, physics, self.test) ** 2).mean(axis=0))
-            for physics in (self.source, self.model.physics)
+            for physics in (self.source, self.model.twin)
         )
         sample = spread_out(self.logs.recordings, 10 * _CURVE_SECONDS, robot.dt)
         self.q: Array = np.vstack([part.qpos[:, robot.qpos_index] for part in sample])
@@ -89,7 +89,7 @@ class Study:
         data, points = Equations.join(parts), []
         for share in 0.5 ** np.arange(_CURVE_POINTS)[::-1]:
             if (rows := round(share * len(data))) >= 25:
-                twin = fit_twin(robot, data[:rows]).physics
+                twin = fit_twin(robot, data[:rows]).twin
                 points.append(
                     (share * min(total, _CURVE_SECONDS), replay_error(robot, twin, self.test))
                 )

@@ -8,9 +8,8 @@ from sim2real_inverse.robot.model import Robot
 
 
 def score_rows(robot: Robot, result: Mapping[str, Any]) -> list[tuple[str, str]]:
-    unit, baseline = "rad", "next position"
-    if robot.effort_mode:
-        unit, baseline = "Nm", "source model" if robot.has_model else "mean command"
+    unit, baseline = robot.drives.mode.unit, "source model" if robot.has_model else "mean command"
+    baseline = "next position" if robot.drives.mode.is_servo else baseline
     rows = (
         ("replay", "source_rms", "replayed motion, rad: source model"),
         ("replay", "twin_rms", "replayed motion, rad: twin"),

@@ -10,7 +10,7 @@ from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation, Seen
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.leg_odometry import LegOdometry
+from sim2real_inverse.robot.leg_odometry import Odometry
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
@@ -41,8 +41,10 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._objective = objective_for(robot, layout)
         self._command, self._source = ActionMap(robot, layout), Dynamics(robot)
         self._read = StateReader(robot, layout.base_site, layout.rate)
-        needs_legs = robot.estimates_velocity and layout.observes("base_linear_velocity")
-        self._legs = LegOdometry(robot) if needs_legs else None
+
+        self._odometry = (
+            robot.base.odometry() if layout.observes("base_linear_velocity") else Odometry()
+        )
         self._begin(np.random.default_rng(0))
         self._observe = Observation(robot, layout, self._state())
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (self._observe.size,))
@@ -65,7 +67,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         time = self._steps / self._rate
         ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
         command -= self._source.compensation(plant.data.qpos[robot.qpos_index])
-        plant.hold(robot.clip_command(command), ticks)
+        plant.hold(robot.limits.clip(command), ticks)
         outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))
         if time >= self._next_goal:
             self._draw_goal(self.np_random, time)
@@ -92,8 +94,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
 
     def _state(self) -> PolicyState:
         qpos, qvel = self._plant.measure()
-        if self._legs is not None:
-            qvel[:3] = self._legs(self._plant.data.time, qpos, qvel)
+        self._odometry.fill(np.array([self._plant.data.time]), qpos[None], qvel[None])
         return self._read(self._steps + 1, qpos, qvel, self._goal, self._action)
 
     def _observation(self) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.ground import Seat
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 
@@ -24,15 +23,15 @@ def layout_for(robot: Robot) -> NetworkConfig:
     policy = robot.config.policy
     if isinstance(policy, NetworkConfig):
         return policy
-    if robot.base_moves and not (robot.floating and robot.has_contacts):
+    if robot.base.moves and not (robot.base.floats and robot.has_contacts):
         raise InputError("a policy can be trained for a fixed base, or a floating one on a floor")
     rate = min(_RATE, robot.config.rate)
-    keys = _walking(robot, rate) if robot.floating else _reaching(robot)
+    keys = _walking(robot, rate) if robot.base.floats else _reaching(robot)
     action: dict[str, Any] = {"scale": 0.3, "clip": 6.0}
-    if robot.effort_mode:
+    if not robot.drives.hold_themselves:
         holding = Dynamics(robot).gravity(robot.home)
         scale = 0.2 * robot.drives.effort
-        if not robot.floating:  # An arm's drives could fling its light joints about.
+        if not robot.base.floats:  # An arm's drives could fling its light joints about.
             scale = np.minimum(scale, _ACCELERATION * robot.free_inertia + 0.3 * np.abs(holding))
         action |= {"scale": scale.round(4).tolist(), "offset": holding.round(4).tolist()}
     # There are no weights yet, so any file will do.
@@ -41,10 +40,10 @@ def layout_for(robot: Robot) -> NetworkConfig:
 
 
 def _walking(robot: Robot, rate: float) -> dict[str, Any]:
-    height = Seat(robot)(robot.home_qpos)[2]
+    height = robot.base.ground.place(robot.home_qpos)[2]
     steps = 2 * max(1, round(rate * _STRIDE * math.pi * math.sqrt(max(height, 0.0) / 9.81)))
     terms = [
-        *["base_linear_velocity"] * (not robot.estimates_velocity),
+        *["base_linear_velocity"] * (not robot.base.estimates_velocity),
         "base_angular_velocity",
         "projected_gravity",
         "joint_position",
@@ -55,7 +54,7 @@ def _walking(robot: Robot, rate: float) -> dict[str, Any]:
     ]
     # With no odometry, the speed has to be read from the last few steps.
     history = {"length": 3, "order": "newest_first", "layout": "by_frame"}
-    return {"observations": terms, "history": history if robot.estimates_velocity else None}
+    return {"observations": terms, "history": history if robot.base.estimates_velocity else None}
 
 
 def _reaching(robot: Robot) -> dict[str, Any]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.base_frame import BaseFrame
-from sim2real_inverse.robot.ground import Seat
+from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, ReachConfig
 from sim2real_inverse.simulation.stand_in.plant import Plant
@@ -45,9 +44,9 @@ class Objective(Protocol):
 
 
 def objective_for(robot: Robot, layout: NetworkConfig) -> Objective:
-    if layout.goal == "velocity" and robot.floating and robot.has_contacts:
+    if goal_name(layout) == "velocity" and robot.base.floats and robot.has_contacts:
         return Walking(robot, layout)
-    if layout.goal == "pose" and layout.reach is not None:
+    if goal_name(layout) == "pose" and layout.reach is not None:
         return Reaching(robot, layout, layout.reach)
     raise InputError(
         "there is no reward for this policy: it needs a floating base and velocity_command, or"
@@ -62,13 +61,13 @@ class Walking:
 
     def __init__(self, robot: Robot, layout: NetworkConfig) -> None:
         self._robot, self._rate = robot, layout.rate
-        self._frame, self._task = BaseFrame(robot, layout.base_site), VelocityTask(robot, None)
+        self._frame, self._task = robot.base.frame(layout.base_site), VelocityTask(robot, None)
         self._period = next((term.period for term in layout.observations if term.period), None)
-        seat, data = Seat(robot), mujoco.MjData(robot.model)
-        data.qpos[:] = seat(robot.home_qpos)
+        ground, data = robot.base.ground, mujoco.MjData(robot.model)
+        data.qpos[:] = ground.place(robot.home_qpos)
         mujoco.mj_kinematics(robot.model, data)
         self._height = float(data.qpos[2])
-        down = seat.standing_on(robot.home_qpos)
+        down = ground.standing_on(robot.home_qpos)
         self._feet = np.array(list({robot.model.geom_bodyid[geom]: geom for geom in down}.values()))
         self._soles = data.geom_xpos[self._feet, 2].copy()
         self._turns = _taking_turns(data.geom_xpos[self._feet] - data.qpos[:3])
@@ -80,7 +79,7 @@ class Walking:
         data.qpos[robot.qpos_index] += random.uniform(-0.08, 0.08, robot.size)
         facing = [math.cos(heading / 2), 0.0, 0.0, math.sin(heading / 2)]
         mujoco.mju_mulQuat(data.qpos[3:7], np.array(facing), data.qpos[3:7].copy())
-        data.qpos[2] += 0.03 * self._height + plant.ground.step
+        data.qpos[2] += 0.03 * self._height + plant.terrain.step
         data.qvel[:2] = random.uniform(-0.2, 0.2, 2)
         mujoco.mj_kinematics(plant.model, data)
         self._last_feet = data.geom_xpos[self._feet]
@@ -101,7 +100,7 @@ class Walking:
 
         feet = data.geom_xpos[self._feet]
         sliding = (((feet - self._last_feet)[:, :2] * self._rate) ** 2).sum(axis=1)
-        self._last_feet, floor = feet, plant.ground.height(feet[:, 0])
+        self._last_feet, floor = feet, plant.terrain.height(feet[:, 0])
         lifts = (feet[:, 2] - floor - self._soles) / (_SWING * self._height)
         touching = lifts < 0.1
         stands = math.hypot(x, y, turn) < _STANDING
@@ -131,7 +130,7 @@ class Walking:
             + 0.1 * math.exp(-misturned / 0.05)
             + 0.3 * stepping
         )
-        push = data.xfrc_applied[robot.base_body, :3] @ data.xmat[robot.base_body].reshape(3, 3)
+        push = data.xfrc_applied[robot.base.body, :3] @ data.xmat[robot.base.body].reshape(3, 3)
         truth = np.concatenate([linear, angular, down, [raised], lifts, touching, load, push / 100])
         error = missed + 0.25 * misturned
         # This falls off slowly, so that even flailing can tell better from worse.
@@ -162,7 +161,7 @@ class Reaching:
     def begin(self, plant: Plant, random: np.random.Generator) -> None:
         robot = self._robot
         pose = robot.home + random.uniform(-0.2, 0.2, robot.size)
-        plant.data.qpos[robot.qpos_index] = np.clip(pose, robot.lower, robot.upper)
+        plant.data.qpos[robot.qpos_index] = np.clip(pose, robot.limits.lower, robot.limits.upper)
         mujoco.mj_kinematics(plant.model, plant.data)
 
     def draw_goal(self, random: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.robot.drives import NOMINAL_GAIN
+from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.provenance import command_limits, gains, physics, portable
 from sim2real_inverse.schema.policy import NetworkConfig
@@ -53,7 +53,12 @@ class Setting:
         layout = self.layout.model_dump(mode="json", exclude={"file", "known_pairs"})
         code = (file for file in config.changed(policy=self.layout).files if file.suffix == ".py")
         return {
-            "robot": [config.name, config.joints, config.rate, simulator.effort_mode],
+            "robot": [
+                config.name,
+                config.joints,
+                config.rate,
+                not simulator.drives.hold_themselves,
+            ],
             "gains": gains(simulator),
             "model": physics(simulator),
             "limits": command_limits(simulator),
@@ -74,7 +79,7 @@ def _load_twin(robot: Robot, path: Path) -> tuple[Robot, Gap]:
     if not path.is_file():
         raise InputError(f"no twin at {path}; give the twin.xml that `export` wrote, or its folder")
     drives, actuation = robot.drives, robot.config.actuation.model_copy(update={"armature": None})
-    if not robot.effort_mode:
+    if drives.hold_themselves:
         actuation = actuation.model_copy(
             update={"kp": drives.kp.tolist(), "kd": drives.kd.tolist()}
         )

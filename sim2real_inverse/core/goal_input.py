@@ -1,0 +1,67 @@
+"""Keeping a goal from its arrival until the next plan."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.policy.goals import Goal, GoalKind
+from sim2real_inverse.policy.trajectory import Trajectory
+
+# A goal sent just after `start` may arrive before the news that the controller has started.
+_PATIENCE = 0.5  # s
+
+
+class GoalInput:
+    """A trajectory or a pose stands until the next one, and is dropped while nothing follows it."""
+
+    def __init__(self, policy: Policy, kind: GoalKind, bus: Bus) -> None:
+        self._policy, self._kind, self._bus = policy, kind, bus
+        self._goal: Goal | None = None
+        self._received = 0.0
+
+    def offer(self, goal: Goal | None) -> None:
+        """In place of any that waits. None leaves the policy with no goal at its next start."""
+        self._goal, self._received = goal, self._bus.now()
+
+    def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
+        """Call before each plan. `in_use` says whether the controller takes any notice of it."""
+        if (goal := self._goal) is None:
+            return
+        if in_use:
+            self._goal = None
+            if isinstance(goal, Trajectory) and goal.stamp is not None:
+                goal = replace(goal, stamp=goal.stamp + clock_offset)
+            try:
+                self._policy.follow(goal, now)
+            except InputError as error:
+                self._bus.log(logging.WARNING, f"ignored a goal: {error}")
+        elif self._bus.now() - self._received > _PATIENCE:
+            self._goal = None
+            self._bus.warn("ignored a goal: call start first")
+
+
+class SteadyGoalInput(GoalInput):
+    """A velocity command stands through stops and starts, until it has not come for a while."""
+
+    def __init__(self, policy: Policy, kind: GoalKind, bus: Bus, timeout: float) -> None:
+        super().__init__(policy, kind, bus)
+        self._timeout = timeout
+        self._since: float | None = None
+
+    def offer(self, goal: Goal | None) -> None:
+        super().offer(goal)
+        self._since = None
+
+    def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
+        self._since = now if self._since is None else self._since
+        # Its sender may run on either clock.
+        silence = min(now - self._since, self._bus.now() - self._received)
+        if silence > self._timeout and self._goal is not None:
+            if in_use and np.any(self._goal != self._kind.resting):
+                self._bus.warn(f"no {self._kind.name} command for {self._timeout:g} s; stopping")
+            self._goal = None
+        self._policy.follow(self._kind.resting if self._goal is None else self._goal, now)

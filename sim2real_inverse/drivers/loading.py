@@ -1,0 +1,20 @@
+"""The driver that a robot file describes."""
+
+from collections.abc import Callable
+
+from sim2real_inverse.drivers.driver import Driver
+from sim2real_inverse.drivers.standard import standard_driver
+from sim2real_inverse.drivers.unitree import UnitreeGo
+from sim2real_inverse.plugins import load_plugin
+from sim2real_inverse.schema.profiles import shipped_profiles
+from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.schema.ros import LOW_CMD
+
+_MAKERS: dict[str, Callable[[RobotConfig], Driver]] = {LOW_CMD: UnitreeGo}
+
+
+def load_driver(config: RobotConfig) -> Driver:
+    """Another package's, by its name; or else the built-in one for `ros.command.type`."""
+    if config.driver is not None and config.driver not in shipped_profiles():
+        return load_plugin("drivers", config.driver, shipped_profiles(), Driver)(config)
+    return _MAKERS.get(config.ros.command.type, standard_driver)(config)

@@ -1,0 +1,120 @@
+"""What a robot's joints are mounted on: how it is measured, and the ground that it stands on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import mujoco
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.description.mjcf import has_contacts
+from sim2real_inverse.robot.frames import BaseFrame, FloatingFrame
+from sim2real_inverse.robot.ground import Ground, LevelFloor
+from sim2real_inverse.robot.leg_odometry import LegOdometry, Odometry
+from sim2real_inverse.robot.rotations import tilt
+from sim2real_inverse.schema.robot_file import RobotConfig
+
+
+@dataclass(frozen=True)
+class Defaults:
+    """The settings that differ between a mounted robot and one that walks."""
+
+    max_stray: float  # rad
+    max_oscillation: float  # rad/s
+    oscillation_frequency: float  # Hz
+    clearance: float  # m
+    look_ahead: float  # s, for which motion is carried forward to check the clearance
+    observer_time: float  # s
+    encoder_step: float  # rad, of a stand-in
+    velocity_noise: float  # rad/s, of a stand-in
+
+
+class Base:
+    """A fixed base. The others are told by how they differ from it."""
+
+    moves = False
+    """Whether it has degrees of freedom, which only contacts can drive."""
+    floats = False
+    """Whether it has all six, and an IMU: `qpos[:7]` is its position and wxyz, and `qvel[:6]` its
+    linear velocity in the world's frame and its angular velocity in its own."""
+    defaults = Defaults(0.3, 0.5, 6.0, 0.03, 0.15, 0.02, 0.0001, 0.01)
+
+    def __init__(self, config: RobotConfig, model: mujoco.MjModel, home: Array) -> None:
+        """`home` is the whole `qpos` of the resting pose."""
+        self.config, self._model, self._home = config, model, home
+        self.body = int(model.jnt_bodyid[0])
+
+    @property
+    def estimates_velocity(self) -> bool:
+        """Whether its linear velocity has to come from the legs."""
+        return self.floats and self.config.ros.odometry is None
+
+    @cached_property
+    def ground(self) -> Ground:
+        """Under the policy's own simulator."""
+        return self.ground_in(self._model)
+
+    def ground_in(self, model: mujoco.MjModel) -> Ground:
+        """Under a copy of the model with other masses, which sink in by another depth."""
+        return Ground()
+
+    def frame(self, site: str | None = None) -> BaseFrame:
+        """Where a policy's base terms are measured: at a site, or at the base's origin."""
+        return BaseFrame()
+
+    def tilt(self, qpos: Array) -> float:
+        """The angle between its up axis and the vertical, rad."""
+        return 0.0
+
+    def odometry(self) -> Odometry:
+        """A new estimator of its linear velocity, which leaves a measured one as it is."""
+        return Odometry()
+
+    def check_sensors(self) -> None:
+        """Raises unless the robot file's topics are enough to know its state."""
+
+    def hide_unmeasured(self, qpos: Array, qvel: Array) -> None:
+        """Zeroes what no sensor reports."""
+
+
+class MovingBase(Base):
+    """On joints of its own that are measured and not driven, as a planar hopper's is."""
+
+    moves = True
+    # A stride reverses a knee four times, passes within 2 cm of the trunk, and is too quick to be
+    # carried forward. Contacts hide the torque that a motion took, so the observer has to be slow.
+    defaults = Defaults(1.0, 4.0, 10.0, 0.01, 0.0, 4.0, 0.0015, 0.1)
+
+
+class FloatingBase(MovingBase):
+    """Free, with an IMU, and with odometry or else feet."""
+
+    floats = True
+
+    def ground_in(self, model: mujoco.MjModel) -> Ground:
+        return LevelFloor(model, self.body, self._home) if has_contacts(model) else Ground()
+
+    def frame(self, site: str | None = None) -> BaseFrame:
+        return FloatingFrame(self._model, self.body, site)
+
+    def tilt(self, qpos: Array) -> float:
+        return tilt(qpos[3:7])
+
+    def odometry(self) -> Odometry:
+        if not self.estimates_velocity:
+            return Odometry()
+        return LegOdometry(self._model, self.body, self.ground, self._home)
+
+    def check_sensors(self) -> None:
+        if self.config.ros.imu_topic:
+            self.odometry()
+
+    def hide_unmeasured(self, qpos: Array, qvel: Array) -> None:
+        qpos[:3] = 0.0
+        qvel[:3] *= not self.estimates_velocity
+
+
+def base_for(config: RobotConfig, model: mujoco.MjModel, home: Array) -> Base:
+    """The kind of base that a compiled model has."""
+    if model.jnt_type[0] == int(mujoco.mjtJoint.mjJNT_FREE):
+        return FloatingBase(config, model, home)
+    return (MovingBase if model.nv > len(config.joints) else Base)(config, model, home)

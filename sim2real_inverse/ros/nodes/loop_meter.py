@@ -1,0 +1,44 @@
+"""Rates, latency and misses of the control loop."""
+
+import time
+
+import numpy as np
+
+from sim2real_inverse.control.tick_log import SENDING, TickLog, Ticks
+
+_KEPT = 4096
+
+
+class LoopMeter:
+    def __init__(self, log: TickLog) -> None:
+        self._log = log
+        self._latencies = [0.0] * _KEPT
+        self._since, self._first_row = time.monotonic(), log.count
+        self._answers = self.states = self._plans = 0
+        self._missed = self._late = 0
+
+    def answered(self, latency: float) -> None:
+        self._latencies[self._answers % _KEPT] = latency
+        self._answers += 1
+
+    def take(self, period: float, plans: int) -> dict[str, float]:
+        """Figures since the last call. `plans` and the counts of misses are totals."""
+        now, count = time.monotonic(), self._log.count
+        seconds = max(now - self._since, 1e-9)
+        ticks = Ticks.of(self._log.last(count - self._first_row))
+        times = ticks.time[np.isin(ticks.activity, SENDING)]
+        self._missed += int(np.maximum(0, np.diff(times) / period - 0.75).astype(int).sum())
+        latencies = np.sort(self._latencies[: self._answers]) if self._answers else np.zeros(1)
+        self._late += int((latencies > period).sum())
+        figures = {
+            "state_rate": self.states / seconds,
+            "plan_rate": (plans - self._plans) / seconds,
+            "command_rate": len(times) / seconds,
+            "latency_median_ms": 1e3 * latencies[len(latencies) // 2],
+            "latency_max_ms": 1e3 * latencies[-1],
+            "missed_ticks": self._missed,
+            "late_ticks": self._late,
+        }
+        self._since, self._first_row = now, count
+        self._answers, self.states, self._plans = 0, 0, plans
+        return figures

@@ -1,0 +1,1 @@
+"""The core, wired together with no ROS."""

@@ -1,0 +1,318 @@
+"""`Session`: the whole suite, inside a loop of the user's own."""
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim2real_inverse.arrays import Array, numbers
+from sim2real_inverse.control.plan import METHODS
+from sim2real_inverse.control.safety.state_machine import State
+from sim2real_inverse.core import topics
+from sim2real_inverse.core.controller import FRESH, Controller
+from sim2real_inverse.core.planner import Planner
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.policy.goals import Goal, goal_kind
+from sim2real_inverse.policy.trajectory import Trajectory
+from sim2real_inverse.process import prefer_this_process, quick_thread_switches
+from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.run_folder.faults import FaultRecords
+from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.origin import REAL, origin_of
+from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.session.backends import Backend, InLine, Workers
+from sim2real_inverse.session.buses import LocalBus
+from sim2real_inverse.session.readings import base_sample, joint_state
+from sim2real_inverse.session.step_link import StepLink, StopFunction
+from sim2real_inverse.session.wiring import RESET, SWITCHES, Reset, Switches, step_input
+
+_File = str | os.PathLike[str]
+_PAUSE = 1.0  # s that are put between two episodes whose times overlap
+_LATEST_TIME = 2e9  # s: what a ROS stamp holds. Any more is in another unit.
+
+
+class Session:
+    """Runs a robot file's policy, corrects it, and learns, for whoever calls `step`.
+
+    Outside `lockstep` it checks and stops as the nodes do, but it has no guard: if the calling
+    program hangs, nothing commands the robot. `lockstep` is for simulators, which can wait.
+    """
+
+    def __init__(
+        self,
+        robot_file: _File,
+        method: str = "inverse",
+        seed: int = 0,
+        run_dir: _File | None = None,
+        model: _File | None = None,
+        lockstep: bool = False,
+        on_stop: Callable[[], object] | None = None,
+    ) -> None:
+        robot, stored = load_robot(Path(robot_file)), Path(model) if model else None
+        _check_arguments(robot, method, seed, lockstep, on_stop)
+        first_model = open_model(stored, robot) if stored else None
+        with ExitStack() as closing:
+            folder = None
+            if run_dir is not None or not lockstep:
+                folder = RunFolder.at(Path(run_dir) if run_dir else None, robot.config.name)
+                origin = origin_of(robot) | REAL | {"simulated": lockstep}
+                closing.enter_context(folder.open(robot.config, origin))
+            backend: InLine | Workers
+            if lockstep:
+                bus = LocalBus(robot)
+                backend = InLine(
+                    Planner(robot, bus, step_input(robot), method, None, math.inf), bus
+                )
+                backend.add_learners(folder, method, seed)
+                backend.first_model = first_model
+            else:
+                assert folder is not None
+                backend = Workers(robot, folder, method, int(seed), stored)
+            closing.callback(backend.close)
+            self._connect(robot, backend, closing, folder, method == "inverse", on_stop)
+            if isinstance(backend, Workers):
+                backend.wait_until_ready()
+                closing.enter_context(quick_thread_switches())
+                prefer_this_process(robot.config.realtime.priority, robot.config.realtime.cpus)
+            self._closing = closing.pop_all()
+
+    def _connect(
+        self,
+        robot: Robot,
+        backend: Backend,
+        closing: ExitStack,
+        folder: RunFolder | None,
+        learns: bool,
+        on_stop: Callable[[], object] | None,
+    ) -> None:
+        self._robot, self._backend, self._closing, bus = robot, backend, closing, backend.bus
+        self._lockstep, self._learns = isinstance(backend, InLine), learns
+        self._run_dir = folder.path if folder else None
+        faults = FaultRecords(folder.faults, robot.joints, bus.log) if folder else None
+        if faults:
+            closing.callback(faults.close)
+        self._link, stop = StepLink(robot, bus, faults), on_stop and StopFunction(on_stop)
+        self._controller = Controller(robot, bus, self._link, stop, in_line=self._lockstep)
+        self._kind = goal_kind(robot.config)
+        self._send_goal = bus.publisher(topics.goal_topic(self._kind))
+        self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
+        self._goal: Goal | None = None
+        self._refusal: str | None = None
+        """Why a start that was asked for has not happened yet."""
+        self._time: float | None = None
+        """Of the last step since the last reset."""
+        self._anchor, self._ended = 0.0, -math.inf
+        self._is_open, self._is_estopped = True, False
+        self._has_stepped = self._has_learned = False
+        self._exploring: bool | None = None
+        self.learning = True
+
+    @property
+    def run_dir(self) -> Path | None:
+        """Where it keeps its bags, models and faults. None in lockstep, unless one was given."""
+        return self._run_dir
+
+    @property
+    def state(self) -> str:
+        """`idle`, `ramp`, `running` or `fault`."""
+        return self._controller.machine.state.value
+
+    @property
+    def fault_reason(self) -> str:
+        """Why it is in `fault`, or why `start` has not taken effect yet. Otherwise empty."""
+        return self._controller.machine.fault_reason or self._refusal or ""
+
+    @property
+    def gains(self) -> tuple[Array, Array] | None:
+        """The `(kp, kd)` to send with the last command. None where the drives take torques."""
+        kp, kd = self._link.gains
+        return (kp.copy(), kd.copy()) if self._robot.drives.servos.any() else None
+
+    @property
+    def learning(self) -> bool:
+        """True fits and tries models. False keeps the model."""
+        return self._learning
+
+    @learning.setter
+    def learning(self, on: bool) -> None:
+        self._learning = bool(on) and self._learns
+        self._switch()
+
+    @property
+    def exploring(self) -> bool:
+        """Whether commands get offsets. Until it is set, only while learning in lockstep."""
+        return self._lockstep and self._learning if self._exploring is None else self._exploring
+
+    @exploring.setter
+    def exploring(self, on: bool) -> None:
+        self._exploring = bool(on)
+        self._switch()
+
+    def start(self) -> None:
+        """Ramps to the policy, from the first `step` that passes the checks. A fault ignores it."""
+        if self.state != State.FAULT.value and self._refusal is None:
+            self._refusal = "no step yet" if self.state == State.IDLE.value else ""
+
+    def stop(self) -> None:
+        """Brakes or lies down over the next steps, calls `on_stop`, and goes idle."""
+        self._goal = self._refusal = None
+        self._controller.stop()
+
+    def estop(self) -> None:
+        """Latches a fault, which only `clear_fault` leaves."""
+        self._goal, self._refusal, self._is_estopped = None, None, True
+        self._controller.estop()
+
+    def clear_fault(self) -> None:
+        """From a fault to idle."""
+        if self.state == State.FAULT.value:
+            self._goal, self._refusal, self._is_estopped = None, None, False
+            self._controller.clear_fault()
+
+    def set_goal(self, goal: ArrayLike | Trajectory) -> None:
+        """Of the kind that the policy follows. Raises `InputError` for one that is impossible."""
+        checked = self._kind.check(goal)
+        if isinstance(checked, Trajectory) and len(checked.times) and self._time is not None:
+            if (
+                checked.stamp is not None
+                and (ago := self._time - checked.stamp - checked.times[-1]) > 0
+            ):
+                raise InputError(f"the goal ended {ago:.3f} s ago")
+        self._goal = checked
+
+    def reset(self) -> None:
+        """The robot has been placed at rest. Clears the goal, keeps the model, and starts."""
+        controller = self._controller
+        controller.batches.publish()
+        self._send_reset(Reset())
+        if self._time is not None:
+            self._ended = controller.joints.clock.now
+        self._goal = self._time = self._refusal = self._link.command = None
+        controller.reset(keeps_fault=self._is_estopped or not self._lockstep, runs=self._lockstep)
+        if not self._lockstep:
+            self.start()
+
+    def step(
+        self,
+        time: float,
+        position: ArrayLike,
+        velocity: ArrayLike | None = None,
+        *,
+        effort: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        angular_velocity: ArrayLike | None = None,
+        linear_acceleration: ArrayLike | None = None,
+        linear_velocity: ArrayLike | None = None,
+    ) -> Array | None:
+        """One tick: the command for this state, the safe action in `fault`, or None in `idle`.
+
+        Joints are in the robot file's order, the orientation is wxyz, and the rest are in the
+        base's frame. SI units.
+        """
+        if not self._is_open:
+            raise InputError("the session is closed")
+        if not abs(stamp := numbers([time], 1, "time").item()) < _LATEST_TIME:
+            raise InputError(f"time is in seconds, and {time!r} cannot be")
+        joints = joint_state(self._robot, position, velocity, effort)
+        base = base_sample(
+            self._robot, orientation, angular_velocity, linear_acceleration, linear_velocity
+        )
+        if linear_velocity is not None and self._robot.base.estimates_velocity:
+            self._backend.bus.warn(
+                "linear_velocity is not used without ros.odometry", every=math.inf
+            )
+        return self._tick(stamp, joints, base)
+
+    def close(self) -> None:
+        """Calls `on_stop` if the robot is still commanded, and finishes the run folder."""
+        if self._is_open:
+            self._is_open, self._refusal = False, None
+            with self._closing:
+                self._controller.go_idle()
+
+                self._controller.batches.publish()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _tick(self, time: float, joints: Array, base: list[float]) -> Array | None:
+        controller, link = self._controller, self._link
+        arrival = self._arrival(time)
+        if base:
+            link.samples.append([time, arrival, *base])
+        if controller.sense(time, joints, arrival):
+            if self._refusal is not None:
+                self._try_to_start()
+            if self._goal is not None and (self._kind.lapses or controller.machine.uses_policy):
+                self._pass_on(self._goal)
+            controller.act()
+        controller.turn()
+        if not controller.machine.commanding:
+            link.command, link.gains = None, self._robot.drives.gains
+            if self._refusal is not None:
+                self._refusal = controller.feed.problem(FRESH) or self._refusal
+        return None if link.command is None else link.command.copy()
+
+    def _arrival(self, time: float) -> float:
+        """Lets time pass. Arrivals begin at the first stamp, since they stand in for a zero one."""
+        last, self._time, backend = self._time, time, self._backend
+        backend.catch_up(time - last if last is not None and time > last else self._robot.dt)
+        if not self._has_stepped:
+            self._has_stepped = True
+            backend.begin(self._learning)
+        self._has_learned |= self._learning
+        if last is None:
+            self._anchor = time - backend.bus.now()
+            self._controller.joints.clock.offset = (
+                self._ended + _PAUSE - time if time <= self._ended else 0.0
+            )
+            return time
+        return backend.bus.now() + self._anchor
+
+    def _try_to_start(self) -> None:
+        controller = self._controller
+        if self._lockstep and self.state == State.IDLE.value:
+            controller.ask_for_plan()
+        try:
+            controller.start()
+            self._refusal = None
+        except InputError as error:
+            self._refusal = None if self.state == State.FAULT.value else str(error)
+
+    def _pass_on(self, goal: Goal) -> None:
+        if isinstance(goal, Trajectory) and goal.stamp is None:
+            goal = replace(goal, stamp=self._controller.joints.clock.stamp)
+        self._goal = None
+        self._send_goal(goal)
+
+    def _switch(self) -> None:
+        # Until something has been learned, the only candidate is the model that was given.
+        trials = self._learning or not self._has_learned
+        recording = self._learning or self._run_dir is not None
+        self._send_switches(Switches(self._learning, trials, self.exploring, recording))
+
+
+def _check_arguments(robot: Robot, method: str, seed: int, lockstep: bool, on_stop: object) -> None:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if not (isinstance(seed, (int, np.integer)) and seed >= 0):
+        raise InputError(f"the seed is a whole number, 0 or more, not {seed!r}")
+    if not (on_stop is None or callable(on_stop)):
+        raise InputError(f"on_stop is a function, not {on_stop!r}")
+    goal_kind(robot.config)
+    robot.base.odometry()
+    service = robot.config.safety.stop_service
+    is_needed = service != "none" and (service or not robot.drives.hold_themselves)
+    if is_needed and on_stop is None and not lockstep:
+        raise InputError(
+            "this robot needs on_stop, a function that stops its driver, in place of"
+            " safety.stop_service; or set that key to `none`, to waive it"
+        )

@@ -1,0 +1,76 @@
+"""What a session tells its parts, where the nodes have services and the robot's own topics."""
+
+from dataclasses import dataclass
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.sensing.base_input import BaseInput, base_input
+from sim2real_inverse.core import topics
+from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.explorer import Explorer
+from sim2real_inverse.core.planner import Planner
+from sim2real_inverse.core.recorder import Recorder
+from sim2real_inverse.core.trainer import Trainer
+from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.origin import origin_of
+
+
+@dataclass(frozen=True)
+class Switches:
+    learning: bool
+    tries_models: bool
+    exploring: bool
+    recording: bool
+
+
+@dataclass(frozen=True)
+class Reset:
+    """The robot has been placed at rest."""
+
+
+SWITCHES, RESET = topics.json_topic("switches", Switches), topics.json_topic("reset", Reset)
+BASE_SAMPLES = topics.rows_topic("base_samples", lambda robot: 15)
+"""A row a step: stamp, arrival, wxyz, gyro, accelerometer and linear velocity."""
+
+
+def connect_planner(planner: Planner, bus: Bus) -> None:
+    """Subscribes it to all that a session sends."""
+
+    def on_samples(rows: Array) -> None:
+        parts = rows[:, :12], rows[:, [0, 1, 12, 13, 14]]
+        for sensor, samples in zip(planner.base.sensors, parts, strict=False):
+            sensor.add(samples)
+
+    bus.subscribe(BASE_SAMPLES, on_samples)
+    bus.subscribe(topics.TICKS, planner.update, newest=2)
+    bus.subscribe(topics.goal_topic(goal_kind(planner.robot.config)), planner.goals.offer)
+    bus.subscribe(RESET, lambda _: planner.reset())
+    bus.subscribe(SWITCHES, lambda on: setattr(planner, "tries_models", on.tries_models))
+
+
+def connect_explorer(explorer: Explorer, bus: Bus) -> None:
+    """Likewise."""
+
+    def on_switches(on: Switches) -> None:
+        explorer.exploring, explorer.recording = on.exploring, on.recording
+
+    bus.subscribe(SWITCHES, on_switches)
+    bus.subscribe(RESET, lambda _: explorer.update(end_segment=True))
+
+
+def connect_trainer(trainer: Trainer, bus: Bus) -> None:
+    """Likewise."""
+    bus.subscribe(SWITCHES, lambda on: setattr(trainer, "learning", on.learning))
+
+
+def step_input(robot: Robot) -> BaseInput:
+    """The base's sensors, as arguments of `step`."""
+    return base_input(robot, "the argument orientation", "the argument linear_velocity")
+
+
+def recorder_for(robot: Robot, bus: Bus, folder: RunFolder) -> Recorder:
+    """One whose segments say what they were recorded from."""
+    recorder = Recorder(robot, bus, folder)
+    recorder.describe_source(folder.origin | origin_of(robot))
+    return recorder

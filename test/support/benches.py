@@ -1,0 +1,62 @@
+"""Robots in the test's own process, for a `Session` or the core."""
+
+import time
+
+import numpy as np
+
+from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.simulation.stand_in.plant import Plant
+
+OFFSET = np.array([0.3, -0.2, 0.2, 0.1, -0.3, 0.4])
+
+
+class Bench:
+    """A stand-in behind the calls of a vendor's SDK. Its brakes are on until a command comes."""
+
+    def __init__(self, robot, gap=None, began=0.0):
+        self.robot, self.plant = robot, Plant(robot, load_gap(gap))
+        self.time, self.stops = began, 0
+        self.commands, self.states = [], []
+
+    @property
+    def true_position(self):
+        return self.plant.data.qpos[self.robot.qpos_index]
+
+    @property
+    def speed(self):
+        return np.abs(self.plant.data.qvel[self.robot.dof_index]).max()
+
+    def brake(self):
+        self.stops += 1
+
+    def place(self):
+        self.plant.reset(np.random.default_rng(0))
+
+    def read(self):
+        robot, (qpos, qvel) = self.robot, self.plant.measure()
+        reading = {"position": qpos[robot.qpos_index], "velocity": qvel[robot.dof_index]}
+        if robot.base.floats:
+            linear, angular, _ = robot.base.frame().measure(qpos, qvel)
+            reading |= {"orientation": qpos[3:7], "angular_velocity": angular}
+            reading |= {} if robot.base.estimates_velocity else {"linear_velocity": linear}
+        return reading
+
+    def run(self, session, seconds, change=lambda reading, time: reading, paced=False):
+        """Returns the commands. `paced` waits a tick between steps, so a busy machine slows it."""
+        first = len(self.commands)
+        for _ in range(round(seconds / self.robot.dt)):
+            self.commands.append(session.step(self.time, **change(self.read(), self.time)))
+            if self.states[-1:] != [session.state]:
+                self.states.append(session.state)
+            if self.commands[-1] is not None:
+                self.plant.step(self.commands[-1])
+            self.time += self.robot.dt
+            time.sleep(self.robot.dt * paced)
+        return self.commands[first:]
+
+    def run_until(self, session, condition, seconds=120, **how):
+        for _ in range(round(seconds / 0.05)):
+            if condition():
+                return
+            self.run(session, 0.05, **how)
+        raise AssertionError(f"gave up in {session.state}: {session.fault_reason}")
