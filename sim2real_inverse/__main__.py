@@ -8,6 +8,7 @@ from sim2real_inverse.process import use_one_thread
 
 
 def main() -> None:
+    """Runs a verb. Bad input is one line and status 2."""
     use_one_thread()
     # Worker processes are then to import nothing from the working folder either.
     os.environ.setdefault("PYTHONSAFEPATH", "1")

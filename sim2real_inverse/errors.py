@@ -15,6 +15,7 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
 
 
 def require_extra(module: str, extra: str, user: str) -> None:
+    """Raises, naming the pip extra, unless `module` is installed. `user` is what needs it."""
     if importlib.util.find_spec(module) is None:
         raise InputError(f"{user} needs {module}: in a clone, run pip install '.[{extra}]'")
 

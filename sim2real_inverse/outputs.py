@@ -21,7 +21,7 @@ _MARKS = {
     ".xml": rb"<!-- ?A twin, from sim2real_inverse",
     ".yaml": rb"\A# (Least and greatest values, three|What costs the policy most)",
 }
-_MARK_BYTES = 4096
+_MARK_BYTES = 4096  # At each end of a file, within which every mark lies.
 
 
 def is_own(path: Path) -> bool:

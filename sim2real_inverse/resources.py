@@ -16,4 +16,5 @@ def config_folder() -> Path:
 
 
 def built_in_robot(name: str) -> Path:
+    """Its robot file."""
     return config_folder() / "robots" / f"{name}.yaml"

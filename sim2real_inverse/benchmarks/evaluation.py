@@ -18,10 +18,11 @@ from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.statistics import worst_share
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
 
-LEARN_TIME = 120.0
+LEARN_TIME = 120.0  # s of robot time: twice what most gaps need, to be fair to slower rivals
 
 
 def summarise(robot: Robot, episodes: list[Episode]) -> dict[str, Any]:
+    """The figures that `evaluate` reports of its scoring episodes."""
     errors = [episode.error for episode in episodes]
     return {
         "error": float(np.mean(errors)),
@@ -61,6 +62,7 @@ class Evaluation:
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
 
     def run(self, advance: Callable[[float], None] = lambda seconds: None) -> dict[str, Any]:
+        """Learns, and then scores. `advance` is told of each episode's seconds."""
         episodes = self.episodes
         episodes.on_episode = lambda episode: advance(episode.seconds)
         episodes.learn(self._learn_time, self._seed)

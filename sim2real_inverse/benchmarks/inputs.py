@@ -17,6 +17,7 @@ _LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scipy", "torch")
 
 
 def inputs_digest(robot: Robot, *others: bytes) -> str:
+    """Of the robot, the suite's own code, its libraries, and the `others`."""
     if entry_points(robot.config.policy):
         # A user's code may read anything at all.
         return secrets.token_hex()

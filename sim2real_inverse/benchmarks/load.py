@@ -31,7 +31,7 @@ _JOINTS = [f"leg_{leg}_{part}_joint" for leg in "abcd" for part in ("hip", "thig
 _CONFIG = RobotConfig.model_validate(
     {"name": "twelve", "joints": _JOINTS, "actuation": {"mode": "position"}}
 )
-_START = 1.7e9
+_START = 1.7e9  # s: a date, since large stamps are what real bags have
 
 
 def load_cost(minutes: float) -> dict[str, float]:

@@ -88,6 +88,7 @@ FIXED_BASE_ONLY = ("output-error", "gaussian")
 
 
 def find_method(name: str) -> Method:
+    """Raises for a name that is unknown."""
     if name not in METHODS:
         raise unknown("method", name, METHODS)
     return METHODS[name]

@@ -9,6 +9,7 @@ import numpy as np
 from sim2real_inverse.benchmarks.inputs import inputs_digest
 from sim2real_inverse.benchmarks.methods import FIXED_BASE_ONLY, METHODS
 from sim2real_inverse.benchmarks.paper_tasks import TASKS, PaperTask, Reacher
+from sim2real_inverse.benchmarks.runner import Job
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.simulation.episodes import play
 from sim2real_inverse.simulation.stand_in.gap import Gap, MotorNoise, Sensors
@@ -18,14 +19,15 @@ from sim2real_inverse.simulation.tasks import episode_random
 
 PAPER_METHODS = ("direct", "inverse", *FIXED_BASE_ONLY)
 SAMPLES = {"reacher": 2000, "hopper": 10_000, "half_cheetah": 2400, "humanoid": 6000}
+# Each is a standard deviation, in actions, and a correlation.
 NOISES = ((0.6, 1.0), (0.6, 0.9), (0.6, 0.0), (0.2, 0.9), (1.0, 1.0))
-GRAVITIES = (0.8, 0.9, 1.1, 1.2)
-TILTS = (30.0, 60.0, 90.0)
-_PRACTICE = 10
+GRAVITIES = (0.8, 0.9, 1.1, 1.2)  # Times the simulator's.
+TILTS = (30.0, 60.0, 90.0)  # Degrees, of Reacher's plane.
+_PRACTICE = 10  # Episodes on which each of a rival's settings is tried.
 
 
 @dataclass(frozen=True)
-class PaperJob:
+class PaperJob(Job):
     task: str
     method: str
     experts: Path | None
@@ -40,6 +42,7 @@ class PaperJob:
 
     @property
     def condition(self) -> str:
+        """Its label in the tables."""
         if self.noise:
             return f"s={self.noise:g} r={self.correlation:g}"
         if self.tilt:
@@ -140,6 +143,7 @@ def paper_jobs(
     seeds: int,
     short: bool,
 ) -> list[PaperJob]:
+    """One for each task, condition, method and seed."""
     jobs = []
     for task in tasks:
         experts = files[task]

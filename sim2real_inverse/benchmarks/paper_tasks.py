@@ -14,13 +14,13 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.benchmarks.planar import PlanarSession
 from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.errors import InputError, require_extra
-from sim2real_inverse.policy.goals import goal_name
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.runtimes.loading import open_network
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
 from sim2real_inverse.simulation.stand_in_session import StandInSession
-from sim2real_inverse.simulation.tasks import VelocityTask
+from sim2real_inverse.simulation.tasks import VelocityTask, walks
 from sim2real_inverse.simulation.trial import WALKING
 
 # The paper's robots are scored under noise that would trip a real one, whatever the method.
@@ -55,7 +55,7 @@ def _robot(name: str, joints: list[str], rate: float, passive: tuple[str, ...] =
     return robot
 
 
-class PaperTask:
+class PaperTask(Policy):
     """Also the task's expert, as a `Policy`. An action of 1 is the actuator's whole torque."""
 
     robot: Robot
@@ -85,6 +85,7 @@ class PaperTask:
         return np.clip(self.action(qpos, qvel), -1, 1) * self.robot.drives.effort
 
     def action(self, qpos: Array, qvel: Array) -> Array:
+        """The expert's, from -1 to 1."""
         raise NotImplementedError
 
     def draw(self, random: Generator) -> tuple[Measurement, Any]:
@@ -96,6 +97,7 @@ class PaperTask:
         raise NotImplementedError
 
     def fallen(self, qpos: Array) -> bool:
+        """Whether the episode ends here."""
         return False
 
     def _near_rest(self, random: Generator, position: float, velocity: float) -> Measurement:
@@ -195,7 +197,7 @@ class Humanoid(PaperTask):
         robot = load_robot(robot_file).with_parts(**parts)
         self.robot = robot.with_config(safety=robot.config.safety.model_copy(update=_NO_TRIPS))
         config = robot.config.required_policy
-        if not (config.type == "network" and goal_name(config) == "velocity" and robot.base.floats):
+        if not (config.type == "network" and walks(robot)):
             raise InputError(f"--humanoid: {robot_file} has no network that follows a velocity")
         self.steps = round(self._SECONDS / robot.dt)
         self.ticks_a_sample = round(robot.config.rate / config.rate)

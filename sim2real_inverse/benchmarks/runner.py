@@ -16,14 +16,17 @@ class Job(Protocol):
     """A dataclass, whose `repr` holds all its settings, and a digest of its inputs."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Begins the name of its result's file."""
 
-    def run(self) -> dict[str, Any]: ...
+    def run(self) -> dict[str, Any]:
+        """Its result, as JSON."""
 
 
 def run_jobs(
     jobs: Sequence[Job], folder: Path, workers: int, on_done: Callable[[], None] = lambda: None
 ) -> list[dict[str, Any]]:
+    """Each job's result. Those that `folder` holds already are not run again."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = [_result_path(folder, job) for job in jobs]
     waiting = [(job, path) for job, path in zip(jobs, paths, strict=True) if not path.exists()]
@@ -36,6 +39,7 @@ def run_jobs(
 
 
 def count_stored(jobs: Sequence[Job], folder: Path) -> int:
+    """How many of the jobs need not be run."""
     return sum(_result_path(folder, job).exists() for job in jobs)
 
 

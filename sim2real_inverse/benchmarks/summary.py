@@ -19,6 +19,7 @@ def _grouped(results: list[Result], *keys: str) -> dict[tuple[Any, ...], list[Re
 
 
 def transfer_rows(results: list[Result]) -> list[Result]:
+    """One for each robot, gap and method, over its seeds."""
     groups, rows = _grouped(results, "robot", "gap", "method"), []
     for (robot, gap, method), runs in groups.items():
         source, direct = (groups[robot, name, "direct"][0] for name in (NO_GAP, gap))
@@ -50,6 +51,7 @@ def transfer_rows(results: list[Result]) -> list[Result]:
 
 
 def paper_rows(results: list[Result]) -> list[Result]:
+    """One for each task, condition and method. A score of 1 is the expert's with no gap."""
     groups, rows = _grouped(results, "task", "condition", "method"), []
     for (task, condition, method), runs in groups.items():
         source = groups[task, "source", "direct"][0]

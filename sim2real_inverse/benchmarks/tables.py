@@ -18,6 +18,7 @@ def _distinct(rows: list[Row], key: str) -> list[str]:
 
 
 def transfer_table(rows: list[Row]) -> Table:
+    """For the terminal."""
     table = Table("Robot", "Gap", "Method", "Error", "Range", "Worst 5%", "Closed", "Falls")
     for row in rows:
         low, high = row["error_range"]
@@ -33,6 +34,7 @@ def transfer_table(rows: list[Row]) -> Table:
 
 
 def paper_table(rows: list[Row]) -> Table:
+    """For the terminal."""
     table = Table("Task", "Condition", "Method", "Score", "Spread", "Worst 5%", "Falls", "Samples")
     for row in rows:
         scores = (f"{row[key]:.2f}" for key in ("score", "spread", "worst_score"))
@@ -42,6 +44,7 @@ def paper_table(rows: list[Row]) -> Table:
 
 
 def loop_tables(content: dict[str, Any]) -> list[Table]:
+    """For the terminal."""
     tables = []
     if cost := content.get("cost"):
         nodes = Table("Node", "CPU a tick, us", "Round trip, us", "Over 2 ms, trainer busy", "MB")
@@ -64,6 +67,7 @@ def loop_tables(content: dict[str, Any]) -> list[Table]:
 
 
 def plot_transfer(rows: list[Row], path: Path) -> None:
+    """For each robot, the methods' errors and the learning curves."""
     robots = _distinct(rows, "robot")
     figure = Figure(figsize=(13, 4 * len(robots)), layout="constrained")
     grid = figure.subplots(len(robots), 2, squeeze=False, width_ratios=(2, 1))
@@ -83,6 +87,7 @@ def plot_transfer(rows: list[Row], path: Path) -> None:
 
 
 def plot_paper(rows: list[Row], path: Path) -> None:
+    """For each task, the methods' scores."""
     tasks = _distinct(rows, "task")
     figure = Figure(figsize=(11, 3 * len(tasks)), layout="constrained")
     for task, (axes,) in zip(tasks, figure.subplots(len(tasks), 1, squeeze=False), strict=True):

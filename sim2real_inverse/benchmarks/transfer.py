@@ -7,6 +7,7 @@ from typing import Any
 from sim2real_inverse.benchmarks.evaluation import LEARN_TIME, Evaluation, summarise
 from sim2real_inverse.benchmarks.inputs import inputs_digest
 from sim2real_inverse.benchmarks.methods import ABLATIONS, BASELINES, FIXED_BASE_ONLY
+from sim2real_inverse.benchmarks.runner import Job
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.stand_in.gap import load_gap, shipped_gaps
@@ -14,8 +15,8 @@ from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.stand_in_session import StandInSession
 
 NO_GAP = "none"
-_CHECKPOINTS = (0.0, 10.0, 30.0, 60.0)
-_CURVE_EPISODES = 4
+_CHECKPOINTS = (0.0, 10.0, 30.0, 60.0)  # s of data at which the learning curve is scored
+_CURVE_EPISODES = 4  # For each of those: the curve shows a shape, not a figure.
 _DROP_GAP = "arm/dropped"
 # Where direct is good already, every model that the gate lets through is scored.
 _AUDITED = (NO_GAP, "quadruped/mild")
@@ -23,7 +24,7 @@ _ABLATED = ("arm/unmodelled", "quadruped/severe")
 
 
 @dataclass(frozen=True)
-class TransferJob:
+class TransferJob(Job):
     robot: Path
     robot_name: str
     gap: str

@@ -26,6 +26,7 @@ console = Console(highlight=False, markup=False)
 
 
 def print_json(content: dict[str, Any]) -> None:
+    """Raises for a NaN, which is not JSON."""
     print(json.dumps(content, allow_nan=False))
 
 

@@ -8,11 +8,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.robot.model import Robot
 
-_HOLD_SECONDS = (0.01, 0.04)
-_SHARE_OF_TIME = 0.7
-_SMALLEST_SCALE = 0.3
-_SCHEDULE_SECONDS = 0.5
-_REST_SECONDS = 2.0
+_HOLD_SECONDS = (0.01, 0.04)  # s for each offset: short enough to show a delay
+_SHARE_OF_TIME = 0.7  # Of the offsets that are not zero; the rest show the plain task.
+_SMALLEST_SCALE = 0.3  # Of `limits.exploration`, so that a change still shows.
+_SCHEDULE_SECONDS = 0.5  # s, after which exploration ends if its sender has died
+_REST_SECONDS = 2.0  # s without exploring, for a robot that strayed to recover
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Schedule:
     offsets: Array
 
     def at(self, time: float) -> Array | None:
+        """The offsets in force, or None outside the schedule."""
         row = int(self.times.searchsorted(time, side="right")) - 1
         return self.offsets[row] if 0 <= row < len(self.times) - 1 else None
 

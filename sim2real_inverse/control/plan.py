@@ -30,6 +30,7 @@ class Plan:
     """The joint torques that the twin of model `version` needs to move this way."""
 
     def is_finite(self) -> bool:
+        """Whether every value is."""
         parts = (self.position, self.velocity, self.acceleration, self.command, self.twin_effort)
         return bool(np.isfinite([part for part in parts if part is not None]).all())
 

@@ -15,7 +15,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 
-_SECONDS = 5.0
+_SECONDS = 5.0  # s, which is what a fault's record shows
 _SCALARS = ("time", "clock_offset", "activity", "sender", "sent")
 _PACK_SCALARS = struct.Struct(f"{len(_SCALARS)}d").pack
 _PER_JOINT = ("position", "velocity", "effort", "command", "force", "kp", "kd")
@@ -70,6 +70,7 @@ class Ticks:
 
     @staticmethod
     def of(rows: Array) -> "Ticks":
+        """Views of a log's rows."""
         scalars = len(_SCALARS)
         size = (rows.shape[1] - scalars) // len(_PER_JOINT)
         per_joint = rows[:, scalars:].reshape(len(rows), len(_PER_JOINT), size)
@@ -90,6 +91,7 @@ class Ticks:
 
 
 def column_names(joints: list[str]) -> list[str]:
+    """Of a log's rows, as a fault's record heads them."""
     return [*_SCALARS, *(f"{part}/{joint}" for part in _PER_JOINT for joint in joints)]
 
 
@@ -111,6 +113,7 @@ class TickLog:
 
     @property
     def count(self) -> int:
+        """Of all rows ever added."""
         return int(self._count[0])
 
     def add(self, *row: Any) -> None:

@@ -69,10 +69,12 @@ class Recorder:
 
     @property
     def hears_commands(self) -> bool:
+        """Whether the robot was being commanded a moment ago."""
         return self._bus.now() - self._commanded < _QUIET
 
     @property
     def figures(self) -> dict[str, float]:
+        """For `/diagnostics`."""
         counts = {f"commands_{name}": count for name, count in self._count.figures.items()}
         return {**counts, "bag_megabytes": self._budget.megabytes}
 

@@ -14,11 +14,11 @@ from sim2real_inverse.schema.robot_file import RobotConfig
 LOW_CMD = "unitree_go/msg/LowCmd"
 LOW_STATE = "unitree_go/msg/LowState"
 _PREAMBLE = b"\x00\x01\x00\x00"
-_SLOTS = 20
+_SLOTS = 20  # Motors in each message, used or not.
 # The CRC is over the firmware's C struct, in 32-bit words: a head, the motors, and a tail.
 _HEAD_WORDS, _MOTOR_WORDS, _TAIL_WORDS = 6, 9, 16
 _HEAD = b"\xfe\xef\xff\x00"
-_SERVO_MODE = 1
+_SERVO_MODE = 1  # A motor's `mode` when it is on.
 # These targets tell a motor that it has none.
 _NO_POSITION, _NO_VELOCITY = 2.146e9, 16000.0
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))

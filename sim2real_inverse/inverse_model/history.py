@@ -21,6 +21,7 @@ class History:
         self._end = 0
 
     def clear(self) -> None:
+        """Forgets all ticks."""
         self._end = 0
 
     def add_state(self, time: float, qpos: Array, qvel: Array) -> None:
@@ -61,6 +62,7 @@ class History:
 
     @property
     def forces(self) -> Array:
+        """A row for each of `recent`'s."""
         return self._force[self._window()]
 
     def _window(self) -> slice:

@@ -45,6 +45,7 @@ class OutdatedModelError(InputError):
 
 
 def to_bytes(model: InverseModel, robot: Robot) -> bytes:
+    """The model's file, with what it takes to tell whether it still fits a robot."""
     tensors = _twin_tensors("twin", model.twin)
     if model.uncertainty is not None:
         tensors |= _twin_tensors("uncertainty", model.uncertainty)
@@ -110,6 +111,7 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
 
 
 def load_model(path: Path, robot: Robot, is_accepted: bool = False) -> InverseModel:
+    """As `from_bytes`, with the path in any error."""
     try:
         return from_bytes(path.read_bytes(), robot, is_accepted)
     except OSError as error:

@@ -14,7 +14,7 @@ from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
-_LOOK_BACK = 0.004
+_LOOK_BACK = 0.004  # s: two ticks, since any more adds the twin's own error
 
 
 class Predictor:

@@ -19,11 +19,11 @@ STRIDE = 0.04
 """Seconds from one window to the next."""
 MOST_WINDOWS = 24
 """The head was trained on averages of up to this many."""
-_BIN = 0.004
+_BIN = 0.004  # s of ticks in one input, so that any control rate gives the same inputs
 # Commands reach further back than motion does, by the longest delay.
 _COMMAND_BINS, _MOTION_BINS = 22, 12
-_SUMMARY = 5
-_LARGEST_INPUT = 8.0
+_SUMMARY = 5  # A joint's first inputs, which the whole robot's branch reads too.
+_LARGEST_INPUT = 8.0  # Standard deviations, so that an impact does not swamp the rest.
 
 
 class Prior(NamedTuple):
@@ -66,6 +66,7 @@ class WindowReader:
 
 
 def normalised(weights: Weights, name: str, values: Any) -> Any:
+    """The inputs called `name`, in standard deviations."""
     scaled = (values - weights[f"{name}.mean"]) / weights[f"{name}.scale"]
     return scaled.clip(-_LARGEST_INPUT, _LARGEST_INPUT)
 
@@ -95,6 +96,7 @@ def _relu(values: Array) -> Array:
 
 
 def code_of(weights: Weights, own: Array, shared: Array) -> Array:
+    """One window's code, from its raw inputs."""
     own, shared = normalised(weights, "own", own), normalised(weights, "shared", shared)
     return encode(weights, own, shared, _relu)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 
-HISTORY_SECONDS = (0.02, 0.06)
+HISTORY_SECONDS = (0.02, 0.06)  # s ago, to tell a reversal from a steady motion
 # Gear ripple and cogging are periodic in a joint's angle, which plain layers learn slowly.
 WAVES = 2.5 * np.arange(1, 11)
 _STATE_INPUTS = 3 + len(HISTORY_SECONDS)
@@ -22,6 +22,7 @@ Weights = Mapping[str, Any]
 
 
 def history_ticks(dt: float) -> list[int]:
+    """`HISTORY_SECONDS`, in ticks."""
     return [max(1, round(seconds / dt)) for seconds in HISTORY_SECONDS]
 
 

@@ -10,8 +10,8 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
-_SLIP_SPEED = 0.01
-_BREAKAWAY_TIME = 0.015
+_SLIP_SPEED = 0.01  # rad/s over which friction turns round, so that it does not chatter
+_BREAKAWAY_TIME = 0.015  # s by which friction is anticipated, about a policy period
 
 
 def slip_direction(velocity: Array, acceleration: Array | float = 0.0) -> Array:

@@ -7,9 +7,9 @@ from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.robot.model import Robot
 
-_LEAST_SECONDS = 1.0
-_SURPRISING = 2.0
-_UNMISTAKABLE = 20.0
+_LEAST_SECONDS = 1.0  # s of new data: any less could not be fitted by itself
+_SURPRISING = 2.0  # Times the usual misfit, which motion in a new place also reaches.
+_UNMISTAKABLE = 20.0  # Times better that a new fit must be, to need no second look.
 
 
 class ChangeDetector:

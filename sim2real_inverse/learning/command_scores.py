@@ -18,6 +18,7 @@ from sim2real_inverse.robot.recording import Recording
 
 
 def command_error(robot: Robot, model: InverseModel, recordings: list[Recording]) -> float:
+    """RMS, between the logged commands and those that the model needs for their motion."""
     robot = robot.with_payload_bodies(model.twin.bodies.tolist())
     motion, commands, _ = _examples(robot, _windows(model)[-1], recordings, _lead(model))
     return rms(_needed_command(robot, motion, model) - commands)

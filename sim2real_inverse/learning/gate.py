@@ -11,17 +11,17 @@ from sim2real_inverse.control.planning.probe import HORIZON, Reading
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.inverse_model.model import InverseModel
 
-_TURN = 0.6
-_SETTLING = BLEND_TIME + 0.05
-_LEAST_PAIRS = 3
-_MOST_PAIRS = 8
-_CONFIDENCE = 0.95
-_LEAST_GAIN = 0.03
-_ROUGHER = 1.5
-_STRAYED = 4.0
-_HARMLESS = 0.01
-_TOPPLING = math.radians(40)
-_KEPT = 8
+_TURN = 0.6  # s for each model: short, so that neighbouring turns see the same task
+_SETTLING = BLEND_TIME + 0.05  # s at a turn's start that still show the other model
+_LEAST_PAIRS = 3  # Of turns: the fewest that give a usable spread.
+_MOST_PAIRS = 8  # About 10 s, after which a gain that has not shown is too small.
+_CONFIDENCE = 0.95  # One-sided, of the paired t-test.
+_LEAST_GAIN = 0.03  # Of the deviation: a smaller gain is not worth a change.
+_ROUGHER = 1.5  # Times the incumbent's or the simulator's RMS acceleration.
+_STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at once.
+_HARMLESS = 0.01  # rad of deviation that never does
+_TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
+_KEPT = 8  # Accepted models that `rollback` can go back through.
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Gate:
 
     @property
     def incumbent(self) -> InverseModel | None:
+        """The model in use outside probation, if any."""
         return self.accepted[-1] if self.accepted else None
 
     def offer(self, model: InverseModel) -> None:
@@ -107,6 +108,7 @@ class Gate:
             self._turns[-1].start = math.inf
 
     def observe(self, reading: Reading) -> None:
+        """Counts a reading towards its turn, and drops a candidate that is doing harm."""
         if self.candidate is None:
             return
         for turn in self._turns[-2:]:

@@ -17,11 +17,11 @@ from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
-_REMEMBERED_WINDOWS = 100
+_REMEMBERED_WINDOWS = 100  # 4 s, so that it follows a change of load.
 # A twin takes milliseconds to build, so they come ever less often, down to once in so many windows.
 _LONGEST_WAIT = 25
-_REPLAYED_SECONDS = 0.3
-_KEPT_EVIDENCE = 0.6
+_REPLAYED_SECONDS = 0.3  # s of motion on which each inferred twin is checked
+_KEPT_EVIDENCE = 0.6  # The weight of earlier checks, so that one bad replay does not flip it.
 # Its replays' squared error must be below this share of the simulator's.
 _CLOSER = 0.7
 # Errors this small, rad, come from sensor noise, which a stiffer twin would seem to explain.
@@ -54,6 +54,7 @@ class Inference:
         self.believe(Belief())
 
     def believe(self, belief: Belief) -> None:
+        """Carries on from this belief."""
         self.belief, self._time = belief, -np.inf
         self._trial: Iterator[bool] = iter(())
 

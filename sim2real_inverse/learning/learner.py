@@ -13,16 +13,16 @@ from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
-_LEAST_SECONDS = 2.0
-_GROWTH = 0.3
-_NETWORK_SECONDS = 12.0
+_LEAST_SECONDS = 2.0  # s of new data before another fit: a little under a segment
+_GROWTH = 0.3  # Of the data in memory that must be new, so that fits grow rarer.
+_NETWORK_SECONDS = 12.0  # s of data before a network has enough to learn from
 # A model has to explain this much more of the held-out data than what it would replace.
 _IMPROVEMENT = 0.97
-_RECIPE_SECONDS = 10.0
-_RECIPE_GAIN = 1.3
-_POORLY_EXPLAINED = 0.8
-_FAILURES_BEFORE_DOUBT = 2
-_STILL = 0.02
+_RECIPE_SECONDS = 10.0  # s of data before other recipes are first tried
+_RECIPE_GAIN = 1.3  # Times better on replays that one must be, to be changed to.
+_POORLY_EXPLAINED = 0.8  # Of the simulator's replay error that a twin still leaves.
+_FAILURES_BEFORE_DOUBT = 2  # Models dropped, before the observer alone gets a turn.
+_STILL = 0.02  # rad/s of spread, below which a segment is only sensor noise
 
 
 class Learner:
@@ -48,6 +48,7 @@ class Learner:
 
     @property
     def megabytes(self) -> float:
+        """Of data in memory."""
         recorded = sum(array.nbytes for part in self._recordings for array in part.arrays)
         return 1e-6 * recorded + sum(part.megabytes for part in self._data)
 
@@ -59,6 +60,7 @@ class Learner:
         return self._unfitted >= max(_LEAST_SECONDS, _GROWTH * (self.seconds - self._unfitted))
 
     def add(self, recording: Recording) -> None:
+        """Takes in a recording, and forgets what a change or the budget outdates."""
         equations = self._build(recording)
         if equations is None:
             return

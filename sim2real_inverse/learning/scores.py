@@ -39,4 +39,5 @@ def replay_errors(robot: Robot, twin: Twin, recordings: list[Recording]) -> Arra
 
 
 def replay_error(robot: Robot, twin: Twin, recordings: list[Recording]) -> float:
+    """RMS over all joints and ticks, rad."""
     return rms(replay_errors(robot, twin, recordings))

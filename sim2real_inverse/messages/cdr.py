@@ -30,9 +30,11 @@ class Cursor:
         return start
 
     def count(self) -> int:
+        """A uint32."""
         return int(struct.unpack_from(self._order + "I", self._raw, self._take(4, 4))[0])
 
     def time(self) -> float:
+        """A stamp or a duration, s."""
         seconds, nanoseconds = struct.unpack_from(self._order + "iI", self._raw, self._take(8, 4))
         return float(seconds + 1e-9 * nanoseconds)
 
@@ -42,13 +44,16 @@ class Cursor:
         return self
 
     def octets(self) -> bytes:
+        """A sequence of bytes."""
         start = self._take(self.count(), 1)
         return bytes(self._raw[start : self.offset])
 
     def text(self) -> str:
+        """A string."""
         return self.octets()[:-1].decode(errors="replace")
 
     def texts(self) -> list[str]:
+        """A sequence of strings."""
         return [self.text() for _ in range(self.count())]
 
     def floats(self, count: int | None = None) -> Array:
@@ -77,33 +82,41 @@ class Builder:
         return self
 
     def count(self, value: int) -> "Builder":
+        """A uint32."""
         return self._put(struct.pack("<I", value), 4)
 
     def time(self, seconds: float) -> "Builder":
+        """A stamp or a duration."""
         return self._put(_TIME.pack(*divmod(nanoseconds(seconds), 10**9)), 4)
 
     def text(self, value: str) -> "Builder":
+        """A string."""
         encoded = value.encode() + b"\0"
         return self.count(len(encoded))._put(encoded, 1)
 
     def texts(self, values: list[str]) -> "Builder":
+        """A sequence of strings."""
         self.count(len(values))
         for value in values:
             self.text(value)
         return self
 
     def verbatim(self, content: bytes) -> "Builder":
+        """Bytes, with no length and no alignment."""
         return self._put(content, 1)
 
     def fixed(self, values: Array) -> "Builder":
+        """A fixed array of float64."""
         return self._put(values.astype("<f8", copy=False).tobytes(), 8)
 
     def floats(self, values: Array | None) -> "Builder":
+        """A sequence of float64, which is empty for None."""
         if values is None or values.size == 0:
             return self.count(0)
         return self.count(values.size).fixed(values)
 
     def done(self) -> bytes:
+        """The whole message."""
         return bytes(self._raw)
 
 

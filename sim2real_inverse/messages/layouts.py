@@ -11,7 +11,7 @@ from sim2real_inverse.messages.cdr import Cursor
 
 Shape = TypeVar("Shape")
 
-_KEPT = 8
+_KEPT = 8  # Layouts: enough for several publishers on one topic.
 
 
 class _Layout(NamedTuple):

@@ -22,7 +22,7 @@ TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 STRING = "std_msgs/msg/String"
 TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST, TWIST_STAMPED, POSE_STAMPED)
-_MOST_NAMES = 1000
+_MOST_NAMES = 1000  # Kept for error messages, from a publisher that may invent new ones.
 
 
 def stamp_of(raw: bytes) -> float:
@@ -67,6 +67,7 @@ def encode_joint_state(
     velocity: Array | None = None,
     effort: Array | None = None,
 ) -> bytes:
+    """A field that is None is left empty."""
     builder = Builder().time(stamp).verbatim(_unnamed_frame_and(tuple(names)))
     return builder.floats(position).floats(velocity).floats(effort).done()
 
@@ -77,6 +78,7 @@ def _unnamed_frame_and(names: tuple[str, ...]) -> bytes:
 
 
 def encode_float_array(values: Array) -> bytes:
+    """A flat `Float64MultiArray`."""
     return float_array_head(values.size) + values.astype("<f8", copy=False).tobytes()
 
 
@@ -87,14 +89,17 @@ def float_array_head(count: int) -> bytes:
 
 
 def decode_float_array(raw: bytes) -> Array:
+    """The values of a `Float64MultiArray`, whatever its layout."""
     return _past_array_layout(raw).floats()
 
 
 def encode_byte_array(content: bytes) -> bytes:
+    """A `UInt8MultiArray`."""
     return Builder().count(0).count(0).count(len(content)).verbatim(content).done()
 
 
 def decode_byte_array(raw: bytes) -> bytes:
+    """The content of a `UInt8MultiArray`."""
     return _past_array_layout(raw).octets()
 
 
@@ -120,6 +125,7 @@ class JointPath(NamedTuple):
 
 
 def encode_path(path: JointPath) -> bytes:
+    """A `JointTrajectory`."""
     builder = Builder().time(path.stamp).text(path.frame).texts(path.joints).count(len(path.times))
     for point, time in enumerate(path.times.tolist()):
         for values in (path.positions, path.velocities, path.accelerations, path.effort):
@@ -166,10 +172,12 @@ class _PathShape(NamedTuple):
 
 
 def decode_path(raw: bytes) -> JointPath:
+    """One `JointTrajectory`. For a stream of them, use `PathReader`."""
     return PathReader()(raw)
 
 
 def encode_imu(stamp: float, wxyz: Array, angular: Array) -> bytes:
+    """An `Imu` with no acceleration."""
     values = np.zeros(37)
     values[:3], values[3], values[13:16] = wxyz[1:], wxyz[0], angular
     values[28] = -1.0  # The message's way to say that it has no acceleration.
@@ -189,6 +197,7 @@ def decode_imu(raw: bytes) -> tuple[float, Array]:
 
 
 def encode_odometry(stamp: float, wxyz: Array, linear: Array, angular: Array) -> bytes:
+    """An `Odometry` with no position."""
     values = np.zeros(85)
     values[3:6], values[6], values[43:46], values[46:49] = wxyz[1:], wxyz[0], linear, angular
     return Builder().time(stamp).text("odom").text("base").fixed(values).done()

@@ -4,13 +4,14 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.trajectory import Spline, Trajectory
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import ComputedTorqueConfig
 
 
-class ComputedTorque:
+class ComputedTorque(Policy):
     """Tracks a trajectory with the simulator's dynamics, so it is only as good as they are."""
 
     def __init__(self, robot: Robot, config: ComputedTorqueConfig) -> None:

@@ -8,6 +8,7 @@ from sim2real_inverse.robot.model import Robot
 
 
 def load_policy(robot: Robot) -> Policy:
+    """Raises `InputError` if it does not fit the robot, or does not run."""
     config = robot.config.required_policy
     if config.type == "computed_torque":
         return ComputedTorque(robot, config)

@@ -14,7 +14,7 @@ from sim2real_inverse.policy.stepped import SteppedPolicy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import KnownPair, NetworkConfig
 
-_PAIR_TOLERANCE = 1e-3
+_PAIR_TOLERANCE = 1e-3  # Relative: room for float32 on another machine.
 
 
 class NetworkPolicy(SteppedPolicy):

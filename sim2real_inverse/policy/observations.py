@@ -16,6 +16,7 @@ _NO_HISTORY = HistoryConfig(length=1, order="newest_first", layout="by_frame")
 
 
 def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Array:
+    """Of these among the robot's joints. Default: all. `key` names them in an error."""
     for name in names or []:
         if name not in robot.joints:
             raise InputError(f"{key}: {unknown('joint', name, robot.joints)}")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
@@ -22,7 +23,7 @@ class Memory(NamedTuple):
     inner: Any
 
 
-class SteppedPolicy:
+class SteppedPolicy(Policy):
     def __init__(self, robot: Robot, config: NetworkConfig | PythonConfig, actions: int) -> None:
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)

@@ -43,6 +43,7 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
 
 
 def load_bag(bag: Path, robot: Robot) -> Aligned:
+    """One bag or table. A run's own segment needs no `log` mapping."""
     if is_own := is_segment(bag):
         robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
     config = robot.config.log

@@ -24,7 +24,7 @@ OPTIONAL = (VELOCITY, ACCELERATION)
 GAINS_TOPIC = "/sim2real/gains"
 """In a run's bags, `JointState`s with `kp` as the position and `kd` as the velocity. Each stands
 until the next. Before the first, the gains are those of the segment's origin."""
-MOST_VALUES = 500_000_000
+MOST_VALUES = 500_000_000  # In one signal, which is 4 GB of floats.
 
 
 @dataclass
@@ -74,11 +74,13 @@ class StreamBuilder:
             return padded[:, columns] * self._scale + self._offset
 
     def add(self, logged: Array, stamped: Array, values: Array) -> None:
+        """Samples that have been `arranged`."""
         for buffer, part in zip(self._buffers, (logged, stamped, values), strict=True):
             buffer += part.astype(float, copy=False).tobytes()
         check_amount(len(self._buffers[2]) // 8)
 
     def finish(self) -> Stream:
+        """All that was added. It can be called once."""
         logged, stamped, values = (np.frombuffer(buffer) for buffer in self._buffers)
         self._buffers = []
         values = values.reshape(-1, len(self._labels))
@@ -86,5 +88,6 @@ class StreamBuilder:
 
 
 def check_amount(values: int) -> None:
+    """Raises for a signal that would not fit in memory."""
     if values > MOST_VALUES:
         raise InputError(f"a signal has over {MOST_VALUES:,} values; split the recording")

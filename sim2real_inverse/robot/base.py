@@ -48,6 +48,11 @@ class Base:
         """Whether its linear velocity has to come from the legs."""
         return self.floats and self.config.ros.odometry is None
 
+    @property
+    def has_floor(self) -> bool:
+        """Whether it stands on one, which its model computes contacts with."""
+        return self.floats and has_contacts(self._model)
+
     @cached_property
     def ground(self) -> Ground:
         """Under the policy's own simulator."""
@@ -91,7 +96,7 @@ class FloatingBase(MovingBase):
     floats = True
 
     def ground_in(self, model: mujoco.MjModel) -> Ground:
-        return LevelFloor(model, self.body, self._home) if has_contacts(model) else Ground()
+        return LevelFloor(model, self.body, self._home) if self.has_floor else Ground()
 
     def frame(self, site: str | None = None) -> BaseFrame:
         return FloatingFrame(self._model, self.body, site)

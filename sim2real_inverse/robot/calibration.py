@@ -26,7 +26,9 @@ class Calibration:
         self._changes = bool((self.scale != 1).any() or self.offset.any())
 
     def to_model(self, values: Array, rows: int | slice = slice(None)) -> Array:
+        """`rows` says which of position, velocity and effort the values are."""
         return values * self.scale[rows] + self.offset[rows] if self._changes else values
 
     def to_driver(self, values: Array, rows: int | slice = slice(None)) -> Array:
+        """The inverse of `to_model`."""
         return (values - self.offset[rows]) / self.scale[rows] if self._changes else values

@@ -60,6 +60,7 @@ class Robot:
 
     @property
     def uses_observer(self) -> bool:
+        """Whether a disturbance observer runs."""
         wanted = self.config.inverse_model.observer
         return not self.base.floats if wanted is None else wanted
 
@@ -86,6 +87,7 @@ class Robot:
         return other
 
     def with_payload_bodies(self, bodies: Sequence[int]) -> "Robot":
+        """The same robot, with other bodies whose mass is fitted."""
         other = copy.copy(self)
         other.payload_bodies = list(bodies)
         return other
@@ -95,9 +97,11 @@ class Robot:
         return per_joint(values, self.joints, key, default)
 
     def body_name(self, body: int) -> str:
+        """One with no name is called by its number."""
         return self.model.body(body).name or f"body {body}"
 
     def body_id(self, name: str) -> int:
+        """The inverse of `body_name`."""
         names = [self.body_name(index) for index in range(1, self.model.nbody)]
         if name not in names:
             raise unknown("body", name, names)
@@ -127,6 +131,7 @@ class Robot:
 
 
 def load_robot(path: Path, needs_model: bool = True) -> Robot:
+    """A robot file, with its path in any error."""
     config = load_config(path)
     try:
         if needs_model and config.model is None:

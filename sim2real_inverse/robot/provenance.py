@@ -19,7 +19,7 @@ Record = dict[str, Any]
 
 # Far above what another release of MuJoCo or another CPU changes, and below any edit that matters.
 _TOLERANCE, _ROUNDING = 1e-4, 1e-9
-_LONGEST_SHOWN = 100
+_LONGEST_SHOWN = 100  # Characters of a value, so that an error stays one line.
 # How ONNX names a file of weights: a key, and a string after its length. The onnx package takes too
 # long to import in the controller.
 _WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
@@ -67,6 +67,7 @@ def joint_losses(robot: Robot) -> Record:
 
 
 def gains(robot: Robot) -> Record:
+    """Of the servos."""
     return {"kp": robot.drives.kp.tolist(), "kd": robot.drives.kd.tolist()}
 
 
@@ -83,6 +84,7 @@ def physics(robot: Robot) -> Record:
 
 
 def command_limits(robot: Robot) -> Record:
+    """The ranges of torques and of commands."""
     ranges = {
         "torque range": robot.drives.torque_range,
         "command range": np.array(robot.limits.command_range),

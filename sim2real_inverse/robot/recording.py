@@ -10,8 +10,8 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rotations import rotated
 
-_SEAM = 0.05
-_PIECE_SECONDS = 5.0
+_SEAM = 0.05  # rad: more than a joint moves in a tick
+_PIECE_SECONDS = 5.0  # s, so that little is lost at the pieces' ends
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[
     """
     qpos, qvel = np.zeros((len(q), robot.model.nq)), np.zeros((len(q), robot.model.nv))
     qpos[:, robot.qpos_index], qvel[:, robot.dof_index] = q, dq
-    if base is not None:
+    if base is not None and robot.base.floats:
         qpos[:, 3:7] = base[:, :4] / np.linalg.norm(base[:, :4], axis=1, keepdims=True)
         qvel[:, :3] = rotated(base[:, :4], base[:, 7:10])
         qvel[:, 3:6] = base[:, 4:7]

@@ -6,9 +6,9 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 
-_HEIGHT_LEFT = 0.45
-_STEPS = 30
-_DAMPING = 1e-4
+_HEIGHT_LEFT = 0.45  # Of the standing height: low enough that a fall from it is harmless.
+_STEPS = 30  # Of inverse kinematics.
+_DAMPING = 1e-4  # m^2, of those steps, for a leg that is straight
 
 
 def rest_pose(robot: Robot) -> Array:

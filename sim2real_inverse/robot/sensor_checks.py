@@ -31,6 +31,7 @@ _SLOWEST_PACE = 0.2  # Of a simulator whose messages are timed by their arrival.
 _LEAST_GRAVITY = 5.0  # m/s^2. An accelerometer that reads less has had gravity taken out.
 _STEADY = 1.0  # m/s^2 of spread, below which the base is at rest.
 _ONE_G = 9.81  # m/s^2
+# How far the accelerometer may point from the vertical.
 _AT_REST, _MOVING = math.radians(15), math.radians(35)
 _NO_ROTATION = (0.0, 0.0, 0.0, 1.0)
 

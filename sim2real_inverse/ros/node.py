@@ -84,9 +84,11 @@ class SuiteNode(Node):
         self.robot = self.robot.with_config(ros=config.ros.under(prefix, with_goals=False))
 
     def run_folder(self, purpose: str) -> RunFolder:
+        """From the parameter `run_dir`, which `purpose` describes."""
         return RunFolder(Path(self.setting("run_dir", "run", purpose)).absolute())
 
     def inbox(self, message_type: Any, topic: str, qos: QoSProfile | int) -> Inbox:
+        """A subscription that never wakes the node."""
         if self._inboxes is None:
             # A hidden node, which no executor serves.
             self._inboxes = Node(
@@ -102,9 +104,12 @@ class SuiteNode(Node):
         )
 
     def serve_trigger(self, name: str, action: Callable[[], str]) -> list[Any]:
+        """The action's text is the answer, and an `InputError` is a refusal."""
         return self._serve(Trigger, name, lambda request: action())
 
     def serve_switch(self, name: str, action: Callable[[bool], None]) -> None:
+        """Likewise, for a `SetBool`."""
+
         def switch(request: Any) -> str:
             action(request.data)
             return f"{name} is {'on' if request.data else 'off'}"
@@ -152,9 +157,11 @@ class SuiteNode(Node):
         )
 
     def spin_once(self, timeout: float = 0.1) -> None:
+        """Handles what is waiting, or waits that many seconds for something."""
         self._spinner.spin_once(timeout)
 
     def work_until(self, condition: Callable[[], bool], timeout: float) -> None:
+        """Turns the main loop until the condition holds, or for that many seconds."""
         deadline = time.monotonic() + timeout
         while not condition() and time.monotonic() < deadline:
             self.work()
@@ -175,6 +182,7 @@ class SuiteNode(Node):
 
 
 def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal) -> int:
+    """The life of a node's process. Returns its exit status."""
     init_ros(opens_network(sys.argv))
     try:
         node = node_type(name)

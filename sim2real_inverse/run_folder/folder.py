@@ -32,30 +32,37 @@ class RunFolder:
 
     @property
     def robot_file(self) -> Path:
+        """With its defaults written out."""
         return self.path / (_BESIDE_OWN if (self.path / _BESIDE_OWN).exists() else "robot.yaml")
 
     @property
     def bags(self) -> Path:
+        """Holds the segments."""
         return self.path / "bags"
 
     @property
     def models(self) -> Path:
+        """Holds the models and their ledger."""
         return self.path / "models"
 
     @property
     def report(self) -> Path:
+        """Holds summaries and plots."""
         return self.path / "report"
 
     @property
     def faults(self) -> Path:
+        """Holds the last seconds before each fault."""
         return self.path / "faults"
 
     @property
     def training_file(self) -> Path:
+        """What `train` read, and its scores."""
         return self.path / "training.json"
 
     @property
     def commands_file(self) -> Path:
+        """The count of commands."""
         return self.path / "commands.json"
 
     @staticmethod

@@ -71,6 +71,7 @@ def with_recorded_gains(
 
 
 def bag_digests(paths: Sequence[Path]) -> list[str]:
+    """Of each bag's messages, to notice one that was replaced."""
     digests = []
     for bag in (bag for path in paths for bag in find_bags(path)):
         digest = hashlib.sha256()

@@ -24,6 +24,7 @@ class ModelStore:
         self.verdicts = self._read_ledger()
 
     def path(self, version: int) -> Path:
+        """Of that version's file."""
         return self._folder / f"{_PREFIX}{version:04}.safetensors"
 
     @property
@@ -54,6 +55,7 @@ class ModelStore:
         return self.load(version)
 
     def load(self, version: int) -> InverseModel:
+        """It is trusted if the ledger has accepted it."""
         return load_model(self.path(version), self._robot, version in self.accepted)
 
     def record(self, verdict: Verdict) -> bool:

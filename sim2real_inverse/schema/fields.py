@@ -20,6 +20,7 @@ def _no_bool(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
+    """One value stands for a list of it."""
     return value if isinstance(value, (list, tuple)) else [value]
 
 
@@ -55,6 +56,7 @@ def _entry_point(entry: str, info: ValidationInfo) -> str:
 
 
 def is_description_topic(model: Path) -> bool:
+    """Whether `model` names a topic, and not a file."""
     return model.is_absolute() and model.name == "robot_description" and not model.is_file()
 
 
@@ -63,6 +65,7 @@ def _model_source(path: Path, info: ValidationInfo) -> Path:
 
 
 def ros_name(name: str) -> str:
+    """Made absolute. Raises `ValueError` for one that ROS would refuse."""
     if not _ROS_NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and single /")
     return "/" + name.lstrip("/")

@@ -10,6 +10,7 @@ from sim2real_inverse.schema.yaml_file import read_yaml
 
 
 def shipped_profiles() -> dict[str, Path]:
+    """Their files, by name."""
     return {path.stem: path for path in sorted((config_folder() / "drivers").glob("*.yaml"))}
 
 

@@ -185,6 +185,7 @@ class RobotConfig(Section):
 
     @property
     def command_joints(self) -> list[str]:
+        """In the driver's order."""
         return self.joints if self.ros.command.joints is None else self.ros.command.joints
 
     @property
@@ -216,11 +217,13 @@ class RobotConfig(Section):
 
     @property
     def required_policy(self) -> PolicyConfig:
+        """Raises if there is none."""
         if self.policy is None:
             raise InputError(f"the key 'policy' is missing; valid types: {POLICY_TYPES}")
         return self.policy
 
     def require_stop_service(self) -> None:
+        """Raises if a real robot could be left under a constant torque."""
         if self.actuation.mode == "effort" and self.safety.stop_service is None:
             raise InputError(
                 "effort mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
@@ -248,4 +251,5 @@ def _as_text(content: dict[str, Any]) -> str:
 
 
 def load_config(path: Path) -> RobotConfig:
+    """A robot file, without its model."""
     return load_yaml(path, RobotConfig, "robot file")

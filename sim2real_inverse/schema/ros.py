@@ -119,21 +119,25 @@ class RosConfig(Section):
 
     @property
     def imu_topic(self) -> str:
+        """A maker's own states may hold the IMU too."""
         if self.imu is None and self.is_standard:
             raise InputError("a floating base needs the key ros.imu")
         return self.imu or self.joint_states
 
     @property
     def topics(self) -> list[str]:
+        """All that it names."""
         own = (getattr(self.command, key) for key in _COMMAND_TOPICS)
         return [topic for topic in (*(getattr(self, key) for key in _TOPICS), *own) if topic]
 
     @property
     def stand_in(self) -> str:
+        """The prefix of a stand-in's topics, or nothing for a real robot."""
         return stand_in_of(self.joint_states)
 
     @property
     def clock_topic(self) -> str:
+        """Where a simulator's time would come."""
         return f"{self.stand_in}/clock"
 
     def under(self, prefix: str, with_goals: bool) -> "RosConfig":

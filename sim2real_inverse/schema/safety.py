@@ -131,10 +131,12 @@ class SafetyConfig(Section):
 
     @property
     def latch_time(self) -> float:
+        """`guard_latch_time`, or its default."""
         return self.guard_latch_time or self.timeout
 
     @property
     def switches_controllers(self) -> bool:
+        """Whether `stop_service` is a controller manager's."""
         return (self.stop_service or "").endswith("/switch_controller")
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sim2real_inverse.errors import InputError, one_line
 
-_MAX_BYTES = 1 << 20
+_MAX_BYTES = 1 << 20  # Far beyond any config, and quick to parse.
 
 
 class Section(BaseModel):
@@ -41,6 +41,7 @@ class UniqueKeyLoader(yaml.SafeLoader):
     """PyYAML keeps the last of two equal keys, which would silently drop a limit."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuses a key that appears twice."""
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -75,6 +76,7 @@ def validate(content: dict[str, Any], schema: type[SectionT], folder: Path) -> S
 
 
 def read_yaml(path: Path, kind: str, loader: type[UniqueKeyLoader] = UniqueKeyLoader) -> Any:
+    """Its content as plain data. `kind` names the file in errors."""
     try:
         with path.open("rb") as stream:
             raw = stream.read(_MAX_BYTES + 1)

@@ -43,22 +43,24 @@ _SCRATCH_MEGABYTES = 500.0  # Of bags that are only there to be learned from, on
 
 
 class Backend(Protocol):
-    @property
-    def bus(self) -> Bus:
-        """The controller's end of it."""
+    bus: Bus
+    """The controller's end of it."""
 
     def catch_up(self, elapsed: float) -> None:
         """Before each step, with the robot's time since the last."""
 
     def begin(self, learning: bool) -> None:
         """Before the first step."""
+        return
 
     def close(self) -> None:
         """Finishes the recording, and ends any process."""
 
 
-class InLine:
+class InLine(Backend):
     """In `step` itself, so that a run repeats exactly."""
+
+    bus: LocalBus
 
     def __init__(self, planner: Planner, bus: LocalBus) -> None:
         self.bus, self.planner = bus, planner
@@ -111,8 +113,10 @@ class InLine:
             self._scratch.cleanup()
 
 
-class Workers:
+class Workers(Backend):
     """In a process each, at the nodes' priorities, so that `step` waits for none of them."""
+
+    bus: SocketBus
 
     def __init__(
         self, robot: Robot, folder: RunFolder, method: str, seed: int, model: Path | None
@@ -144,9 +148,6 @@ class Workers:
         for peer in self._peers:
             if peer.is_gone:
                 self.bus.warn(f"the {peer.name} has ended", every=math.inf)
-
-    def begin(self, learning: bool) -> None:
-        pass
 
     def close(self) -> None:
         deadline = time.monotonic() + _CLOSING_TIME

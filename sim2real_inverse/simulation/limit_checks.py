@@ -6,11 +6,11 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
-_BEYOND_RANGE = 0.05
-_OFTEN = 0.03
+_BEYOND_RANGE = 0.05  # rad, by which a target may be clipped and make no odds
+_OFTEN = 0.03  # Of the time: more than a gait's impacts take.
 
 
-def excesses(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
+def limit_violations(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
     """Where the motion goes past the robot's limits, each with what to do about it."""
     q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
     command = robot.limits.clip(np.nan_to_num(motion.command))

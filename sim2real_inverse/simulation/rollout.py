@@ -19,6 +19,7 @@ class Rollout:
         self.reset()
 
     def reset(self) -> None:
+        """At rest at home, with no goal."""
         robot = self._robot
         mujoco.mj_resetData(robot.model, self._data)
         self._data.qpos[:] = robot.base.ground.place(robot.home_qpos)

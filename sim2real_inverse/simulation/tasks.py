@@ -17,9 +17,9 @@ from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.rollout import Rollout
 
-EPISODE_SECONDS = 5.0
-UNSCORED_SECONDS = 0.3
-_REDRAW = 2.5
+EPISODE_SECONDS = 5.0  # s
+UNSCORED_SECONDS = 0.3  # s at an episode's start, which show the reset and not the method
+_REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
 def episode_random(scoring: bool, seed: int, episode: int) -> tuple[Generator, Generator]:
@@ -36,12 +36,15 @@ class Task(Protocol):
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         """Begin an episode: its goals, each with its time from the start."""
 
-    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float: ...
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        """Of the true state, at a time from the episode's start."""
 
-    def fallen(self, qpos: Array) -> bool: ...
+    def fallen(self, qpos: Array) -> bool:
+        """Whether the episode is lost. Only a robot that walks can fall."""
+        return False
 
 
-class TrackingTask:
+class TrackingTask(Task):
     """Each joint follows two slow cosines from home, and then comes back."""
 
     unit = "rad"
@@ -74,11 +77,8 @@ class TrackingTask:
         error = qpos[self._robot.qpos_index] - self._robot.home - swing
         return float(error @ error) / len(error)
 
-    def fallen(self, qpos: Array) -> bool:
-        return False
 
-
-class VelocityTask:
+class VelocityTask(Task):
     """Walk at a velocity that is redrawn every 2.5 s."""
 
     unit = "m/s"
@@ -103,7 +103,7 @@ class VelocityTask:
         return bool(qpos[2] < self._lowest or tilt(qpos[3:7]) > math.radians(60))
 
 
-class ReachTask:
+class ReachTask(Task):
     """A pose goal is redrawn every 2.5 s. The error is the distance from the simulated motion."""
 
     unit = "rad"
@@ -127,9 +127,6 @@ class ReachTask:
         row = min(round(time / self._robot.dt), len(self._simulated)) - 1
         return float(np.mean((qpos - self._simulated[row])[self._robot.qpos_index] ** 2))
 
-    def fallen(self, qpos: Array) -> bool:
-        return False
-
 
 def pose_within(reach: ReachConfig, shares: Array) -> Array:
     """A position and a wxyz quaternion, this far along each of the six ranges."""
@@ -139,12 +136,17 @@ def pose_within(reach: ReachConfig, shares: Array) -> Array:
     return np.r_[values[:3], quaternion]
 
 
+def walks(robot: Robot) -> bool:
+    """Whether it is a floating base whose policy follows a velocity command."""
+    return robot.base.floats and goal_name(robot.config.required_policy) == "velocity"
+
+
 def task_for(robot: Robot, continuous: bool = False) -> Task:
     """`continuous` episodes follow each other with no reset."""
     policy = robot.config.required_policy
     if policy.type == "computed_torque":
         return TrackingTask(robot)
-    if goal_name(policy) == "velocity" and robot.base.floats:
+    if walks(robot):
         return VelocityTask(robot, policy.base_site)
     if goal_name(policy) == "pose" and policy.reach is not None:
         return ReachTask(robot, policy.reach, continuous)
@@ -179,6 +181,7 @@ class Score:
 
     @property
     def error(self) -> float:
+        """RMS, in the task's unit."""
         return math.sqrt(self._squares / max(1, self._ticks))
 
     @property

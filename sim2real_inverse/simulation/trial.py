@@ -13,15 +13,21 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.rollout import Rollout
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, VelocityTask, pose_within, task_for
+from sim2real_inverse.simulation.tasks import (
+    EPISODE_SECONDS,
+    VelocityTask,
+    pose_within,
+    task_for,
+    walks,
+)
 
-WALKING = np.array([0.5, 0.0, 0.0])
-_CURVING = np.array([0.4, 0.25, 0.6])
-_GLANCE = 1.5
+WALKING = np.array([0.5, 0.0, 0.0])  # m/s, m/s and rad/s, within any walking policy's range
+_CURVING = np.array([0.4, 0.25, 0.6])  # Likewise, with every axis in use.
+_GLANCE = 1.5  # s for each variant, of which there may be hundreds
 # Of the squared errors in linear velocity, angular velocity and the direction of gravity.
 _SWAY_WEIGHTS = np.array([[1, 1, 1], [0.1, 0.1, 0.25], [0, 0, 1]])
-_FAR = 0.05
-_OFF_COURSE = 0.6
+_FAR = 0.05  # m from a pose goal, which is a failure to reach it
+_OFF_COURSE = 0.6  # Of the commanded speed, which is a failure to walk.
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,9 @@ class Trial:
 
 
 def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
+    """On a plain goal of its own kind."""
     config, rollout = robot.config.required_policy, Rollout(robot, load_policy(robot))
-    if goal_name(config) == "velocity" and robot.base.floats:
+    if walks(robot):
         return _walk(robot, rollout.run([(0.0, WALKING)], seconds))
     if (
         config.type != "computed_torque"
@@ -53,8 +60,7 @@ def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
 def clumsiness(robot: Robot) -> float:
     """A quick score, to compare variants of one policy. A robust gait survives some mistakes, but
     then follows a curve less well, and sways."""
-    config = robot.config.required_policy
-    if not (goal_name(config) == "velocity" and robot.base.floats):
+    if not walks(robot):
         return 1 + try_policy(robot, _GLANCE).shortfall
     motion = Rollout(robot, load_policy(robot)).run([(0.0, _CURVING)], _GLANCE)
     later = motion[len(motion) // 3 :: 5]

@@ -12,18 +12,19 @@ from sim2real_inverse.policy.runtimes.loading import is_torchscript
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.schema.yaml_file import validate
-from sim2real_inverse.simulation.limit_checks import excesses
+from sim2real_inverse.simulation.limit_checks import limit_violations
 from sim2real_inverse.simulation.trial import can_stand, try_policy
 from sim2real_inverse.tools.importers.conversion import convert
 from sim2real_inverse.tools.importers.request import Request
 from sim2real_inverse.tools.importers.writing import robot_text
 
-_STANDING_TIME = 3.0
-_QUICK_RAMP = 0.05
-_MOST_CORRECTION = 0.8
+_STANDING_TIME = 3.0  # s, in which a biped with no policy topples
+_QUICK_RAMP = 0.05  # s, so that its policy takes over before that
+_MOST_CORRECTION = 0.8  # rad, as in the default of `limits.correction`
 
 
 def import_robot(request: Request, out: Path, name: str, driver: str | None) -> dict[str, Any]:
+    """Writes `out`, and returns what `import --json` prints."""
     kind, content = convert(request, name, driver)
     folder, heading, notes = out.resolve().parent, f"Imported from {kind}.", request.notes
     try:
@@ -33,7 +34,7 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
         trial = try_policy(robot)
     except InputError as error:
         raise InputError(f"{request.file} does not fit {request.model.name}: {error}") from None
-    warnings = [f"{problem}: {mend}" for problem, mend in excesses(robot, trial.motion)]
+    warnings = [f"{problem}: {mend}" for problem, mend in limit_violations(robot, trial.motion)]
     if trial.shortfall > 1:
         warnings.append(f"the policy fails in simulation: it {trial.summary}; run `doctor` on it")
     if robot.base.floats and robot.drives.hold_themselves and not can_stand(robot, _STANDING_TIME):

@@ -34,16 +34,16 @@ from sim2real_inverse.run_folder.origin import (
 )
 from sim2real_inverse.run_folder.store import ModelStore
 
-_ROUNDS = 3
+_ROUNDS = 3  # Of twin and network in turn.
 STEPS = _ROUNDS + 3
 """How often `train_from_bags` reports progress."""
 _FORMAT = 1
-_TEST_SHARE = 0.2
-_LEAST_SECONDS = 2.0
-_NETWORK_SECONDS = 5.0
-_MOST_TEST_SECONDS = 300.0
-_EFFORT = 2.0
-_GAIN = 0.9
+_TEST_SHARE = 0.2  # Of the data, at its end, where there is no test bag.
+_LEAST_SECONDS = 2.0  # s of motion that a twin needs
+_NETWORK_SECONDS = 5.0  # s that a network needs
+_MOST_TEST_SECONDS = 300.0  # s that are scored: any more would only take longer
+_EFFORT = 2.0  # Times a live run's gradient steps, since no robot waits.
+_GAIN = 0.9  # Of the last round's misfit, which the next must be below.
 # The sharper network does better on faster motion than it saw, even where it fits a little worse.
 _SHARPNESS_ALLOWANCE = 1.35
 
@@ -57,6 +57,7 @@ class Training:
     on_step: Callable[[], None] = lambda: None
 
     def within_budget(self, recordings: list[Recording]) -> list[Recording]:
+        """An even sample that fits `learning.memory_budget`."""
         robot = self.robot
         probe = Recipe(tuple(robot.payload_bodies)).builder(robot)(
             max(recordings, key=len)[: round(1 / robot.dt)]
@@ -106,6 +107,7 @@ class Training:
         return sharp if errors[0] < _SHARPNESS_ALLOWANCE * errors[1] else model
 
     def forget(self, recordings: list[Recording]) -> None:
+        """Removes the checkpoints of a training that has finished."""
         for turn in range(1, _ROUNDS + 1):
             self._checkpoint(recordings, turn).unlink(missing_ok=True)
 

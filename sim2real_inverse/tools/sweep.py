@@ -19,10 +19,11 @@ from sim2real_inverse.simulation.stand_in.sensors import Measurement
 from sim2real_inverse.simulation.statistics import paired_interval, worst_share
 from sim2real_inverse.simulation.tasks import task_for
 
+# Of the way from a parameter's usual value to each end of its range.
 _SHARES = (-1.0, -0.5, 0.5, 1.0)
 # A fall cuts its episode short, so its error alone would make it look cheap.
 _FALL_COST = 3.0
-_LEAST_COST = 0.05
+_LEAST_COST = 0.05  # Of the simulator's error, for a parameter to matter.
 _UNITS = {
     "added_mass": "kg",
     "center_shift": "m",
@@ -63,6 +64,7 @@ class Sweep:
                     self.settings.append(Setting(name, float(changed.mean()), gap))
 
     def run(self, jobs: int, top: int, advance: Callable[[], None]) -> Result:
+        """Plays every setting. The `top` costliest parameters are those that matter."""
         tasks = (
             delayed(_play)(self._robot, s.gap, self._episodes, self._seed) for s in self.settings
         )
@@ -106,6 +108,7 @@ class Sweep:
         }
 
     def ranges_yaml(self, matter: list[str]) -> str:
+        """A ranges file in which only those vary."""
         swept = self._ranges.model_dump(mode="json")
         content = {"format": 1} | {name: swept[name] for name in matter}
         text = yaml.safe_dump(

@@ -18,11 +18,13 @@ from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.simulation.episodes import record
 from sim2real_inverse.simulation.stand_in.gap import Gap
 
+# Enough to make every part of the model do its work.
 _GAP = Gap(strength=[0.85], delay=0.008, lag=0.006)
-_SECONDS = 10.0
+_SECONDS = 10.0  # s, to draw the longest segment from
 
 
 def recording(robot: Robot) -> Recording:
+    """A stretch of the robot exploring under a small gap."""
     return max(record(robot, _GAP, _SECONDS), key=len)
 
 

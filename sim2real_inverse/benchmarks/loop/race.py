@@ -23,7 +23,7 @@ from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import nanoseconds, stamped_start
 
 _CONTESTANTS = ("message_echo", "floor", "inverse_dynamics", "usual")
-_LATE = 0.002
+_LATE = 0.002  # s: one tick at 500 Hz
 
 
 class Race(Rig):

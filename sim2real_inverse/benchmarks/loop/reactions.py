@@ -22,10 +22,10 @@ from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 
 _EVENTS = ("estop", "frozen", "killed")
-_SETTLING = 3.0
+_SETTLING = 3.0  # s after the event, at which the arm should be at rest
 # Sensor noise keeps the true speed from being zero, so rest is judged over this long.
 _LAST = 0.2
-_SWING = 0.6
+_SWING = 0.6  # rad in a second, so that the event finds the arm at speed
 
 
 class Reactions(Rig):

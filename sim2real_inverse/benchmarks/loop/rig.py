@@ -18,7 +18,7 @@ from sim2real_inverse.ros.launch.processes import spawn
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import best_effort
 
-_PATIENCE = 120.0
+_PATIENCE = 120.0  # s, for nodes to start on a busy machine
 
 
 class Rig(SuiteNode):
@@ -39,6 +39,7 @@ class Rig(SuiteNode):
         self._turns = 0
 
     def tick(self) -> None:
+        """One control period of the robot."""
         raise NotImplementedError
 
     def measure(self) -> dict[str, Any]:
@@ -61,6 +62,7 @@ class Rig(SuiteNode):
                     raise InputError("interrupted")
 
     def play_until(self, condition: Callable[[], object], what: str) -> None:
+        """Ticks until the condition holds. `what` names it, if it never does."""
         deadline = time.monotonic() + _PATIENCE
         while not condition():
             if time.monotonic() > deadline:
@@ -82,6 +84,7 @@ class Rig(SuiteNode):
         self.play_until(is_there, f"the state {state}")
 
     def launch(self, executable: str, **parameters: str | bool) -> subprocess.Popen[bytes]:
+        """Starts a node in this rig's namespace."""
         files: dict[str, str | bool | float] = {
             "robot": str(self.folder.robot_file),
             "run_dir": str(self.folder.path),
@@ -94,6 +97,7 @@ class Rig(SuiteNode):
         return self._children[-1]
 
     def end(self, child: subprocess.Popen[bytes]) -> None:
+        """Asks a node to exit, and ticks until it has."""
         child.terminate()
         self.play_until(lambda: child.poll() is not None, "a node to exit")
 

@@ -20,7 +20,7 @@ from sim2real_inverse.schema.ros import CommandConfig
 from sim2real_inverse.schema.safety import SafetyConfig
 from sim2real_inverse.simulation.tasks import task_for
 
-_NEVER = 1e6
+_NEVER = 1e6  # A threshold that no motion reaches.
 
 
 def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
@@ -59,6 +59,7 @@ def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
 
 
 def reactions(trials: int) -> dict[str, Any]:
+    """For each way to lose the controller: how soon the safe action came, and its effect."""
     measured = _run(
         "reactions", built_in_robot("arm"), SafetyConfig(stop_service="none"), repeats=trials
     )

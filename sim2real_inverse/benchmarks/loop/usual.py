@@ -12,7 +12,7 @@ from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import best_effort
 from sim2real_inverse.ros.nodes.inverse_dynamics import STATE_DEPTH
 
-_WIDTH = 256
+_WIDTH = 256  # Units a layer, as such networks usually have.
 
 
 class Usual(SuiteNode):

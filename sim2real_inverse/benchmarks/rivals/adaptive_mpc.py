@@ -17,10 +17,10 @@ from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
 
-_HORIZON = 5
+_HORIZON = 5  # Policy periods: 0.1 s at 50 Hz, as the gate's own horizon is.
 # Rough sizes of what is weighed: a position, a velocity and an acceleration.
 _POSITION, _VELOCITY, _ACCELERATION = 0.2, 0.5, 5.0
-_POSITION_WEIGHT = 20.0
+_POSITION_WEIGHT = 20.0  # 1/s: a position's error against a velocity's
 
 
 class AdaptiveMpc(Planner):

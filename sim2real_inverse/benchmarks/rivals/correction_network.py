@@ -17,11 +17,11 @@ from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.inverse_model.history import last_rows
 from sim2real_inverse.robot.model import Robot
 
-_PAST_PERIODS = 3
-_WIDTH = 256
-_ROUND_SECONDS = 15.0
-_STEPS_A_ROUND = 600
-_BATCH = 256
+_PAST_PERIODS = 3  # Of history: 60 ms at 50 Hz, which spans the gaps' delays.
+_WIDTH = 256  # Units in each of two hidden layers.
+_ROUND_SECONDS = 15.0  # s of new data before it is trained afresh
+_STEPS_A_ROUND = 600  # Gradient steps.
+_BATCH = 256  # Samples a step.
 
 
 class _Network(torch.nn.Module):

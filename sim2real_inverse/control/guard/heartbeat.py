@@ -22,13 +22,13 @@ from sim2real_inverse.robot.model import Robot
 # The controller's fields.
 BEAT = 0
 """Changes on every turn of its loop. Zero before its first, and after a clean exit."""
-DUTY = 1
-TICKS_APART = 2
-TAKEOVERS_SEEN = 3
-LATCHES_SEEN = 4
+DUTY = 1  # An index of DUTIES.
+TICKS_APART = 2  # Control periods between the robot's states.
+TAKEOVERS_SEEN = 3  # Equal to TAKEOVERS once it has the robot back.
+LATCHES_SEEN = 4  # Equal to LATCHES once it has taken the fault over.
 # The guard's fields.
 GUARD_BEAT = 5
-TAKEOVERS = 6
+TAKEOVERS = 6  # A count, as the next two are.
 LATCHES = 7
 LATCHES_CLEARED = 8
 GUARD_TIME = 9
@@ -76,6 +76,7 @@ class Heartbeat:
         return file
 
     def close(self) -> None:
+        """The last of the two processes to leave removes the memory."""
         if _is_only_user(self._file):
             self._path.unlink(missing_ok=True)
         fcntl.flock(self._file, fcntl.LOCK_UN)

@@ -13,6 +13,7 @@ _WATCHFUL = 0.2  # s: `start` needs to have heard the guard this lately
 
 
 def latch_reason(seconds: float) -> str:
+    """The fault's reason, which the controller and the guard both give."""
     return f"inverse_dynamics was silent for {seconds:g} s"
 
 

@@ -15,8 +15,8 @@ from sim2real_inverse.robot.model import Robot
 
 # The second period bridges the time that the next plan takes to arrive.
 _PERIODS = 2
-_LOAD_INTERVAL = 0.01
-_KEPT_TWINS = 3
+_LOAD_INTERVAL = 0.01  # s between looks at the bodies' load, which is costly and changes slowly
+_KEPT_TWINS = 3  # The incumbent's, the candidate's, and one for a rollback.
 
 
 class _TwinParts:
@@ -47,6 +47,7 @@ class LookAhead:
         self._twins: dict[int, _TwinParts] = {}
 
     def reset(self, qpos: Array) -> None:
+        """Restarts the policy at this pose, and the observers from nothing."""
         self._policy.reset(qpos)
         for twin in self._twins.values():
             twin.observer.reset()

@@ -16,9 +16,9 @@ from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
 
-HORIZON = 0.1
-_SMOOTHING = 0.006
-_ROUGHNESS_SPAN = 0.01
+HORIZON = 0.1  # s: several delays long, and too short for a gait to diverge
+_SMOOTHING = 0.006  # s on each side of the start, to average out velocity noise
+_ROUGHNESS_SPAN = 0.01  # s over which acceleration is taken, to see past that noise
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Probe:
         self.reset()
 
     def reset(self) -> None:
+        """Forgets the stretches that are under way."""
         self._pending: list[tuple[float, int, list[Any]]] = []
         self._next_start = -np.inf
 

@@ -8,7 +8,7 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rest_pose import rest_pose
 
-_STANDING, _LYING = 0.0, 1.0
+_STANDING, _LYING = 0.0, 1.0  # Depths, as shares of the way from home to the rest pose.
 # Feet in mid-stride must come down before the robot tips onto them. Other moves can be slow.
 _PLACING_TIME, _PLACING_SPEED = 0.2, 3.0  # s, rad/s
 # Legs under torque control get a servo, about as stiff and damped as a quadruped's own.

@@ -59,10 +59,12 @@ class StateMachine:
 
     @property
     def commanding(self) -> bool:
+        """Whether its commands go to the robot."""
         return self.aim is not None and self.state is not State.SHADOW
 
     @property
     def uses_policy(self) -> bool:
+        """Whether it follows plans, when it has them."""
         return self.aim is Aim.WAIT
 
     @property
@@ -84,6 +86,7 @@ class StateMachine:
         self.correction.ticks_apart = ticks_apart
 
     def start(self, ramp: bool = True) -> None:
+        """Begins to command. Raises in a fault, and while stopping."""
         self._require_no_fault()
         if self.aim is Aim.STOP:
             raise InputError("still stopping")
@@ -133,6 +136,7 @@ class StateMachine:
         self._safe_begun = False
 
     def set_plan(self, plan: Plan) -> None:
+        """It is ignored unless the policy is in use."""
         if self.aim is Aim.WAIT:
             self.tracker.set_plan(plan)
 

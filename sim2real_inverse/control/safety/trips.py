@@ -32,11 +32,13 @@ class Trips:
         self.reset()
 
     def reset(self) -> None:
+        """Forgets the motion so far."""
         self._strays = 0
         self._direction = np.zeros(self._robot.size)
         self._reversals = np.full((self._robot.size, self._most_reversals), -np.inf)
 
     def tilted(self, qpos: Array) -> str:
+        """Whether the base has toppled."""
         limit = self._robot.config.safety.max_tilt
         if (angle := self._robot.base.tilt(qpos)) <= limit:
             return ""
@@ -58,6 +60,7 @@ class Trips:
         return f"{joint} oscillates faster than safety.max_oscillation, {self._max_speed:g} rad/s"
 
     def strayed(self, reading: Reading) -> str:
+        """Whether a joint has been far from the simulator's for several readings."""
         self._strays = 0 if reading.largest_deviation <= self._max_stray else self._strays + 1
         if self._strays < _STRAY_READINGS:
             return ""

@@ -12,15 +12,15 @@ from sim2real_inverse.robot.model import Robot
 
 # Ticks are paid for by elapsed time. Allowing a debt keeps jittery stamps from losing any.
 _LEAST_CREDIT = 0.6
-_MOST_CREDIT = 3.0
-_IMPOSSIBLE = 1e6
+_MOST_CREDIT = 3.0  # ticks, so that a pause is not followed by a burst
+_IMPOSSIBLE = 1e6  # In any unit: a driver's mark for no value.
 _TURN = 2 * math.pi
 # No joint moves this far, rad, between two messages without the speed to explain it.
 _JUMP = 0.5
-_VELOCITY_SMOOTHING = 0.004
-_SLOWEST_PERIOD = 0.1
-_LONGEST_PERIOD = 0.018
-_MOST_FILLERS = 20
+_VELOCITY_SMOOTHING = 0.004  # s, of an estimated velocity: more would delay the hold's damping
+_SLOWEST_PERIOD = 0.1  # s. A longer wait is a pause, and says nothing of the rate.
+_LONGEST_PERIOD = 0.018  # s: refuses the usual throttled copies, at 50 Hz and below
+_MOST_FILLERS = 20  # Messages without the first joint, after which it is missing.
 STALE_TIME = 0.05
 """A state older than this, or than three of the robot's periods, is of no use for feedback."""
 
@@ -75,6 +75,7 @@ class JointInput:
 
     @property
     def stale_time(self) -> float:
+        """Seconds after which a state is of no use for feedback."""
         return max(STALE_TIME, 3 * self._period)
 
     @property

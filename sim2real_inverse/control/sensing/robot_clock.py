@@ -6,7 +6,7 @@ import math
 _PATIENCE = 3
 # Stamps may run this far ahead of the wall clock in one step, as after a queue has drained.
 _LEAP = 0.25
-_LONGEST_GUESS = 0.01
+_LONGEST_GUESS = 0.01  # s for each odd stamp, however long the wait really was
 
 
 class RobotClock:

@@ -9,7 +9,7 @@ from sim2real_inverse.control.plan import DIRECT, Plan
 from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.robot.model import Robot
 
-BLEND_TIME = 0.1
+BLEND_TIME = 0.1  # s from one model to the next: no step, and a small part of a turn
 
 
 class Correction:
@@ -24,6 +24,7 @@ class Correction:
         self.reset()
 
     def reset(self) -> None:
+        """No model is active until the next plan names one."""
         self._active: Feedforward | None = None
         self.value = self._outgoing = self._newest = self._nothing
         self._swapping = False
@@ -31,6 +32,7 @@ class Correction:
         self._begun = False
 
     def add(self, feedforward: Feedforward) -> None:
+        """Makes a model available to the plans that name it."""
         self._models[feedforward.version] = feedforward
 
     def keep_only(self, versions: set[int]) -> None:
@@ -44,17 +46,21 @@ class Correction:
 
     @property
     def force(self) -> Array:
+        """The unmodelled joint torques that the last command cancels."""
         return self._nothing if self._active is None else self._active.force
 
     @property
     def version(self) -> int:
+        """Of the active model."""
         return DIRECT if self._active is None else self._active.version
 
     @property
     def novelty(self) -> float:
+        """How unlike its training data the motion is, in standard deviations."""
         return 0.0 if self._active is None else self._active.novelty
 
     def set_plan(self, plan: Plan) -> None:
+        """Begins a blend if the plan names another model."""
         feedforward = None if plan.twin_effort is None else self._models.get(plan.version)
         previous, self._active = self._active, feedforward
         if feedforward is not previous:
@@ -91,6 +97,7 @@ class Correction:
         return own + value
 
     def sent(self, command: Array, exploration: Array | None) -> None:
+        """The command that the robot got, after the limits."""
         if self._active is not None:
             for _ in range(self.ticks_apart):
                 self._active.sent(command, exploration)

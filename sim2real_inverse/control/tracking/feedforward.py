@@ -16,7 +16,7 @@ from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
-_ACCELERATION_WINDOW = 0.02
+_ACCELERATION_WINDOW = 0.02  # s, about as smooth as the accelerations that trained the network
 
 
 class Feedforward:
@@ -41,11 +41,13 @@ class Feedforward:
 
     @property
     def novelty(self) -> float:
+        """How unlike the network's data the planned motion is, in standard deviations."""
         if self._network is None or self._last_features is None:
             return 0.0
         return float(self._network.novelty(self._last_features)[0])
 
     def reset(self) -> None:
+        """Forgets past plans and commands."""
         self._stamp = -np.inf
         self._trail = np.empty((0, self._robot.size))
         self._acting: Array | None = None
@@ -78,6 +80,7 @@ class Feedforward:
     def command(
         self, row: int, time: float, q: Array, dq: Array, compensation: Array | None
     ) -> Array:
+        """For a row of the plan. `compensation` is the torque that the robot adds itself."""
         self._row = row
         self.force = self._expected[row]
         wanted: Array = self._feedforward[row]
@@ -91,6 +94,7 @@ class Feedforward:
         return self._acting + self._overdrive * (wanted - self._acting)
 
     def sent(self, command: Array, exploration: Array | None) -> None:
+        """The command that the robot got, and the exploration in it."""
         if self._observer is not None:
             self._observer.sent(command, self._planned[self._row])
         # Overdriving against exploration would cancel it.
@@ -105,7 +109,7 @@ class Feedforward:
         return self._source.weight(q), (needed - self._source.compensation(q)) / self._gain
 
     def _features(self, plan: Plan) -> Array:
-        """History is the planned motion so far: it was seated on measurements a period apart."""
+        """History is the planned motion so far: it started from measurements a period apart."""
         dt, depth, ticks = self._robot.dt, max(self._history_ticks), len(plan.velocity)
         past = plan.velocity[:1]
         if 0 < plan.stamp - self._stamp <= ticks * dt:

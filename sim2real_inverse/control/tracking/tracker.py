@@ -12,7 +12,7 @@ from sim2real_inverse.robot.model import Robot
 
 # A plan's last command is stretched this long before the robot is held instead.
 _STRETCH_TIME = 0.06
-_CLEARANCE_INTERVAL = 0.02
+_CLEARANCE_INTERVAL = 0.02  # s between checks of distances, which are too slow for each tick
 
 
 class Tracker:
@@ -24,6 +24,7 @@ class Tracker:
         self.reset()
 
     def reset(self) -> None:
+        """Forgets the plan."""
         self._plan: Plan | None = None
         self._checked = -np.inf
         self.exploration: Array | None = None
@@ -60,4 +61,5 @@ class Tracker:
         return command + self.exploration
 
     def sent(self, command: Array) -> None:
+        """The command that the robot got, after the limits."""
         self._correction.sent(command, self.exploration)

@@ -11,13 +11,13 @@ from sim2real_inverse.inverse_model.history import History, last_rows
 from sim2real_inverse.inverse_model.predictor import Predictor
 from sim2real_inverse.robot.model import Robot
 
-_LEAST_GAIN = 0.08
+_LEAST_GAIN = 0.08  # Of the error, taken in at each replay.
 # Standing feet can squeeze the floor without moving, so nothing else would undo such an estimate.
 _LEAK = 0.05
-_NEWTON_STEPS = 3
-_NUDGE = 1e-4
-_SATURATED = 0.98
-_NOISE_MEMORY = 0.02
+_NEWTON_STEPS = 3  # Each costs a replay for every joint.
+_NUDGE = 1e-4  # Of a drive's limit, for derivatives by finite differences.
+_SATURATED = 0.98  # Of a drive's limit, with room for rounding.
+_NOISE_MEMORY = 0.02  # The newest period's weight in the estimate of the noise.
 
 # Ask a noisy drive for `_BEYOND` standard deviations past its limit, and on average it gives
 # `_SHORT` of them less than the limit.
@@ -39,10 +39,12 @@ class ReplayObserver:
         self.reset()
 
     def reset(self) -> None:
+        """Takes the disturbance to be zero."""
         self.estimate = np.zeros(self._robot.size)
         self._calls = 0
 
     def update(self, history: History) -> None:
+        """Call once for each plan."""
         self._calls += 1
         if self._calls % self._every == 0:
             if len(history.recent) > self._period + self._predictor.lead:
@@ -116,5 +118,6 @@ class ExactObserver(ReplayObserver):
 
 
 def replay_observer(robot: Robot, predictor: Predictor, period: int) -> ReplayObserver:
+    """The exact one where torques are commanded and one period has to do."""
     exact = not robot.drives.servos.any() and robot.observer_time <= 1.001 * period * robot.dt
     return (ExactObserver if exact else ReplayObserver)(robot, predictor, period)

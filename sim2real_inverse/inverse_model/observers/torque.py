@@ -15,7 +15,7 @@ from sim2real_inverse.robot.model import Robot
 
 # Three short stages pass far less velocity noise than one long one of the same delay.
 _STAGES = 3
-_AT_REST = 0.04
+_AT_REST = 0.04  # rad/s: four times an arm's usual velocity noise
 
 
 class TorqueObserver:
@@ -36,6 +36,7 @@ class TorqueObserver:
         self._last: tuple[float, Array, Array] | None = None
 
     def reset(self) -> None:
+        """Takes the disturbance to be zero."""
         self._stages[:] = 0.0
         self._ticks, self._last, self._fresh = 0, None, True
 
@@ -46,6 +47,7 @@ class TorqueObserver:
         self._fresh = True
 
     def update(self, time: float, q: Array, dq: Array) -> Array:
+        """The estimate after this state, Nm. Call once a tick, before `sent`."""
         last, self._last = self._last, (time, q, dq)
         robot, twin, drives = self._robot, self._twin, self._robot.drives
         # Until a delay has passed, the robot is moving under commands that were not seen here.

@@ -24,17 +24,17 @@ from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
-WINDOW = 0.01
-_CALM = 3.0
-_STRIDE = 0.02
-_WARM_UP = 0.08
-_NEAR_CONTACT = 0.015
-_NEAR_STOP = 0.02
-_NEAR_SATURATION = 0.95
-_STUCK_SPEED = 0.02
-_STUCK_SHARE = 0.1
-_REVERSAL_TIME = 0.2
-_SOFTNESS = 1e-4
+WINDOW = 0.01  # s, as a standard deviation: wider hides noise, and blurs delay
+_CALM = 3.0  # Windows over which a floating base's noisy velocity is smoothed.
+_STRIDE = 0.02  # s between samples: closer ones are nearly copies
+_WARM_UP = 0.08  # s at a recording's start, whose acting commands are unknown
+_NEAR_CONTACT = 0.015  # m from the floor, within which a foot may be carrying load
+_NEAR_STOP = 0.02  # rad from an end stop, within which it may be pushing
+_NEAR_SATURATION = 0.95  # Of a servo's limit, since its strength is not known yet.
+_STUCK_SPEED = 0.02  # rad/s, below which friction may be anything up to its limit
+_STUCK_SHARE = 0.1  # Of a window that a joint may be stuck for.
+_REVERSAL_TIME = 0.2  # s. A shorter pause is a reversal, and not a rest.
+_SOFTNESS = 1e-4  # How much of an unknown force is let through, for conditioning.
 _INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
 
@@ -74,6 +74,7 @@ class Equations:
 
     @property
     def megabytes(self) -> float:
+        """In memory."""
         return 1e-6 * sum(array.nbytes for array in vars(self).values())
 
     def with_reversals(self, robot: Robot) -> "Equations":
@@ -92,15 +93,18 @@ class Equations:
 
     @property
     def calm(self) -> "Equations":
+        """With the smoother base motion in place of the measured."""
         return replace(self, rigid=self.calm_rigid, regressor=self.calm_regressor)
 
     @staticmethod
     def join(parts: Sequence["Equations"]) -> "Equations":
+        """End to end."""
         names = [item.name for item in fields(Equations)]
         return Equations(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
 
 
 def sample_interval(robot: Robot) -> float:
+    """Seconds from one equation to the next."""
     return max(1, round(_STRIDE / robot.dt)) * robot.dt
 
 

@@ -14,12 +14,12 @@ from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
 from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
 from sim2real_inverse.robot.model import Robot
 
-_NETWORK_STEPS_A_SECOND = 25
-_MOST_NETWORK_STEPS = 2000
-_MOST_TWIN_SAMPLES = 3000
-_HELD_OUT_SHARE = 5
-_HELD_OUT_SECONDS = 0.4
-_NETWORK_IMPROVEMENT = 0.9
+_NETWORK_STEPS_A_SECOND = 25  # Gradient steps for each second of data.
+_MOST_NETWORK_STEPS = 2000  # So that a fit takes seconds, on a CPU.
+_MOST_TWIN_SAMPLES = 3000  # A minute's worth, which is plenty for so few values.
+_HELD_OUT_SHARE = 5  # One block in so many.
+_HELD_OUT_SECONDS = 0.4  # s in a block, many windows long
+_NETWORK_IMPROVEMENT = 0.9  # Of the twin's own misfit: any less gain is not worth its risk.
 
 
 @dataclass(frozen=True)

@@ -18,15 +18,16 @@ from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.residuals import dof_strength, residuals
 from sim2real_inverse.robot.model import Robot
 
-_OWN_WIDTH = 16
-_SHARED_WIDTH = 48
-_BATCH = 192
-_LEARNING_RATE = 6e-3
-_SPARSITY = 2e-4
-_CHECK_EVERY = 50
+_OWN_WIDTH = 16  # Units for each joint: small, since it runs in the 500 Hz process.
+_SHARED_WIDTH = 48  # Units for forces that couple joints.
+_BATCH = 192  # Samples a step.
+_LEARNING_RATE = 6e-3  # High, since there are only a few hundred steps.
+_SPARSITY = 2e-4  # The weight of the L1 penalty, against a loss of about 1.
+_CHECK_EVERY = 50  # Steps between looks at the held-out data.
 
 
 def require_device(device: str) -> None:
+    """Raises unless torch has it."""
     choices = ["cpu", *["cuda"] * torch.cuda.is_available()]
     choices += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if device not in choices:

@@ -17,8 +17,8 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 
 # By how much each choice must beat the plainest on replays.
 _WINDOW_COSTS = {WINDOW: 1.0, 2 * WINDOW: 1.02, 4 * WINDOW: 1.2}
-_EVERY_LINK_COST = 1.05
-_TRIAL_SECONDS = 30.0
+_EVERY_LINK_COST = 1.05  # Likewise, for fitting the mass of every link.
+_TRIAL_SECONDS = 30.0  # s of data for each choice, since there are up to six
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,11 @@ class Recipe:
 
     @staticmethod
     def of(model: InverseModel) -> "Recipe":
+        """The one that a model was fitted with."""
         return Recipe(tuple(model.twin.bodies.tolist()), model.training.get("window", WINDOW))
 
     def builder(self, robot: Robot) -> EquationBuilder:
+        """What turns recordings into equations this way."""
         return EquationBuilder(robot.with_payload_bodies(self.bodies), self.window)
 
 

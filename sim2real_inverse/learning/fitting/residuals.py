@@ -11,12 +11,14 @@ from sim2real_inverse.robot.model import Robot
 
 
 def acting_commands(robot: Robot, equations: Equations, delay: float, lag: float) -> Array:
+    """The command that has reached the drives at each sample."""
     response = command_response(delay, lag, robot.dt).astype(np.float32)
     flat = equations.commands.reshape(-1, len(response))
     return (flat @ response).reshape(equations.q.shape).astype(float)
 
 
 def network_forces(equations: Equations, network: ResidualNetwork | None) -> Array:
+    """The joint torques that it explains at each sample; zero with no network."""
     if network is None:
         return np.zeros_like(equations.q)
     return network(equations.features.swapaxes(0, 1))

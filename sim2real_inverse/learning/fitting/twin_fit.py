@@ -19,12 +19,12 @@ from sim2real_inverse.learning.fitting.residuals import (
 from sim2real_inverse.robot.model import Robot
 
 _NUDGE = 1e-6  # Of a value, for derivatives by finite differences.
-_MAX_STEPS = 20
-_CONVERGED = 2e-3
-_OUTLIER = 2.5
-_MAX_CORRELATION = 0.95
-_BLOCK = 50
-_FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)
+_MAX_STEPS = 20  # Of Gauss-Newton, so that a fit which cycles still ends.
+_CONVERGED = 2e-3  # The largest step that counts as none, in prior spreads.
+_OUTLIER = 2.5  # Standard deviations, beyond which a sample counts for ever less.
+_MAX_CORRELATION = 0.95  # Of neighbouring errors, so that no joint's data is worth nothing.
+_BLOCK = 50  # Samples, a second's worth, over which the model's errors last.
+_FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)  # s, to start from, since a delay has local minima
 
 
 @dataclass(frozen=True)

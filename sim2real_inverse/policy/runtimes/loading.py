@@ -35,6 +35,7 @@ def is_torchscript(path: Path) -> bool:
 
 
 def open_network(path: Path, inputs: int, outputs: int) -> Runner:
+    """Raises unless it has these sizes, and gives the same answer each time."""
     runner: Runner
     if is_torchscript(path):
         from sim2real_inverse.policy.runtimes.torchscript import TorchScriptRunner

@@ -15,6 +15,7 @@ _DIRECTION = re.compile(r"^(in|out|next|new|prev)_|_(in|out|next|new|prev)$")
 
 
 def open_onnx(path: Path) -> Any:
+    """An ONNX Runtime session on one CPU thread."""
     # By default it keeps a device id and reports each session to its maker, from its import on.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime

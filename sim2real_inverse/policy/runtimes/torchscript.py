@@ -11,7 +11,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 
 _RESETS = ("reset", "reset_memory")
-_MOST_INPUTS = 4096
+_MOST_INPUTS = 4096  # Sizes to try, beyond any policy with no camera.
 
 
 class TorchScriptRunner:

@@ -30,7 +30,7 @@ from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
 from sim2real_inverse.schema.log import LogConfig
 
 USED = "used"
-_SHORTEST = 10
+_SHORTEST = 10  # Ticks in a stretch that is worth keeping.
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Aligned:
     why_empty: str = ""
 
     def extend(self, other: "Aligned") -> None:
+        """Adds another's recordings, counts and notes."""
         self.recordings += other.recordings
         self.why_empty = self.why_empty or other.why_empty
         self.notes += [note for note in other.notes if note not in self.notes]

@@ -7,9 +7,9 @@ from sim2real_inverse.recordings.streams import POSITION, Stream
 
 # A step back by this many seconds is a clock that was reset, and not a late message.
 RESET = 0.5
-_AFTER_RESET = 10.0
-_SAME_CLOCK = 0.05
-_SOUND_SHARE = 0.9
+_AFTER_RESET = 10.0  # s put after a clock's reset, so that nothing is joined across it
+_SAME_CLOCK = 0.05  # s, within which a topic's stamps are on the joint states' clock
+_SOUND_SHARE = 0.9  # Of the joint states' stamps that must be usable, to go by them.
 
 
 def common_times(streams: dict[str, Stream], use_stamps: bool) -> tuple[dict[str, Array], str]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 
-GAP_PERIODS = 5
-_SAME_CLOCK = 1.0
-_STEADY_MESSAGES = 20
+GAP_PERIODS = 5  # Usual periods of silence that are a gap, and not jitter.
+_SAME_CLOCK = 1.0  # s between stamps and log times, which no transport delay reaches
+_STEADY_MESSAGES = 20  # Any fewer have no usual period.
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Timing:
 
 
 def measure_timing(logged: Array, stamped: Array) -> Timing:
+    """Of one topic, from its log times and stamps."""
     timing, steps = Timing(len(logged)), np.diff(np.sort(logged))
     if steps.sum() > 0:
         is_gap = steps > GAP_PERIODS * usual_period(steps)
@@ -54,6 +55,7 @@ def usual_period(steps: Array) -> float:
 
 
 def timing_findings(name: str, timing: Timing) -> list[str]:
+    """What is wrong with it, in sentences."""
     findings = []
     # A topic of events has pauses by nature.
     if timing.gaps and timing.gaps < 0.05 * timing.messages:

@@ -9,8 +9,8 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.recordings.aligning.timing import GAP_PERIODS, usual_period
 from sim2real_inverse.recordings.streams import Stream
 
-_LONGEST_INTERPOLATION = 0.25
-_IMPOSSIBLE = 1e6
+_LONGEST_INTERPOLATION = 0.25  # s, beyond which a straight line says nothing of the motion
+_IMPOSSIBLE = 1e6  # In any unit: a driver's mark for no value.
 # No joint moves this much further in one sample than its speed explains, unless it was reset.
 _JUMP = 0.15
 _TURN = 2 * math.pi

@@ -149,6 +149,7 @@ class _Signal:
 
 
 def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
+    """Each signal that the robot needs, in the model's order and units."""
     signals = {key: _Signal(key, robot, log) for key in signals_of(robot)}
     own = load_msg_files(log.messages)
 

@@ -26,6 +26,7 @@ class CellReader:
         )
 
     def number(self, cell: str) -> float | None:
+        """None for a cell that holds none."""
         if self.decimal == "point" or "." not in cell:
             try:
                 return float(cell)
@@ -41,6 +42,7 @@ class CellReader:
             return None
 
     def time(self, cell: str, unit: float) -> float | None:
+        """Seconds, from a number in this unit or a date. None for neither."""
         if (value := self.number(cell)) is not None:
             return value * unit if math.isfinite(value) else None
         if found := _TIME_OF_DAY.fullmatch(cell.strip()):
@@ -54,6 +56,7 @@ class CellReader:
 
 
 def find_decimal(cells: list[str], path: Path) -> str:
+    """Which decimal mark these cells use."""
     votes: Counter[str] = Counter()
     doubtful = ""
     for cell in filter(is_number, cells):
@@ -75,4 +78,5 @@ def _tidy(cell: str) -> str:
 
 
 def is_number(cell: str) -> bool:
+    """Under either decimal mark."""
     return bool(re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", _tidy(cell)))

@@ -15,11 +15,12 @@ from sim2real_inverse.recordings.storage.scan import Topic
 Definitions = Mapping[str, Any]
 """Each type's constants and fields, as `rosbags` gives them."""
 
-_LONGEST = 1 << 20
+_LONGEST = 1 << 20  # Characters, far beyond any real definition.
 _IDL_PART = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 
 
 def definitions_for(topic: Topic, own: Definitions) -> Definitions:
+    """All the types that a topic may use. The user's `own` come first."""
     standard = _standard(topic.encoding == "ros1")
     return ChainMap(dict(own), _from_bag(topic.type, topic.definition), standard)
 

@@ -17,7 +17,7 @@ from sim2real_inverse.recordings.decoding.structure import MalformedError, Numbe
 from sim2real_inverse.recordings.storage.scan import HEAD_BYTES, Topic
 
 _STAMPS = {"std_msgs/msg/Header", "builtin_interfaces/msg/Time"}
-_COMPARED_AT_ONCE = 4096
+_COMPARED_AT_ONCE = 4096  # Messages, to bound the memory that comparing takes.
 
 
 @dataclass(frozen=True)

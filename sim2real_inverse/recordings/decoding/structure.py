@@ -14,8 +14,8 @@ from sim2real_inverse.recordings.decoding.definitions import Definitions
 _ALIASES = {"bool": "uint8", "byte": "uint8", "char": "uint8", "octet": "uint8"}
 _PLACEHOLDER = "structure_needs_at_least_one_member"
 _STEP = re.compile(r"\.?([A-Za-z_]\w*)|\[(\*|-?\d+|-?\d*:-?\d*)\]", re.ASCII)
-_DEEPEST = 32
-_MOST_PARTS = 200_000
+_DEEPEST = 32  # Levels of nesting, to stop a type that contains itself.
+_MOST_PARTS = 200_000  # In one message, to stop a corrupt length.
 
 
 class MalformedError(Exception):

@@ -16,9 +16,9 @@ from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.recordings.decoding.cells import CellReader, find_decimal, is_number
 
 _DELIMITERS = ",;\t| "
-_SAMPLE_LINES = 300
-_LONGEST_LINE = 1 << 20
-_BATCH_ROWS = 10_000
+_SAMPLE_LINES = 300  # Read first, to learn how the file is laid out.
+_LONGEST_LINE = 1 << 20  # Characters. A file with longer lines is no table.
+_BATCH_ROWS = 10_000  # Parsed at once, to bound the memory.
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 
 
@@ -61,6 +61,7 @@ class Table:
         self._cells = CellReader(find_decimal(cells, path) if decimal == "auto" else decimal)
 
     def index(self, name: str, key: str) -> int:
+        """The column with this heading. `key` is what asked for it, for an error."""
         found = [i for i, column in enumerate(self.columns) if heading(column) == heading(name)]
         found = [i for i in found if self.columns[i] == name] or found
         if len(found) != 1:

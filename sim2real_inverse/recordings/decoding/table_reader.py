@@ -14,6 +14,7 @@ SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 def read_table(path: Path, robot: Robot, log: LogConfig) -> Log:
+    """Each signal that the robot needs, from the columns that `log` names."""
     labels = signals_of(robot)
     configs: dict[str, SignalConfig] = {key: getattr(log, key) or SignalConfig() for key in labels}
     headings = {key: config.columns for key, config in configs.items() if config.columns}

@@ -14,11 +14,12 @@ from sim2real_inverse.recordings.storage.scan import Scan
 METADATA = "metadata.yaml"
 _STORAGE = re.compile(r"[^.].*\.(mcap|db3|sqlite3?|bag(\.active)?)(\.zstd?)?", re.IGNORECASE)
 _TABLES = (".csv", ".tsv", ".txt", ".dat")
-_LARGEST_METADATA = 1 << 24
-_SPARE_BYTES = 100e6
+_LARGEST_METADATA = 1 << 24  # Bytes, far beyond any real metadata.yaml.
+_SPARE_BYTES = 100e6  # Of the disk, that a decompressed copy must leave free.
 
 
 def is_table(path: Path) -> bool:
+    """By its name."""
     return path.suffix.lower() in _TABLES and not path.is_dir()
 
 
@@ -39,6 +40,7 @@ def find_bags(path: Path) -> list[Path]:
 
 
 def refuse_output_in(inputs: Iterable[Path], out: Path) -> None:
+    """Raises if writing to `out` would change a recording."""
     for given in (path.resolve() for path in inputs):
         is_bag = given.is_dir() and storage_files(given)
         if given == out.resolve() or (is_bag and given in out.resolve().parents):
@@ -46,6 +48,7 @@ def refuse_output_in(inputs: Iterable[Path], out: Path) -> None:
 
 
 def storage_files(bag: Path) -> list[Path]:
+    """The files that hold a bag's messages."""
     if not bag.is_dir():
         return [bag]
     files = {file for file in bag.iterdir() if _STORAGE.fullmatch(file.name) and file.is_file()}

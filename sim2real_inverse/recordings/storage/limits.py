@@ -10,15 +10,16 @@ import zstandard
 
 from sim2real_inverse.errors import InputError
 
-LARGEST_RECORD = 1 << 30
+LARGEST_RECORD = 1 << 30  # Bytes in one chunk or message.
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_FREE_EXPANSION = 1 << 29
-_LARGEST_RATIO = 5000
-_PIECE = 1 << 20
+_FREE_EXPANSION = 1 << 29  # Bytes that any file may decompress to.
+_LARGEST_RATIO = 5000  # Times its own size, that a file may decompress to beyond those.
+_PIECE = 1 << 20  # Bytes decompressed between checks.
 _DAMAGE = (zstandard.ZstdError, EOFError, OSError, RuntimeError)
 
 
 def check_size(size: int) -> None:
+    """Raises for a chunk or message of more bytes than the limit."""
     if size > LARGEST_RECORD:
         raise InputError(f"a chunk or message of {size:,} bytes is over the limit of 1 GiB")
 
@@ -47,6 +48,7 @@ class Expansion:
             yield piece
 
     def unpack(self, packed: bytes, method: str, most: int = LARGEST_RECORD) -> bytes:
+        """The whole content, or a little over `most` bytes of it."""
         whole = io.BytesIO()
         for piece in self.pieces(io.BytesIO(packed), method):
             whole.write(piece)

@@ -8,7 +8,7 @@ from sim2real_inverse.recordings.storage.limits import ZSTD_MAGIC, check_size
 from sim2real_inverse.recordings.storage.scan import Pile, Scan, Topic
 
 MAGIC = b"\x89MCAP0\r\n"
-_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
+_FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6  # The format's opcodes.
 _RECORD = struct.Struct("<BQ")
 _MESSAGE_START = struct.Struct("<BQH4xQ8x")
 _CHUNK_START = struct.Struct("<16xQI")

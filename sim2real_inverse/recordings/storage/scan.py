@@ -10,7 +10,7 @@ from sim2real_inverse.recordings.storage.limits import Expansion
 
 HEAD_BYTES = 16
 """Enough of a message for its stamp."""
-BATCH_BYTES = 8 << 20
+BATCH_BYTES = 8 << 20  # Decoded at once: enough for numpy, and little memory.
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,19 @@ class Scan:
         self.problems: list[str] = []
 
     def pile(self, topic: Topic) -> Pile:
+        """Where a topic's messages wait to be handed on."""
         if topic not in self._piles:
             self._piles[topic], self.counts[topic] = Pile(topic, self._keep(topic)), 0
         return self._piles[topic]
 
     def has_read(self, size: int) -> None:
+        """Counts bytes, and flushes after a batch of them."""
         self._waiting += size
         if self._waiting >= BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
+        """Hands on all that waits."""
         self._waiting = 0
         for topic, pile in self._piles.items():
             if pile.times:

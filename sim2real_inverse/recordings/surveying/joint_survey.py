@@ -18,10 +18,10 @@ from sim2real_inverse.recordings.surveying.lag import apparent_lag, joints_drive
 
 TYPES = (standard.JOINT_STATE, standard.FLOAT_ARRAY)
 _FIELDS = ("position", "velocity", "effort")
-_MOST_VALUES = 5_000_000
-_MOST_JOINTS = 200
-_MOST_TICKS = 30_000
-_IMPOSSIBLE = 1e12
+_MOST_VALUES = 5_000_000  # Kept of each topic: a survey needs only a sample.
+_MOST_JOINTS = 200  # Beyond any robot's.
+_MOST_TICKS = 30_000  # Compared when looking for a lag.
+_IMPOSSIBLE = 1e12  # Even in encoder counts.
 _COMMANDING = re.compile("command|cmd|target|desired|goal|setpoint|reference", re.IGNORECASE)
 _SPEED_UNITS = {"degrees a second": 180 / math.pi, "rpm": 30 / math.pi}
 
@@ -42,6 +42,7 @@ class JointTopic:
         self._size = 0
 
     def take(self, topic: Topic, known: Definitions, times: Array, contents: list[bytes]) -> None:
+        """Adds messages, until it has enough."""
         if self._size > _MOST_VALUES:
             return
         fields, naming = (_FIELDS, ["name"]) if self.has_names else (("data",), [])
@@ -59,6 +60,7 @@ class JointTopic:
                         )
 
     def series(self, joint: str, field: str) -> Series | None:
+        """One joint's usable samples of one field, if there are any."""
         parts = self._parts.get((joint, field), [(np.empty(0), np.empty(0))])
         time, values = map(np.concatenate, zip(*parts, strict=True))
         usable = np.abs(values) < _IMPOSSIBLE
@@ -66,6 +68,7 @@ class JointTopic:
         return Series(time, values[usable][rows]) if len(time) else None
 
     def describe(self) -> dict[str, dict[str, Any]]:
+        """Each joint's range, fields and suspected units."""
         described = {}
         for joint in self.joints:
             position, velocity, effort = (self.series(joint, field) for field in _FIELDS)
@@ -79,6 +82,7 @@ class JointTopic:
 
 
 def suspected_units(position: Series, velocity: Series | None) -> str:
+    """What is odd about a joint's units, if anything."""
     if velocity is not None and len(position.time) > 50 and np.ptp(position.values) > 0:
         travelled = np.cumsum(velocity.values * np.gradient(velocity.time))
         # Over twenty samples, jitter in the times hardly matters.
@@ -105,6 +109,7 @@ def suspected_units(position: Series, velocity: Series | None) -> str:
 
 
 def find_lags(topics: list[JointTopic]) -> list[dict[str, Any]]:
+    """For each topic of states, and each of commands that it may follow."""
     lags = []
     for state in (t for t in topics if t.has_names and not _COMMANDING.search(t.name)):
         for command in (t for t in topics if _COMMANDING.search(t.name)):

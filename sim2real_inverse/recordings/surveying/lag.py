@@ -9,9 +9,9 @@ from scipy.signal import fftconvolve
 
 from sim2real_inverse.arrays import Array
 
-_LONGEST = 0.5
-_DEVIATIONS = 4.0
-_SMOOTHING = 0.012
+_LONGEST = 0.5  # s: the longest lag that is looked for
+_DEVIATIONS = 4.0  # Standard deviations above chance, for a lag to be named.
+_SMOOTHING = 0.012  # s, to see past the noise of differentiated positions
 
 
 def apparent_lag(stretches: Sequence[tuple[Array, Array]], dt: float, effort: bool) -> float | None:

@@ -23,8 +23,8 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, spread_out
 from sim2real_inverse.schema.log import LogConfig
 
-_LARGEST_JOINT_MESSAGE = 1 << 16
-_LAG_SECONDS = 200.0
+_LARGEST_JOINT_MESSAGE = 1 << 16  # Bytes. A larger array is not a robot's joints.
+_LAG_SECONDS = 200.0  # s of data, which is plenty to find a lag in
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Survey:
     """Between each topic's messages."""
 
     def add_topic(self, name: str, kind: str, logged: Array, stamped: Array) -> None:
+        """Its timing, and the faults in that."""
         timing = measure_timing(logged, stamped)
         self.topics[name] = {"type": kind, **asdict(timing)}
         self.faults += timing_findings(name, timing)
@@ -55,6 +56,7 @@ class Survey:
 
     @property
     def findings(self) -> list[str]:
+        """The lags and the faults, in sentences."""
         lags = [
             f"{lag['state']} trails {lag['command']} by about {1e3 * lag['seconds']:.0f} ms"
             for lag in self.lags
@@ -63,6 +65,7 @@ class Survey:
         return lags + self.faults
 
     def to_json(self) -> dict[str, Any]:
+        """What `inspect --json` prints."""
         return {
             "messages": sum(topic["messages"] for topic in self.topics.values()),
             "duration": self.duration,
@@ -74,6 +77,7 @@ class Survey:
 
 
 def survey(paths: list[Path], log: LogConfig | None = None) -> Survey:
+    """Of bags, tables and folders of them."""
     result, sources = Survey(), [source for path in paths for source in find_bags(path)]
     for table in filter(is_table, sources):
         _survey_table(result, table, log or LogConfig())

@@ -26,6 +26,7 @@ class CommandCount:
 
     @property
     def figures(self) -> dict[str, int]:
+        """Commands sent, recorded, skipped and lost."""
         sent, recorded = sum(self._senders.values()), self.recorded + self.unflushed
         lost = sent - recorded - self.skipped
         return {"sent": sent, "recorded": recorded, "skipped": self.skipped, "lost": lost}
@@ -40,9 +41,11 @@ class CommandCount:
         return new
 
     def commit(self) -> None:
+        """The unflushed ones are now on disk."""
         self.recorded, self.unflushed = self.recorded + self.unflushed, 0
 
     def save(self) -> None:
+        """Writes the file."""
         content = {"format": _FORMAT, **self.figures, "senders": self._senders}
         write_atomically(self._path, json.dumps(content, indent=1).encode())
 

@@ -18,6 +18,7 @@ from sim2real_inverse.recordings.writing.writer import Entry
 
 
 def whole_messages(storage: Path) -> list[Entry]:
+    """All that can still be read from a file that was cut off, in order of time."""
     entries: list[Entry] = []
 
     def take(topic: Topic, times: Array, contents: list[bytes]) -> None:

@@ -14,8 +14,8 @@ from sim2real_inverse.recordings.writing.segments import (
 )
 from sim2real_inverse.recordings.writing.writer import BagWriter, Entry
 
-_FLUSH_SECONDS = 0.5
-_RECOUNT_SECONDS = 5.0
+_FLUSH_SECONDS = 0.5  # s: the most that a crash loses
+_RECOUNT_SECONDS = 5.0  # s between looks at a full folder, which are slow
 # Left for models, fault records and the rest of the machine.
 _SPARE_BYTES = 100e6
 
@@ -27,9 +27,11 @@ class DiskBudget:
 
     @property
     def megabytes(self) -> float:
+        """Of the finished segments."""
         return 1e-6 * sum(self._sizes.values())
 
     def add(self, segment: Path) -> None:
+        """Counts a finished segment."""
         self._sizes[segment] = sum(file.stat().st_size for file in segment.iterdir())
 
     def make_room(self) -> None:
@@ -72,6 +74,7 @@ class SegmentRecorder:
 
     @property
     def is_open(self) -> bool:
+        """Whether a segment is being written."""
         return self._bag is not None
 
     def write(self, entries: list[Entry]) -> bool:
@@ -97,6 +100,7 @@ class SegmentRecorder:
         return flushes or self._bag is None
 
     def finish(self) -> None:
+        """Ends the segment, if there is one, so that the trainer can read it."""
         bag, self._bag = self._bag, None
         if bag is not None:
             bag.close()

@@ -21,12 +21,13 @@ from sim2real_inverse.recordings.writing.writer import BagWriter
 _PREFIX = "segment_"
 _FORMAT = 1
 _MARK = re.compile(rb"\x89MCAP.*sim2real_inverse \S+, segment format ([0-9]+)", re.DOTALL)
-_HEADER_BYTES = 128
+_HEADER_BYTES = 128  # Within which the mark lies.
 _RECORD = "sim2real_inverse"
-_ORIGIN_BYTES = 1 << 16
+_ORIGIN_BYTES = 1 << 16  # Within which the origin's record lies.
 
 
 def numbered_segments(folder: Path, after: int = 0) -> dict[int, Path]:
+    """By number, oldest first, finished or not."""
     # A long run has thousands, and the trainer asks ten times a second.
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
     numbers = ((name.removeprefix(_PREFIX), name) for name in names if name.startswith(_PREFIX))
@@ -35,6 +36,7 @@ def numbered_segments(folder: Path, after: int = 0) -> dict[int, Path]:
 
 
 def segment_path(folder: Path, number: int) -> Path:
+    """Its folder."""
     return folder / f"{_PREFIX}{number:06}"
 
 
@@ -68,6 +70,7 @@ def segment_origin(bag: Path) -> dict[str, Any] | None:
 
 
 def is_segment(bag: Path) -> bool:
+    """Whether a run wrote this bag."""
     return segment_origin(bag) is not None
 
 

@@ -22,6 +22,7 @@ _METADATA_VERSION = 5
 
 @cache
 def message_definition(message_type: str) -> bytes:
+    """As MCAP stores it, with the types that it uses."""
     return get_typestore(Stores.ROS2_JAZZY).generate_msgdef(message_type, ros_version=2)[0].encode()
 
 
@@ -41,12 +42,15 @@ class BagWriter:
 
     @property
     def seconds(self) -> float:
+        """From its first message to its last."""
         return 1e-9 * (self._last - self._first)
 
     def add_metadata(self, name: str, values: dict[str, str]) -> None:
+        """An MCAP metadata record."""
         self._writer.add_metadata(name, values)
 
     def write(self, time_ns: int, topic: str, message_type: str, raw: bytes) -> None:
+        """One serialised message."""
         key = (topic, message_type)
         if not self._channels:
             self._first = self._last = time_ns
@@ -66,6 +70,7 @@ class BagWriter:
         self._stream.flush()
 
     def close(self) -> None:
+        """Finishes the bag."""
         with self._stream:
             self._writer.finish()
         metadata = {"rosbag2_bagfile_information": self._describe()}

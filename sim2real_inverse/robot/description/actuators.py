@@ -33,6 +33,7 @@ def steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
 
 
 def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
+    """The robot file's values, and where it has none, the model's."""
     joints, actuation = config.joints, config.actuation
     kp, kd, least, most = np.array([own_drive(model, joint) for joint in joints]).T
     torques = np.array([least, most])
@@ -106,6 +107,7 @@ def _actuators_on(model: mujoco.MjModel, name: str) -> list[Any]:
 
 
 def add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:
+    """One for each joint, in order."""
     for index, joint in enumerate(joints):
         actuator = spec.add_actuator(name=joint, target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         set_drive(actuator, drives, index)
@@ -115,6 +117,7 @@ def add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> Non
 
 
 def set_drive(actuator: mujoco.MjsActuator, drives: Drives, index: int) -> None:
+    """Makes an actuator the drive of the joint at `index`."""
     # Every field is set, since a new actuator inherits the model's defaults.
     actuator.set_to_motor()
     actuator.gear[0] = 1.0

@@ -23,8 +23,8 @@ from sim2real_inverse.schema.fields import is_description_topic, per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
-_NOMINAL_INERTIA = 0.02
-_NOMINAL_STIFFNESS = 20.0
+_NOMINAL_INERTIA = 0.02  # kg m^2, a small geared motor's, as a start for the fit
+_NOMINAL_STIFFNESS = 20.0  # Nm/rad, a small servo's, where the robot file gives none
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ Scenery = Callable[[mujoco.MjSpec], None]
 def compile_model(
     config: RobotConfig, measured_joints: Sequence[str], scenery: Scenery | None
 ) -> Compiled:
+    """The policy's simulator, whose time step divides the control period."""
     try:
         path, joints = config.model, config.joints
         spec = _loose_joints(config) if path is None else load_spec(path, joints)
@@ -73,6 +74,7 @@ def has_contacts(model: mujoco.MjModel) -> bool:
 
 
 def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
+    """An MJCF or URDF file. Senseless limits are refused on the `driven` joints."""
     if is_description_topic(path):
         raise InputError(
             f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"

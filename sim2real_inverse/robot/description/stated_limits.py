@@ -33,6 +33,7 @@ def write_limits(spec: mujoco.MjSpec, joint: str, limits: JointLimits) -> None:
 
 
 def write_numeric(spec: mujoco.MjSpec, name: str, values: list[float]) -> None:
+    """Replaces a custom numeric, or with no values removes it."""
     if (earlier := spec.numeric(name)) is not None:
         spec.delete(earlier)
     if values:

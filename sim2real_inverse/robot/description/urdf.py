@@ -16,6 +16,7 @@ _READABLE_MESHES = (".stl", ".obj", ".msh")
 
 
 def is_urdf(path: Path) -> bool:
+    """By its root element, whatever its name."""
     try:
         with path.open("rb") as stream:
             return next(ElementTree.iterparse(stream, ("start",)))[1].tag == "robot"

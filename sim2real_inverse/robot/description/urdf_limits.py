@@ -24,6 +24,7 @@ class UrdfLimits:
     commanded: JointLimits = JointLimits()
 
     def apply(self, spec: mujoco.MjSpec, name: str) -> None:
+        """Sets them on the joint of this name."""
         joint, limited = spec.joint(name), mujoco.mjtLimited.mjLIMITED_TRUE
         if self.stops != _FREE:
             joint.limited, joint.range = limited, _finite(self.stops)

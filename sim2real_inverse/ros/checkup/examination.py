@@ -31,8 +31,8 @@ from sim2real_inverse.tools.doctor.ranges import check_ranges
 from sim2real_inverse.tools.doctor.sensors import Samples
 from sim2real_inverse.tools.doctor.step_test import StepTest
 
-_DISCOVERY_TIME = 4.0
-_LISTENING_TIME = 1.5
+_DISCOVERY_TIME = 4.0  # s: Fast DDS announces each node every 3 s
+_LISTENING_TIME = 1.5  # s of samples: more than the orientation's window
 _DEPTH = 500  # Messages that may wait while the graph is being looked at.
 _STATES, _IMU, _ODOMETRY = "ros.joint_states", "ros.imu", "ros.odometry"
 
@@ -70,6 +70,7 @@ class Examination(SuiteNode):
         return bool(is_advertised) or self.count_subscribers(ros.command.topic) > 0
 
     def look(self, allows_suite: bool, policy_runs: bool) -> list[Finding]:
+        """Judges what has been heard. With `allows_suite`, one running suite is no rival."""
         heard = {
             key: Samples(self._sources[key].topic, *map(np.array, zip(*rows, strict=True)))
             for key, rows in self._rows.items()
@@ -101,13 +102,14 @@ class Examination(SuiteNode):
                 base[0, columns] = heard[key].values[-1, :7]
         if _IMU in heard:
             found.append(sensors.check_orientation(robot, heard[_IMU]))
-        if policy_runs and not has_errors(found) and (_IMU in heard or not robot.base.floats):
+        if policy_runs and not has_errors(found) and (_IMU in heard) == robot.base.floats:
             q, dq = np.nan_to_num(state[:2, None])
-            qpos, qvel = model_state(robot, q, dq, base if robot.base.floats else None)
+            qpos, qvel = model_state(robot, q, dq, base)
             found += check_ranges(robot, qpos[0], qvel[0])
         return found
 
     def check_stop_service(self) -> tuple[DriverStop | None, list[Finding]]:
+        """The way to stop the driver, or else why there is none."""
         driver, problem, end = None, "", time.monotonic() + _DISCOVERY_TIME
         while time.monotonic() < end:
             try:

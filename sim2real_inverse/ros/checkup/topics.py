@@ -52,6 +52,7 @@ def reach(node: SuiteNode) -> str:
 
 
 def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
+    """Who else publishes them, and whether the driver would get ours."""
     kind, found = load_driver(node.robot.config).command_type, []
     topic = node.robot.config.ros.command.topic
     publishers = node.get_publishers_info_by_topic(topic)
@@ -78,6 +79,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
 
 
 def check_goals(node: SuiteNode) -> list[Finding]:
+    """Whether their senders' types and QoS match."""
     form, found = goal_kind(node.robot.config), []
     for info in node.get_publishers_info_by_topic(form.topic):
         if info.topic_type != form.type:

@@ -20,6 +20,7 @@ class SensorOutput:
             self._odometry = ros.odometry and node.create_publisher(Odometry, ros.odometry, depth)
 
     def publish(self, now: float, qpos: Array, qvel: Array) -> None:
+        """The base goes first, so that it is there when the joints' state is answered."""
         robot = self._robot
         if robot.base.floats:
             linear, angular, _ = self._frame.measure(qpos, qvel)

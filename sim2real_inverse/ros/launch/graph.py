@@ -29,7 +29,7 @@ from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.stand_in.gap import find_gap, load_gap
 from sim2real_inverse.tools.report.run_summary import PLOT_FILE, SUMMARY_FILE
 
-_DEMO_TIMEOUT = 5.0
+_DEMO_TIMEOUT = 5.0  # s, in place of `safety.timeout`
 _PRIVATE_DOMAINS = range(60, 100)
 _NODES = {"all": CONTROL + LEARNING, "robot": CONTROL, "workstation": LEARNING}
 
@@ -44,6 +44,7 @@ class Process:
 
     @property
     def arguments(self) -> list[str]:
+        """Its command line, after the executable."""
         # ROS reads each value as YAML, so text is quoted to stay text.
         values = (f"{k}:={json.dumps(v, ensure_ascii=False)}" for k, v in self.parameters.items())
         options = [("-p", value) for value in values]
@@ -64,6 +65,7 @@ class Place:
 
     @staticmethod
     def named(namespace: str, nodes: tuple[str, ...], network: bool) -> "Place":
+        """For a run, which is refused if its namespace is taken."""
         environment = {} if network else local_environment()
         seen = nodes_on_the_network() if network and discovers_other_machines() else ()
         claims = Domain.of().claim_run(namespace, nodes, seen)
@@ -100,6 +102,7 @@ class Graph:
     notes: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
+        """Where it runs, for the user."""
         domain = Domain.of({**os.environ, **self.place.environment}).number
         within = self.place.namespace
         moved = "" if within == NAMESPACE else f"; namespace: {within}"

@@ -15,6 +15,7 @@ _RUNNING: list[Graph] = []
 
 
 def describe_launch(name: str) -> LaunchDescription:
+    """For the launch file of this name."""
     file = LAUNCH_FILES[name]
 
     def start(context: Any) -> list[Any]:

@@ -11,10 +11,10 @@ from sim2real_inverse.process import StopSignal, module_command
 from sim2real_inverse.ros.launch.graph import Graph, Process
 from sim2real_inverse.ros.network.lookups import child_environment
 
-INTERRUPTED = 130
-_PR_SET_PDEATHSIG = 1
-_GRACE = 10.0
-_BAD_INPUT = 2
+INTERRUPTED = 130  # The shell's exit status for Ctrl-C.
+_PR_SET_PDEATHSIG = 1  # From <linux/prctl.h>.
+_GRACE = 10.0  # s for a node to bring the robot to rest, before it is killed
+_BAD_INPUT = 2  # The exit status of a node that raised `InputError`.
 
 
 def run_graph(graph: Graph, quiet: bool = False) -> int:
@@ -36,6 +36,7 @@ def run_graph(graph: Graph, quiet: bool = False) -> int:
 def spawn(
     process: Process, environment: dict[str, str] | None = None, quiet: bool = False
 ) -> subprocess.Popen[bytes]:
+    """Starts a node, which ends if this process dies."""
     return subprocess.Popen(
         [*module_command("sim2real_inverse.ros"), process.executable, *process.arguments],
         env=environment,

@@ -24,7 +24,7 @@ _DEMOS: dict[str, dict[str, Any]] = {
     "arm": {"gap": "arm/moderate"},
     "quadruped": {"gap": "demo/quadruped", "sim_time": True, "episodes": 4},
 }
-DEMO_SECONDS = 45.0
+DEMO_SECONDS = 45.0  # s of learning, so that a whole demo is under two minutes
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ def demo_settings(
     viewer: bool = False,
     sim: str = "mujoco",
 ) -> RunSettings:
+    """For a built-in robot, by its name."""
     if robot not in _DEMOS:
         raise unknown("demo", robot, _DEMOS)
     return RunSettings(
@@ -74,6 +75,7 @@ def demo_settings(
 
 
 def check_settings(settings: RunSettings, robot: Robot) -> None:
+    """Raises for all that would stop a node, before any starts."""
     if settings.method not in METHODS:
         raise unknown("method", settings.method, METHODS)
     if not 0 <= settings.duration < math.inf:
@@ -116,5 +118,6 @@ def _check_role(settings: RunSettings) -> None:
 
 
 def require_display() -> None:
+    """Raises where no window can be opened."""
     if sys.platform == "linux" and not (os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
         raise InputError("the viewer needs a display, and DISPLAY is not set")

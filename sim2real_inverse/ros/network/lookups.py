@@ -17,6 +17,7 @@ from sim2real_inverse.process import module_command
 
 
 def require_ros() -> None:
+    """Raises unless rclpy is installed."""
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
             "this needs ROS 2, and rclpy is not installed: source your ROS 2 set-up,"
@@ -40,6 +41,7 @@ def nodes_on_the_network() -> list[str]:
 
 
 def latched_text(topic: str, network: bool) -> str | None:
+    """The `String` that a topic keeps, or None if none comes."""
     return _ask(network, topic)
 
 
@@ -49,8 +51,8 @@ def _ask(network: bool, topic: str) -> Any:
         *module_command("sim2real_inverse.ros.network.queries"),
         json.dumps([network, topic]),
     ]
-    visit = subprocess.run(command, env=child_environment({}), capture_output=True)
-    if visit.returncode:
-        said = visit.stderr.decode(errors="replace")[-400:]
+    query = subprocess.run(command, env=child_environment({}), capture_output=True)
+    if query.returncode:
+        said = query.stderr.decode(errors="replace")[-400:]
         raise InputError(f"cannot join the ROS graph: {one_line(said)}")
-    return json.loads(visit.stdout.splitlines()[-1])
+    return json.loads(query.stdout.splitlines()[-1])

@@ -29,6 +29,7 @@ class TakenError(InputError):
 
 
 def suite_namespace(given: str) -> str:
+    """For the option `--namespace`."""
     try:
         return (given and ros_name(given)) + NAMESPACE
     except ValueError as error:
@@ -48,12 +49,14 @@ class Domain:
 
     @staticmethod
     def of(environment: Mapping[str, str] = os.environ) -> "Domain":
+        """The one that these variables select."""
         given = environment.get("ROS_DOMAIN_ID") or "0"
         if not given.strip().isdecimal():
             raise InputError(f"ROS_DOMAIN_ID is a number, not {given!r}")
         return Domain(int(given))
 
     def claim_node(self, namespace: str, node: str, on_network: bool) -> ExitStack:
+        """Raises if another process has this node's name."""
         return self._claim(namespace, [node, *[f"{node} on the network"] * on_network])
 
     def is_on_network(self, namespace: str) -> bool:

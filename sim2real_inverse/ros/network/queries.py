@@ -1,4 +1,4 @@
-"""Short visits to the live graph, for verbs that are no part of a run.
+"""Short queries of the live graph, for verbs that are no part of a run.
 
 Run as a program, it answers one of `lookups`' questions.
 """
@@ -20,7 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros.network.context import init_ros
 
-_PATIENCE = 10.0
+_PATIENCE = 10.0  # s: three of DDS's announcements
 # DDS can drop the reply to a client that the server has only just met.
 _INTRODUCTION = 0.5
 # Fast DDS often misses the first answers, and hears each node only at its next announcement.
@@ -28,11 +28,11 @@ _ROLL_CALL = 3.5
 
 
 @contextmanager
-def _visit(network: bool) -> Iterator[tuple[Any, Any]]:
+def _temporary_node(network: bool) -> Iterator[tuple[Any, Any]]:
     """A node and its executor."""
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
     init_ros(network, args=[])
-    node, executor = rclpy.create_node(f"_sim2real_visitor_{os.getpid()}"), SingleThreadedExecutor()
+    node, executor = rclpy.create_node(f"_sim2real_query_{os.getpid()}"), SingleThreadedExecutor()
     executor.add_node(node)
     try:
         yield node, executor
@@ -43,7 +43,7 @@ def _visit(network: bool) -> Iterator[tuple[Any, Any]]:
 
 
 def _node_names(network: bool) -> list[str]:
-    with _visit(network) as (node, _):
+    with _temporary_node(network) as (node, _):
         time.sleep(_ROLL_CALL)
         return [f"{within}/{name}" for name, within in node.get_node_names_and_namespaces()]
 
@@ -52,7 +52,7 @@ def _latched_text(network: bool, topic: str) -> str | None:
     texts: list[String] = []
     deadline = time.monotonic() + _PATIENCE
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    with _visit(network) as (node, executor):
+    with _temporary_node(network) as (node, executor):
         node.create_subscription(String, topic, texts.append, latched)
         while not texts and time.monotonic() < deadline:
             executor.spin_once(0.1)
@@ -61,7 +61,7 @@ def _latched_text(network: bool, topic: str) -> str | None:
 
 def call_service(name: str, on: bool | None, network: bool) -> tuple[bool, str]:
     """A `SetBool`, or with None a `Trigger`. It is sent once, since `rollback` must not repeat."""
-    with _visit(network) as (node, executor):
+    with _temporary_node(network) as (node, executor):
         client = node.create_client(Trigger if on is None else SetBool, name)
         if not client.wait_for_service(_PATIENCE):
             elsewhere = "" if network else " For one on another machine, give --network."

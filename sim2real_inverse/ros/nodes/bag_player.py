@@ -22,13 +22,13 @@ from sim2real_inverse.ros.io.sensor_output import SensorOutput
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, best_effort, message_class
 
-_PATIENCE = 120.0
+_PATIENCE = 120.0  # s, for nodes to start or to train on a busy machine
 _LISTENERS = ("inverse_dynamics", "explorer", "trainer")
 # Long enough for all to see a gap, and short enough to be no jump of the clock.
 _LONGEST_PAUSE = 0.2
 _LONGEST_WAIT = 0.1  # s between looks for a stop signal
-_EARLIEST_STAMP = 1.0
-_AHEAD = REPLAY_DEPTH // 2
+_EARLIEST_STAMP = 1.0  # s, since a stamp of zero means none
+_AHEAD = REPLAY_DEPTH // 2  # States that may be unanswered.
 
 
 class _Interrupted(Exception):

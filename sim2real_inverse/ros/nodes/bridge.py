@@ -21,14 +21,15 @@ from sim2real_inverse.ros.node_bus import best_effort, message_class
 from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 
-_SLOW_PERIOD = 0.02
+_SLOW_PERIOD = 0.02  # s between the truth's messages, and between turns of the executor
 # Catching up at this pace leaves the controller time to answer each state.
 _CATCH_UP = 0.5
-_LONGEST_DEBT = 0.25
-_COMMAND_PATIENCE = 0.1
+_LONGEST_DEBT = 0.25  # s behind wall time that it still catches up on
+_COMMAND_PATIENCE = 0.1  # s that its own clock waits for a command
+# A plan's greatest age in policy periods, and the s that it waits for one.
 _PLAN_PERIODS, _PLAN_PATIENCE = 1.5, 0.3
-_QUIET = 0.4
-_PARTING_TIME = 4.0
+_QUIET = 0.4  # s without a command, after which the controller has gone
+_PARTING_TIME = 4.0  # s that it stays for the controller to stop the robot
 
 
 class Bridge(SuiteNode):

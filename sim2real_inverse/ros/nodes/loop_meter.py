@@ -6,7 +6,7 @@ import numpy as np
 
 from sim2real_inverse.control.tick_log import SENDING, TickLog, Ticks
 
-_KEPT = 4096
+_KEPT = 4096  # Latencies: more than come between two reports.
 
 
 class LoopMeter:
@@ -18,6 +18,7 @@ class LoopMeter:
         self._missed = self._late = 0
 
     def answered(self, latency: float) -> None:
+        """A command left this many seconds after its state came."""
         self._latencies[self._answers % _KEPT] = latency
         self._answers += 1
 

@@ -22,7 +22,7 @@ from sim2real_inverse.ros.node import STAND_IN, SuiteNode
 from sim2real_inverse.ros.node_bus import message_class
 from sim2real_inverse.schema.ros import placed_under
 from sim2real_inverse.simulation.live_task import Truth, play_episode
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for
+from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for, walks
 from sim2real_inverse.tools.report.run_summary import (
     AFTER,
     BEFORE,
@@ -31,10 +31,10 @@ from sim2real_inverse.tools.report.run_summary import (
     RunSummary,
 )
 
-_PATIENCE = 60.0
-_OVERTIME = 90.0
-_SETTLING = 0.5
-_VELOCITY_PERIOD = 0.1
+_PATIENCE = 60.0  # s, for nodes to start on a busy machine
+_OVERTIME = 90.0  # s that a comparison may run on, for a first model
+_SETTLING = 0.5  # s for a switch or a reset to reach every node
+_VELOCITY_PERIOD = 0.1  # s, well within `safety.velocity_timeout`
 _TRIGGERS = {name: STAND_IN + name for name in ("start", "estop", "clear_fault")}
 _TRIGGERS["bridge/reset"] = "bridge/reset"
 _SWITCHES = ("learn", "record", "explore")
@@ -175,7 +175,7 @@ class TaskRunner(SuiteNode):
             yield from self._pick_up()
 
     def _has_tripped(self) -> bool:
-        return self.robot.base.floats and self._reason.startswith(TRIP)
+        return walks(self.robot) and self._reason.startswith(TRIP)
 
     def _pick_up(self) -> Script:
         self._velocity = None

@@ -20,7 +20,7 @@ from sim2real_inverse.simulation.stand_in.gap import Floor, Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
-_LONGEST_STEP = 0.002
+_LONGEST_STEP = 0.002  # s, of Gazebo's physics
 
 
 class _Server:

@@ -13,10 +13,11 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
 
 _FREE, _HINGE = int(mujoco.mjtJoint.mjJNT_FREE), int(mujoco.mjtJoint.mjJNT_HINGE)
-_LEAST_MASS, _LEAST_INERTIA = 1e-4, 1e-8
+_LEAST_MASS, _LEAST_INERTIA = 1e-4, 1e-8  # kg and kg m^2: Gazebo cannot simulate a link with none
 
 
 def check_convertible(model: mujoco.MjModel) -> None:
+    """Raises for a model that SDF cannot hold."""
     if model.body_jntnum.max() > 1:
         body = model.body(int(model.body_jntnum.argmax())).name
         raise InputError(f"Gazebo takes one joint a link, and the body {body!r} has more")
@@ -25,6 +26,7 @@ def check_convertible(model: mujoco.MjModel) -> None:
 
 
 def link_name(body: int) -> str:
+    """A body's own name may be absent, or not valid in SDF."""
     return f"link_{body}"
 
 

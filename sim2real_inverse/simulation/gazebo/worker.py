@@ -17,6 +17,7 @@ _RELEASES = (("gz.math", "gz.sim"), ("gz.math8", "gz.sim9"), ("gz.math7", "gz.si
 
 
 def load_gazebo() -> Any:
+    """The bindings of whichever release is installed."""
     for math, sim in _RELEASES:
         try:
             importlib.import_module(math)
@@ -48,6 +49,7 @@ class Stepper:
             self._base.enable_velocity_checks(ecm, True)
 
     def before(self, info: Any, ecm: Any) -> None:
+        """Before each physics step: applies the drives' torques."""
         if not self._joints:
             self._find(ecm)
             os.write(self._writing, b"!")
@@ -66,6 +68,7 @@ class Stepper:
             self._joints[index].set_force(ecm, [torque + self._values[self._count + index]])
 
     def after(self, info: Any, ecm: Any) -> None:
+        """After each: at a tick's end, answers with the state."""
         self._state = [(joint.position(ecm)[0], joint.velocity(ecm)[0]) for joint in self._joints]
         self._steps += 1
         if self._steps % self._settings["substeps"]:
@@ -84,6 +87,7 @@ class Stepper:
 
 
 def main() -> None:
+    """With no arguments, it only checks for the bindings."""
     gz = load_gazebo()
     if len(sys.argv) > 1:
         world, reading, writing, settings = sys.argv[1:]

@@ -23,7 +23,7 @@ _OF_A_FLOOR = ("floor_friction", "step", "slope")
 _HARDSHIPS = ("push", "step", "slope")
 # Correlations. Drawn each by itself, a dozen drives would always average out as the usual one.
 _ALIKE = {"link_mass": 0.5, "strength": 0.9, "friction": 0.8, "damping": 0.8, "armature": 0.8}
-_LIGHTEST = 0.1
+_LIGHTEST = 0.1  # Of a link's own mass, so that it keeps some.
 
 Values = dict[str, Array]
 
@@ -38,7 +38,7 @@ class Randomiser:
         self._ids = np.flatnonzero(model.body_weldid * model.body_mass)
         self.bodies = [robot.body_name(int(body)) for body in self._ids]
         source = Twin.of_source(robot)
-        has_floor = robot.base.floats and robot.has_contacts
+        has_floor = robot.base.has_floor
         usual: dict[str, Any] = dict.fromkeys(PARAMETERS, 0.0) | {
             "link_mass": np.ones(len(self._ids)),
             "added_mass": np.zeros(len(self._ids)),
@@ -82,6 +82,7 @@ class Randomiser:
         return np.concatenate([np.zeros(0), *parts])
 
     def gap(self, values: Values, random: np.random.Generator) -> Gap:
+        """The one with these values."""
         base, plain = self._base, {k: v.tolist() for k, v in values.items()}
         scales = values["link_mass"] + values["added_mass"] / self._robot.model.body_mass[self._ids]
         floor = Floor(

@@ -33,7 +33,7 @@ def wide_ranges(robot: Robot) -> Ranges:
         "delay": [0.0, 0.04],
         "jitter": [0.0, 0.002],
         "lag": [0.0, 0.015],
-        "position_step": [0.0, 0.003 if robot.base.floats else 0.0002],
+        "position_step": [0.0, 2 * robot.base.defaults.encoder_step],
         "floor_friction": [0.5, 1.2],
         "step": [0.0, 0.005],
         "slope": [-3.0, 3.0],

@@ -10,7 +10,7 @@ from sim2real_inverse.errors import unknown
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.stand_in.gap import Gap, Push
 
-_JITTER_HOLD = 0.02
+_JITTER_HOLD = 0.02  # s between draws of the delay
 
 
 class DelayLine:

@@ -12,6 +12,7 @@ SIMULATORS = ("mujoco", "gazebo")
 
 
 def check_simulator(name: str, robot: Robot) -> None:
+    """Raises unless that engine is installed, and can run this robot."""
     if name not in SIMULATORS:
         raise unknown("simulator", name, SIMULATORS)
     if name == "gazebo":
@@ -20,5 +21,6 @@ def check_simulator(name: str, robot: Robot) -> None:
 
 
 def make_plant(name: str, robot: Robot, gap: Gap) -> Plant:
+    """A stand-in in the engine of this name."""
     check_simulator(name, robot)
     return (GazeboPlant if name == "gazebo" else Plant)(robot, gap)

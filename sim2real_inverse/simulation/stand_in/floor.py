@@ -12,12 +12,12 @@ from sim2real_inverse.simulation.stand_in.gap import Floor
 
 # The floor has no end, so a few slabs keep moving to wherever the robot is.
 _SLABS = 3
-_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1
+_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1  # m
 
 
 def robot_on(robot: Robot, floor: Floor) -> Robot:
     """The robot, with whatever scenery this floor needs in its model."""
-    if floor != Floor() and not (robot.base.floats and robot.has_contacts):
+    if floor != Floor() and not robot.base.has_floor:
         raise InputError("floor needs a floating base with contacts")
     return _with_slabs(robot) if floor.step else robot
 
@@ -99,6 +99,7 @@ class Terrain:
 
 
 def usual_friction(robot: Robot) -> float:
+    """Between the model's own floor and a foot."""
     return float(_foot_contact(robot)[2][0])
 
 

@@ -222,6 +222,7 @@ class Gap(Section):
 
 
 def shipped_gaps() -> dict[str, Path]:
+    """Their files, by name."""
     folder = config_folder() / "gaps"
     return {f"{p.parent.name}/{p.stem}": p for p in sorted(folder.glob("*/*.yaml"))}
 
@@ -237,4 +238,5 @@ def find_gap(name: str | Path) -> Path:
 
 
 def load_gap(name: str | Path | None) -> Gap:
+    """A file, a shipped gap, or with None the empty one."""
     return load_yaml(find_gap(name), Gap, "gap file") if name else Gap()

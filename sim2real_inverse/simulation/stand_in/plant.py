@@ -55,11 +55,13 @@ class Plant:
         self._noise = self._noise_std * random.standard_normal(self._robot.size)
 
     def measure(self) -> Measurement:
+        """What its sensors report now."""
         measured = self._sensors(self.data)
         self.terrain.level(*measured)
         return measured
 
     def step(self, command: Array) -> None:
+        """One tick, in which this command is sent."""
         robot, data, arrived = self._robot, self.data, self._line(command)
         acting = arrived if self._acting is None else self._acting
         self._acting = acting = acting + self._lag_step * (arrived - acting)
@@ -91,6 +93,7 @@ class Plant:
             self.data.xfrc_applied[self._robot.base.body, :2] = self._pushes(self.data.time)
 
     def halt(self) -> None:
+        """Stops it dead, as brakes would."""
         self.data.qvel[:] = 0.0
 
     def _advance(self) -> None:

@@ -10,7 +10,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.stand_in.gap import Sensors
 
-_DRIFT_TIME = 30.0
+_DRIFT_TIME = 30.0  # s over which a gyro's bias wanders
 
 
 class Measurement(NamedTuple):
@@ -22,6 +22,7 @@ class Measurement(NamedTuple):
 
 
 def encoder_step(robot: Robot, sensors: Sensors) -> float:
+    """The gap's, or else the usual one for such a robot, rad."""
     usual = robot.base.defaults.encoder_step
     return usual if sensors.position_step is None else sensors.position_step
 
@@ -38,6 +39,7 @@ class NoisySensors:
             self._noise[:6] = [sensors.odometry_noise] * 3 + [sensors.gyro_noise] * 3
 
     def reset(self, random: np.random.Generator) -> None:
+        """Draws its noise from this generator from now on."""
         self._random, self._time = random, -math.inf
         self._bias = np.zeros(3)
 

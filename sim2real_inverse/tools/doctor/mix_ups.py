@@ -24,11 +24,13 @@ class MixUp(NamedTuple):
         return result
 
     def describe(self, joints: list[str]) -> str:
+        """As a clause."""
         if self.first == self.second:
             return f"the sign of {joints[self.first]} is flipped"
         return f"{joints[self.first]} and {joints[self.second]} are swapped"
 
     def mend(self, joints: list[str], in_commands: bool = False) -> str:
+        """What to change. `in_commands` is for one between commands and states."""
         first, second = joints[self.first], joints[self.second]
         if self.first == self.second:
             own = f"set the other sign in ros.joints.{first}.sign"
@@ -39,5 +41,6 @@ class MixUp(NamedTuple):
 
 
 def all_mix_ups(size: int) -> list[MixUp]:
+    """Each sign, and each pair."""
     flips = [MixUp(joint, joint) for joint in range(size)]
     return flips + [MixUp(*pair) for pair in itertools.combinations(range(size), 2)]

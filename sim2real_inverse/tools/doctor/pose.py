@@ -11,9 +11,9 @@ from sim2real_inverse.robot.rest_pose import rest_pose
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.tools.doctor.mix_ups import MixUp, all_mix_ups
 
-_SLACK = 0.1
-_NOTICEABLE, _GLARING = 0.18, 0.5
-_AT_REST = 0.1
+_SLACK = 0.1  # rad past a limit, which a joint can be pushed by hand
+_NOTICEABLE, _GLARING = 0.18, 0.5  # rad from a known pose, for a warning and for an error
+_AT_REST = 0.1  # rad/s, below which gravity is most of a joint's effort
 # One less the cosine between the measured efforts and those that would hold the model.
 _UNLIKE, _ALIKE = 0.1, 0.01
 

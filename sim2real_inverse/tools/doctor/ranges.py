@@ -12,11 +12,12 @@ from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
 from sim2real_inverse.simulation.trial import task_goals
 from sim2real_inverse.tools.doctor.finding import Finding, fine, warning
 
-_EPISODES = 2
-_MARGIN = 0.2
+_EPISODES = 2  # Of the built-in task, to see the simulator's ranges in.
+_MARGIN = 0.2  # Of that range and one unit, since so few episodes do not fill it.
 
 
 def check_ranges(robot: Robot, qpos: Array, qvel: Array) -> list[Finding]:
+    """For the robot's present state."""
     policy = robot.config.required_policy
     if policy.type != "network":
         return []

@@ -11,14 +11,14 @@ from sim2real_inverse.robot.description.roles import MOVING
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
-from sim2real_inverse.simulation.limit_checks import excesses
+from sim2real_inverse.simulation.limit_checks import limit_violations
 from sim2real_inverse.simulation.trial import clumsiness, try_policy
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.tools.doctor.mix_ups import all_mix_ups
 
 # Trying every pair of more joints takes minutes, which only a policy that fails is worth.
 _FEW_JOINTS = 16
-_CURED = 0.75
+_CURED = 0.75  # Of the policy's own score, which a variant must be below.
 _OTHER = {
     "newest_first": "oldest_first",
     "oldest_first": "newest_first",
@@ -29,6 +29,7 @@ Variant = tuple[Finding, NetworkConfig]
 
 
 def check_robot_file(robot: Robot) -> list[Finding]:
+    """Also tries the policy in its simulator."""
     # A file that is only for simulation needs no stop service.
     unsafe = _refusal("safety", robot.config.require_stop_service)
     findings = [replace(finding, level="warning") for finding in unsafe]
@@ -57,7 +58,9 @@ def check_robot_file(robot: Robot) -> list[Finding]:
         findings.append(error("policy", f"in simulation it {trial.summary}", mend))
         return findings + _cures(robot)
     findings.append(fine("policy", f"in simulation it {trial.summary}"))
-    findings += [warning("limits", *excess) for excess in excesses(robot, trial.motion)]
+    findings += [
+        warning("limits", *violation) for violation in limit_violations(robot, trial.motion)
+    ]
     doubts = _cures(robot) if robot.size <= _FEW_JOINTS else []
     return findings + [replace(doubt, level="warning") for doubt in doubts]
 

@@ -30,6 +30,7 @@ class Samples:
 
     @property
     def period(self) -> float:
+        """Seconds between messages: by their stamps, or else by their arrival."""
         steps = np.diff(self.stamps)
         if len(steps) and np.median(steps) > 0:
             return float(np.median(steps))
@@ -37,6 +38,7 @@ class Samples:
 
 
 def check_names(robot: Robot, states: Samples, expected: list[str], seen: list[str]) -> Finding:
+    """Whether every joint has a position."""
     absent = [expected[j] for j in np.flatnonzero(np.isnan(states.values[:, 0]).all(axis=0))]
     if not absent:
         return fine("names", f"{states.topic} has all {robot.size} joints")
@@ -48,6 +50,7 @@ def check_names(robot: Robot, states: Samples, expected: list[str], seen: list[s
 
 
 def check_timing(robot: Robot, states: Samples, simulated_time: float | None) -> list[Finding]:
+    """The joint states' rate and clock."""
     # Where several publishers share the topic, the one with the first joint sets the pace.
     paced = ~np.isnan(states.values[:, 0, 0])
     stamps, arrivals, topic = states.stamps[paced], states.arrivals[paced], states.topic
@@ -79,6 +82,7 @@ def check_timing(robot: Robot, states: Samples, simulated_time: float | None) ->
 
 
 def check_base_timing(robot: Robot, sensor: Samples, states: Samples) -> list[Finding]:
+    """Those of the IMU or the odometry."""
     found = []
     if sensor.period > 1.1 / robot.config.required_policy.rate:
         message = f"{sensor.topic} comes at {1 / sensor.period:.0f} Hz, slower than the policy"
@@ -91,6 +95,7 @@ def check_base_timing(robot: Robot, sensor: Samples, states: Samples) -> list[Fi
 
 
 def check_velocities(robot: Robot, states: Samples) -> list[Finding]:
+    """Whether they agree with the positions."""
     false = []
     for joint, name in enumerate(robot.joints):
         rows = np.isfinite(states.values[:, :2, joint]).all(axis=1)
@@ -107,6 +112,7 @@ def check_velocities(robot: Robot, states: Samples) -> list[Finding]:
 
 
 def check_orientation(robot: Robot, imu: Samples) -> Finding:
+    """Whether the IMU is upright, and agrees with itself."""
     ros, safety = robot.config.ros, robot.config.safety
     if not has_orientation(imu.values[-1]):
         message = f"{imu.topic} {NO_ORIENTATION}"

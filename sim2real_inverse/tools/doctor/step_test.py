@@ -13,15 +13,15 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, has_errors, warning
 from sim2real_inverse.tools.doctor.mix_ups import MixUp, all_mix_ups
 
-STEP = 0.04
-_MOVED = 0.015
-_RUNAWAY, _RUNAWAY_SPEED = 0.25, 2.5
+STEP = 0.04  # rad: clear of encoder noise, and harmless
+_MOVED = 0.015  # rad, at which a push has done its job
+_RUNAWAY, _RUNAWAY_SPEED = 0.25, 2.5  # rad and rad/s, at which the test stops
 # Under torque control the hold has an integral, or an unknown payload would sag.
 _HOLD_INTEGRAL = 500.0
-_PUSH_JERK, _PUSH_SHARE = 300.0, 0.08
-_SHAKE_ACCELERATION = 8.0
-_EDGES, _HALF_PERIOD = 16, 0.12
-_REPLAYED = 0.3
+_PUSH_JERK, _PUSH_SHARE = 300.0, 0.08  # rad/s^3, and the most of a drive's limit that a push takes
+_SHAKE_ACCELERATION = 8.0  # rad/s^2, of the steps that time a torque drive
+_EDGES, _HALF_PERIOD = 16, 0.12  # How many such steps are averaged, and the s between them.
+_REPLAYED = 0.3  # s before a runaway, which are replayed to explain it
 
 Script = Generator[Array, None, None]
 
@@ -55,6 +55,7 @@ class StepTest:
         return command
 
     def findings(self) -> list[Finding]:
+        """Once it is over."""
         return [self._explain_runaway()] if self._ran_away else self._found
 
     def _torque(self, q: Array, dq: Array, push: Array, elapsed: float) -> Array:

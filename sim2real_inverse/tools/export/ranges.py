@@ -19,6 +19,8 @@ _HEADING = """\
 
 
 def ranges_yaml(robot: Robot, twin: Twin, spread: Twin) -> str:
+    """A ranges file around the twin."""
+
     def span(value: Array | float, deviation: Array | float, least: Array | float = 0.0) -> Any:
         reach = _DEVIATIONS * np.asarray(deviation)
         ends = np.stack([np.maximum(value - reach, least), value + reach], axis=-1)

@@ -25,6 +25,7 @@ _DataLoader.add_multi_constructor("tag:yaml.org,2002:python/", _as_data)
 
 
 def read_data(path: Path) -> dict[str, Any]:
+    """A mapping, with no code run for its tags."""
     content = read_yaml(path, "config file", _DataLoader)
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a mapping of keys")

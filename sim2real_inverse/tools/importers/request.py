@@ -36,6 +36,7 @@ class Request:
 
     @cached_property
     def compiled(self) -> mujoco.MjModel:
+        """The robot's model, as its file has it."""
         if not self.model.is_file():
             raise InputError(f"--model: no file at {self.model}")
         try:
@@ -47,10 +48,12 @@ class Request:
 
     @cached_property
     def model_joints(self) -> list[str]:
+        """Its hinges and slides."""
         model = self.compiled
         return [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
 
     def known(self, names: list[str], origin: str) -> list[str]:
+        """The names, if the model has them all. `origin` says where they came from."""
         for name in names:
             if name not in self.model_joints:
                 raise InputError(f"{origin}: {unknown('joint', name, self.model_joints)}")

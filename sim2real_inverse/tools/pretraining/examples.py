@@ -24,13 +24,16 @@ from sim2real_inverse.simulation.tasks import task_for
 
 # Some robots are just as their simulator says, and most are so in some respect.
 _NO_GAP, _AS_USUAL = 0.08, 0.25
+# The share of examples that begin in mid-motion, and up to how many s in.
 _LATE_SHARE, _LATEST_START = 0.35, 3.0
+# The shares with no goal, with exploration, and with no correction.
 _IDLE_SHARE, _EXPLORING_SHARE, _DIRECT_SHARE = 0.1, 0.3, 0.45
 
 Example = tuple[Array, Array, int, Array]
 
 
 def random_gap(randomiser: Randomiser, random: np.random.Generator) -> Gap:
+    """One in which some of the parameters, or all, are as usual."""
     values = randomiser.draw(random)
     usual_share = 1.0 if random.random() < _NO_GAP else _AS_USUAL
     for name, (least, most) in randomiser.spans.items():
@@ -140,4 +143,5 @@ class ExampleMaker:
 
 
 def make_examples(robot: Robot, ranges: Ranges, seed: list[int], count: int) -> list[Example]:
+    """One job's share. A robot that falls at once gives none."""
     return ExampleMaker(robot, ranges)(np.random.default_rng(seed), count)

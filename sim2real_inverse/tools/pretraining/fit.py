@@ -9,12 +9,14 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.prior_network import MOST_WINDOWS, encode, head, normalised
 from sim2real_inverse.tools.pretraining.examples import Examples
 
+# Layers' widths: small, since the planner runs them.
 _JOINT, _EACH, _WHOLE, _CODE = 64, 8, 128, 160
-_BATCH = 48
+_BATCH = 48  # Robots a step.
+# The peak learning rate, the weight decay, and the share of inputs dropped.
 _RATE, _DECAY, _DROPPED = 3e-3, 0.2, 0.15
 # Loss is taken after this many windows. An estimate has to be useful early.
 _PREFIXES = (1, 2, 3, 5, 8, 12, 17, MOST_WINDOWS)
-_FIXED = 1e-9
+_FIXED = 1e-9  # The spread of a value that does not vary.
 
 
 def fit_prior(
@@ -58,6 +60,7 @@ def prior_loss(
     windows: torch.Tensor,
     targets: torch.Tensor,
 ) -> torch.Tensor:
+    """How surprising the true values are, after each number of windows."""
     counts = torch.tensor(_PREFIXES)
     codes = encode(weights, own, shared, torch.relu).cumsum(1)[:, counts - 1] / counts[:, None]
     hidden = head(weights, codes, counts[:, None], torch.relu)

@@ -22,10 +22,10 @@ from sim2real_inverse.simulation.statistics import paired_interval
 from sim2real_inverse.tools.pretraining.examples import ExampleMaker, Examples, make_examples
 from sim2real_inverse.tools.pretraining.fit import fit_prior
 
-_CHUNK = 100
-_EPOCHS = 30
-_LEAST_EXAMPLES = 2
-_HARMLESS = 1.03
+_CHUNK = 100  # Robots in a job, so that making its session costs little.
+_EPOCHS = 30  # Passes over the examples.
+_LEAST_EXAMPLES = 2  # To have a spread to normalise by.
+_HARMLESS = 1.03  # Times direct's error, on a robot with no gap.
 # The shares of the progress bar.
 _MAKING, _FITTING, _CHECKING = 0.75, 0.2, 0.05
 

@@ -6,6 +6,7 @@ _CLOCKS = {"none": "none", "log": "as logged", "own": "another clock"}
 
 
 def topic_rows(survey: Survey) -> list[list[str]]:
+    """A row for each topic."""
     rows = [["Topic", "Type", "Messages", "Hz", "Gaps", "Longest, s", "Stamps"]]
     for name, topic in survey.topics.items():
         rate, longest = (
@@ -17,6 +18,7 @@ def topic_rows(survey: Survey) -> list[list[str]]:
 
 
 def joint_rows(survey: Survey) -> list[list[str]]:
+    """A row for each joint of each topic."""
     rows = [["Topic", "Joint", "Positions", "Also", "Suspected units"]]
     for topic, joints in survey.joints.items():
         for name, joint in joints.items():

@@ -13,8 +13,8 @@ from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.tools.report.study import Study
 
 COLOURS = {"command": "#9aa3af", "simulator": "#d9480f", "twin": "#1c7ed6", "measured": "#111827"}
-_SHOWN_SECONDS = 5.0
-_SIZE = (5.0, 2.9)
+_SHOWN_SECONDS = 5.0  # s, so that single strides can be seen
+_SIZE = (5.0, 2.9)  # inches
 
 
 def _figure(size: tuple[float, float] = _SIZE) -> Figure:
@@ -66,6 +66,7 @@ def motion_plots(study: Study) -> list[str]:
 
 
 def coverage_plots(study: Study) -> list[str]:
+    """For each joint, the positions and speeds that the data has."""
     plots = []
     for q, dq in zip(study.q.T, study.dq.T, strict=True):
         figure = _figure((2.6, 1.9))
@@ -78,6 +79,7 @@ def coverage_plots(study: Study) -> list[str]:
 
 
 def learning_plot(study: Study) -> str | None:
+    """The twin's error against the amount of data."""
     if not (points := study.learning_curve()):
         return None
     figure = _figure()
@@ -92,6 +94,7 @@ def learning_plot(study: Study) -> str | None:
 
 
 def episodes_plot(summary: dict[str, Any]) -> str | None:
+    """A simulated run's errors over time."""
     if not (episodes := summary.get("episodes")):
         return None
     figure = _figure()
@@ -102,6 +105,7 @@ def episodes_plot(summary: dict[str, Any]) -> str | None:
 
 
 def interval_plot(intervals: Array) -> str:
+    """A histogram of the times between a topic's messages."""
     figure = _figure((3.4, 1.9))
     axes, milliseconds = figure.subplots(), 1e3 * intervals
     longest = 4 * max(float(np.quantile(milliseconds, 0.9)), 1e-3)

@@ -10,18 +10,19 @@ import numpy as np
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.tools.report.study import Study
 
-_DEVIATIONS = 2.0
-_LEAST_DELAY = 0.002
-_LEAST_STRENGTH = 0.07
-_LEAST_TORQUE_SHARE = 0.05
-_LEAST_INERTIA_SHARE = 0.25
-_LEAST_MASS_SHARE = 0.01
-_LEAST_SHIFT = 0.01
-_LEAST_RANGE = 0.05
-_NAMED_JOINTS = 3
+_DEVIATIONS = 2.0  # Standard deviations from none, which is about 95% sure.
+_LEAST_DELAY = 0.002  # s: a tick at 500 Hz
+_LEAST_STRENGTH = 0.07  # Of the nominal, since a fit confuses a few percent with mass.
+_LEAST_TORQUE_SHARE = 0.05  # Of a joint's usual torque.
+_LEAST_INERTIA_SHARE = 0.25  # Of the model's, since a fit finds inertia least well.
+_LEAST_MASS_SHARE = 0.01  # Of the robot's moving mass.
+_LEAST_SHIFT = 0.01  # m, of a centre of mass
+_LEAST_RANGE = 0.05  # rad that a joint must have moved through
+_NAMED_JOINTS = 3  # Any more share one sentence.
 
 
 def headline(study: Study) -> str:
+    """How far the simulator is from the robot, and how far the twin."""
     source, twin = rms(study.source_errors), rms(study.twin_errors)
     if not study.robot.has_model:
         return (
@@ -37,6 +38,7 @@ def headline(study: Study) -> str:
 
 
 def findings(study: Study) -> list[str]:
+    """A sentence for each difference."""
     found = [*_timing(study)]
     if study.robot.has_model:
         found += [*_strength(study), *_bodies(study), *_joint_forces(study)]

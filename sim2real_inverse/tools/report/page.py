@@ -24,8 +24,8 @@ from sim2real_inverse.tools.report.private_paths import without_folders
 from sim2real_inverse.tools.report.study import RunRecord, Study, best_model
 from sim2real_inverse.tools.report.training import describe_losses, score_rows
 
-STEPS = 3
-_TIMED_TOPICS = 6
+STEPS = 3  # How often `write_report` reports progress.
+_TIMED_TOPICS = 6  # The busiest, whose intervals are plotted.
 
 
 def write_report(

@@ -10,6 +10,7 @@ _JOINT_PARAMETERS = ("strength", "friction", "damping", "armature")
 
 
 def parameter_tables(study: Study) -> dict[str, Any]:
+    """The rows of the page's tables."""
     robot, twin, spread = study.robot, study.model.twin, study.model.uncertainty
     assert spread is not None
     mass = robot.model.body_mass[twin.bodies]

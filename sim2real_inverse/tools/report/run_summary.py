@@ -25,6 +25,7 @@ class EpisodeResult:
     model: int
 
     def describe(self, unit: str) -> str:
+        """As one line of progress."""
         model = f"model {self.model}" if self.model else "no model"
         fell = "  fell" if self.fell else ""
         return (
@@ -44,6 +45,7 @@ class RunSummary:
         return before or self.episodes[:1], after or self.episodes[-1:]
 
     def figures(self) -> dict[str, Any]:
+        """What `--json` prints."""
         before, after = self.compared()
         return {
             "format": _FORMAT,
@@ -58,6 +60,7 @@ class RunSummary:
         }
 
     def table(self) -> Table:
+        """For the terminal."""
         table = Table("", "Model", f"Error, {self.unit}", "Falls", "Episodes")
         scored = self.episodes[0].phase == BEFORE and self.episodes[-1].phase == AFTER
         errors, labels = [], ("Before", "After") if scored else ("First", "Last")

@@ -24,10 +24,10 @@ from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.store import ModelStore, open_model
 from sim2real_inverse.tools.report.run_summary import SUMMARY_FILE
 
-_TEST_SHARE = 0.2
-_REPLAYED_SECONDS = 30.0
-_CURVE_SECONDS = 60.0
-_CURVE_POINTS = 5
+_TEST_SHARE = 0.2  # Of the data, at its end, where there is no test bag.
+_REPLAYED_SECONDS = 30.0  # s of test data, to keep a report quick
+_CURVE_SECONDS = 60.0  # s of data at the learning curve's end
+_CURVE_POINTS = 5  # Each has half the data of the next.
 
 
 @dataclass
@@ -40,6 +40,7 @@ class RunRecord:
 
     @staticmethod
     def read(folder: RunFolder, robot: Robot) -> "RunRecord":
+        """What the folder lacks is left empty."""
         faults = sorted(folder.faults.glob("*/fault.json"))
         return RunRecord(
             ModelStore(folder.models, robot).verdicts,
@@ -76,6 +77,7 @@ class Study:
 
     @property
     def seconds(self) -> float:
+        """Of usable data."""
         return self.robot.dt * sum(map(len, self.logs.recordings))
 
     def learning_curve(self) -> list[tuple[float, float]]:
@@ -104,6 +106,7 @@ class Study:
 
 
 def best_model(folder: RunFolder, robot: Robot) -> InverseModel | None:
+    """The one that `--model` would take, if there is one."""
     try:
         return open_model(folder.path, robot)
     except InputError:

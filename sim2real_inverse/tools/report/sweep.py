@@ -13,6 +13,7 @@ _COLUMNS = 3
 
 
 def sweep_table(result: dict[str, Any]) -> Table:
+    """For the terminal."""
     headings = (
         "Parameter",
         "Usual",

@@ -8,6 +8,7 @@ from sim2real_inverse.robot.model import Robot
 
 
 def score_rows(robot: Robot, result: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A label and a figure for each score."""
     unit, baseline = robot.drives.mode.unit, "source model" if robot.has_model else "mean command"
     baseline = "next position" if robot.drives.mode.is_servo else baseline
     rows = (
@@ -21,6 +22,7 @@ def score_rows(robot: Robot, result: Mapping[str, Any]) -> list[tuple[str, str]]
 
 
 def describe_losses(samples: Mapping[str, Mapping[str, int]]) -> list[str]:
+    """A sentence for each signal that had samples dropped."""
     lines = []
     for signal, counts in samples.items():
         if dropped := [f"{count:,} {why}" for why, count in counts.items() if why != USED]:

@@ -14,8 +14,8 @@ from torch import nn
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.tools.onnx_export import export_onnx
 
-_WIDTHS = 256, 128
-_LEAST_SPREAD = 0.2
+_WIDTHS = 256, 128  # Units in the two hidden layers: small enough to train on a CPU.
+_LEAST_SPREAD = 0.2  # Of an input, so that one which hardly varies at first is not blown up.
 _PRODUCER = "sim2real_inverse train-policy"
 
 
@@ -59,9 +59,11 @@ class ActorCritic(ActorCriticPolicy):
         return self.mlp_extractor
 
     def actor_parameters(self) -> list[nn.Parameter]:
+        """Those that the action depends on."""
         return [*self._towers.actor.parameters(), *self.action_net.parameters()]
 
     def mean_action(self, seen: torch.Tensor) -> torch.Tensor:
+        """With no noise."""
         return self.action_net(self._towers.forward_actor(seen))
 
     def normalise_for(self, samples: Array) -> None:
@@ -70,6 +72,7 @@ class ActorCritic(ActorCriticPolicy):
         self._towers.spread[:] = torch.as_tensor(np.maximum(samples.std(axis=0), _LEAST_SPREAD))
 
     def to_onnx(self) -> bytes:
+        """The actor alone, with its normaliser."""
         weights = {name: value.detach().cpu() for name, value in self._actor().items()}
         ports = "observation", "action"
         return export_onnx(_mean_action, weights, (self._actor_inputs,), ports, _PRODUCER)

@@ -49,6 +49,7 @@ class TrainingFolder:
                 )
 
     def save(self, policy: ActorCritic) -> None:
+        """A checkpoint, with the optimiser's state."""
         self._checkpoint.parent.mkdir(parents=True, exist_ok=True)
         tensors = {f"policy.{name}": value for name, value in policy.state_dict().items()}
         for index, state in policy.optimizer.state_dict()["state"].items():
@@ -71,6 +72,7 @@ class TrainingFolder:
             write_atomically(self.robot_file, text.encode())
 
     def restore(self, policy: ActorCritic) -> None:
+        """Loads that checkpoint into the policy."""
         weights, adam = {}, policy.optimizer.state_dict()
         for key, value in safetensors.torch.load_file(self._checkpoint).items():
             kind, _, name = key.partition(".")

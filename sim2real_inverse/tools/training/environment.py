@@ -19,9 +19,9 @@ from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.tools.training.objectives import objective_for
 
-_EPISODE_SECONDS = 12.0
-_GOAL_SECONDS = 2.0, 4.0
-_UNBOUNDED_ACTION = 100.0
+_EPISODE_SECONDS = 12.0  # s, with several goals in each
+_GOAL_SECONDS = 2.0, 4.0  # s, the least and the most that a goal stands
+_UNBOUNDED_ACTION = 100.0  # Stands for no bound, which Stable-Baselines3 refuses.
 
 
 class RobotEnv(gymnasium.Env[Array, Array]):

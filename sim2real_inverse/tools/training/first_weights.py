@@ -11,12 +11,13 @@ from sim2real_inverse.policy.runtimes.loading import is_torchscript, open_networ
 from sim2real_inverse.tools.training.actor_critic import ActorCritic
 from sim2real_inverse.tools.training.workers import Workers
 
-_ROUND = 100
-_ROUNDS = 20
-_UPDATES, _BATCH = 400, 512
+_ROUND = 100  # Steps of every environment.
+_ROUNDS = 20  # Of imitating the robot file's policy.
+_UPDATES, _BATCH = 400, 512  # Gradient steps in each round, and samples in each step.
 
 
 def start_afresh(policy: ActorCritic, workers: Workers, random: np.random.Generator) -> None:
+    """Scales a new network's inputs to what random actions show."""
     workers.level, samples = 1.0, []
     workers.reset()
     for _ in range(_ROUND):

@@ -11,11 +11,11 @@ from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 
-_RATE = 50.0
+_RATE = 50.0  # Hz, as most walking policies have
 # A stride takes this share of the period of a pendulum as long as the robot is high.
 _STRIDE = 0.37
-_REACH = 0.15
-_ACCELERATION = 10.0
+_REACH = 0.15  # m, from the last link's place at home to the farthest goal on each axis
+_ACCELERATION = 10.0  # rad/s^2, for an action of 1
 
 
 def layout_for(robot: Robot) -> NetworkConfig:
@@ -23,7 +23,7 @@ def layout_for(robot: Robot) -> NetworkConfig:
     policy = robot.config.policy
     if isinstance(policy, NetworkConfig):
         return policy
-    if robot.base.moves and not (robot.base.floats and robot.has_contacts):
+    if robot.base.moves and not robot.base.has_floor:
         raise InputError("a policy can be trained for a fixed base, or a floating one on a floor")
     rate = min(_RATE, robot.config.rate)
     keys = _walking(robot, rate) if robot.base.floats else _reaching(robot)

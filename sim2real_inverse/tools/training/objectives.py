@@ -16,9 +16,10 @@ from sim2real_inverse.simulation.tasks import VelocityTask, pose_within
 
 # A little wider than the scoring task's commands.
 _SLOWEST, _FASTEST = [-0.9, -0.45, -0.9], [1.1, 0.45, 0.9]
+# Of the goals: an even draw would hardly ever give these.
 _STANDING_SHARE, _ONE_AXIS_SHARE = 0.12, 0.2
-_STANDING = 0.05
-_ASTRAY = 0.25
+_STANDING = 0.05  # m/s, below which a command means to stand
+_ASTRAY = 0.25  # m outside the goals' box, which ends an episode
 _SWING = 0.22
 """A foot's clearance, as a share of the robot's height."""
 
@@ -37,14 +38,16 @@ class Objective(Protocol):
     def begin(self, plant: Plant, random: np.random.Generator) -> None:
         """Puts the robot in a state to start from."""
 
-    def draw_goal(self, random: np.random.Generator) -> Array: ...
+    def draw_goal(self, random: np.random.Generator) -> Array:
+        """The next goal of the episode."""
 
     def judge(self, plant: Plant, goal: Array, time: float, jerk: float) -> Outcome:
         """`jerk` is the mean square of the action's change."""
 
 
 def objective_for(robot: Robot, layout: NetworkConfig) -> Objective:
-    if goal_name(layout) == "velocity" and robot.base.floats and robot.has_contacts:
+    """By the kind of goal that the policy observes."""
+    if goal_name(layout) == "velocity" and robot.base.has_floor:
         return Walking(robot, layout)
     if goal_name(layout) == "pose" and layout.reach is not None:
         return Reaching(robot, layout, layout.reach)
@@ -54,7 +57,7 @@ def objective_for(robot: Robot, layout: NetworkConfig) -> Objective:
     )
 
 
-class Walking:
+class Walking(Objective):
     """Follow a velocity. With a gait clock, neighbouring feet take turns: a trot, on four legs."""
 
     unit = "m/s"
@@ -144,7 +147,7 @@ def _taking_turns(feet: Array) -> Array:
     return 1.0 - 2 * ((ahead + left) % 2)
 
 
-class Reaching:
+class Reaching(Objective):
     """Bring a body to a pose, and rest there."""
 
     unit = "m"

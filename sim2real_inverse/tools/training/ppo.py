@@ -26,16 +26,17 @@ from sim2real_inverse.tools.training.first_weights import start_afresh, start_fr
 from sim2real_inverse.tools.training.setting import Setting
 from sim2real_inverse.tools.training.workers import Workers
 
-_ENVIRONMENTS, _HORIZON = 64, 64
-_CHECKPOINT_STEPS = 25 * _ENVIRONMENTS * _HORIZON
-_RATES = 1e-4, 8e-4
+_ENVIRONMENTS, _HORIZON = 64, 64  # How many run at once, and the steps of each between updates.
+_CHECKPOINT_STEPS = 25 * _ENVIRONMENTS * _HORIZON  # About the most that an interruption loses.
+_RATES = 1e-4, 8e-4  # The learning rate at the end, and at the start.
+# A share of that rate, and an action noise: small, to keep the old gait.
 _FINE_TUNING_RATE, _FINE_TUNING_NOISE = 0.4, 0.25
-_NOISE = 0.6
+_NOISE = 0.6  # The actions' first standard deviation.
 # In fine-tuning the critic is new, and its first advice would spoil the actor.
 _CRITIC_ALONE = 0.06
 # The ranges open over this part of training, but wait while too many episodes end in a fall.
 _OPENING = 0.12, 0.45
-_MOST_FALLS = 0.5
+_MOST_FALLS = 0.5  # Of the episodes, for the ranges to widen further.
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _train_a_while(
     stop: StopSignal,
 ) -> None:
     began, first = time.monotonic(), progress.steps
-    workers.tally[:] = 0.0
+    workers.totals[:] = 0.0
     while progress.steps < min(how.steps, first + _CHECKPOINT_STEPS) and not stop.received:
         share = progress.steps / how.steps
         rate = np.interp(1 - share, (0, 1), _RATES) * (_FINE_TUNING_RATE if how.fine_tune else 1)
@@ -137,7 +138,7 @@ def _train_a_while(
         workers.level = progress.level
         ppo.learn(_ENVIRONMENTS * _HORIZON, reset_num_timesteps=False)
         progress.steps += _ENVIRONMENTS * _HORIZON
-    steps, rewards, squares, episodes, falls = workers.tally.tolist()
+    steps, rewards, squares, episodes, falls = workers.totals.tolist()
     progress.seconds += time.monotonic() - began
     progress.history.append(
         {

@@ -32,6 +32,7 @@ class Setting:
 
     @staticmethod
     def of(robot: Robot, ranges: str | None, twin: Path | None) -> "Setting":
+        """From the options of `train-policy`."""
         simulator, drives, digest = robot, Gap(), None
         if twin is not None:
             file = twin / "twin.xml" if twin.is_dir() else twin
@@ -45,6 +46,7 @@ class Setting:
         return Setting(robot.config, layout_for(robot), loaded, simulator, drives, digest)
 
     def make_env(self) -> RobotEnv:
+        """One environment."""
         return RobotEnv(self.simulator, self.layout, self.ranges, self.drives)
 
     def identity(self) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class Workers(VecEnv):
             far.close()
         self._own = Batch(make, own)
         self.level = 0.0
-        self.tally = np.zeros(5)
+        self.totals = np.zeros(5)
         """The sums of steps, rewards, squared errors, episodes and falls."""
         first = self._own.envs[0]
         self.actor_inputs = len(first.reset()[0])
@@ -51,13 +51,15 @@ class Workers(VecEnv):
         return self.step_wait()
 
     def step_async(self, actions: Array) -> None:
+        """For Stable-Baselines3: keeps the actions."""
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        """For Stable-Baselines3: steps every environment."""
         steps = self._exchange(np.split(self._actions, self._edges))
         ended = steps.fell | steps.timed_out
         sums = (steps.rewards, steps.squared_errors, ended, steps.fell)
-        self.tally += [self.num_envs, *(part.sum() for part in sums)]
+        self.totals += [self.num_envs, *(part.sum() for part in sums)]
         infos: list[dict[str, Any]] = [{} for _ in ended]
         for index, last in zip(np.flatnonzero(steps.timed_out), steps.last, strict=True):
             infos[index] = {"terminal_observation": last, "TimeLimit.truncated": True}
@@ -78,6 +80,7 @@ class Workers(VecEnv):
         return Steps(*map(np.concatenate, zip(*parts, strict=True)))
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """For Stable-Baselines3: all environments are alike."""
         return [getattr(self._own.envs[0], attr_name)] * self.num_envs
 
     def _unsupported(self, *arguments: Any, **keywords: Any) -> Any:

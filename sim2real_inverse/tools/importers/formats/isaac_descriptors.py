@@ -12,20 +12,24 @@ _COMMANDS = {3: "velocity_command", 7: "pose_goal"}
 
 
 def matches(content: Content) -> bool:
+    """As `Importer.matches`."""
     return "articulations" in content
 
 
 def articulation_in(content: Content, asset: str = "robot") -> Content:
+    """The robot among the scene's assets."""
     found = content["articulations"]
     return found[asset] if len(found) > 1 else next(iter(found.values()))
 
 
 def joint_ranges(articulation: Content) -> dict[str, list[float]]:
+    """By name, where the file has them."""
     ranges = articulation.get("default_joint_pos_limits")
     return dict(zip(articulation["joint_names"], ranges, strict=True)) if ranges else {}
 
 
 def convert(request: Request, content: Content) -> Found:
+    """As `Importer.convert`."""
     robot = articulation_in(content)
     joints = request.known(robot["joint_names"], "joint_names")
     action: Content = {"joints": [], "scale": [], "offset": []}

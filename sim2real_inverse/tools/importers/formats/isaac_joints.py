@@ -33,6 +33,7 @@ class IsaacJoints:
         self._names = request.known(self._order or request.model_joints, "the order of joints")
 
     def select(self, patterns: list[str] | str | None, preserve_order: bool) -> list[str]:
+        """The joints that match. Raises for a pattern that matches none."""
         groups = []
         for pattern in as_list(patterns or ".*"):
             groups.append([name for name in self._names if re.fullmatch(pattern, name)])

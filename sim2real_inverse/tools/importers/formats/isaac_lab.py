@@ -16,10 +16,12 @@ _UPRIGHT = {(1, 0, 0, 0): "wxyz", (0, 0, 0, 1): "xyzw"}
 
 
 def matches(content: Content) -> bool:
+    """As `Importer.matches`."""
     return {"sim", "decimation"} <= content.keys()
 
 
 def convert(request: Request, env: Content) -> Found:
+    """As `Importer.convert`."""
     if not isinstance(env.get("observations"), dict):
         raise InputError(
             f"{request.file.name} is of a direct environment, whose observation is code;"

@@ -21,6 +21,7 @@ _FUNCTIONS = {
 
 
 def last_name(path: str) -> str:
+    """Of a Python function or class, without its module."""
     return path.replace(":", ".").rpartition(".")[2]
 
 
@@ -58,6 +59,7 @@ def with_history(terms: list[Content], flattened: bool = True) -> Content:
 
 
 def command_bounds(clip: list[list[float]] | None) -> Content:
+    """An action's `clip`, as keys of `policy.action`."""
     if clip is None:
         return {}
     lower, upper = np.clip(np.array(clip, float), -1e30, 1e30).T.tolist()

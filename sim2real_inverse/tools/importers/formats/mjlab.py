@@ -13,6 +13,7 @@ _TERM_KEYS = ("scale", "clip", "history_length", "flatten_history_dim", "sensor_
 
 
 def convert(request: Request, metadata: Content) -> Found:
+    """As `Importer.convert`, from the metadata."""
     if not {"joint_names", "observation_names"} <= metadata.keys():
         raise InputError(
             f"{request.file} has no mjlab metadata; give its config file, and it as --policy"

@@ -20,12 +20,14 @@ _LAYOUTS = {"time": "by_frame", "term": "by_term"}
 
 
 def matches(content: Content) -> bool:
+    """As `Importer.matches`."""
     return len(content) == 1 and all(
         isinstance(keys, dict) and "num_of_dofs" in keys for keys in content.values()
     )
 
 
 def convert(request: Request, content: Content) -> Found:
+    """As `Importer.convert`."""
     (keys,), folder = content.values(), request.file.absolute().parent
     if "observations" not in keys:
         raise InputError(f"{request.file} describes no policy; give that policy's config.yaml")

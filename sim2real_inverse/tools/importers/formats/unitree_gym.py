@@ -6,14 +6,16 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
 _ROOT = "{LEGGED_GYM_ROOT_DIR}/"
-_SCRIPTS_PERIOD = 0.8
+_SCRIPTS_PERIOD = 0.8  # s, which its scripts fix and its files omit
 
 
 def matches(content: Content) -> bool:
+    """As `Importer.matches`."""
     return {"kps", "default_angles"} <= content.keys()
 
 
 def convert(request: Request, keys: Content) -> Found:
+    """As `Importer.convert`."""
     keys = {key: value for key, value in keys.items() if value is not None}
     count, listed = int(keys["num_actions"]), request.model_joints
     what = f"which {count} of the model's {len(listed)} joints the policy drives, in its order"

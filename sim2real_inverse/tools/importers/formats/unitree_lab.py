@@ -18,10 +18,12 @@ _G1 = [
 
 
 def matches(content: Content) -> bool:
+    """As `Importer.matches`."""
     return "joint_ids_map" in content
 
 
 def convert(request: Request, keys: Content) -> Found:
+    """As `Importer.convert`."""
     slots = keys["joint_ids_map"]
     fitting = (o for o in (_QUADRUPED, _G1) if set(o) <= set(request.model_joints))
     usual = next((order for order in fitting if len(order) == len(keys["stiffness"])), None)
