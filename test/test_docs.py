@@ -25,5 +25,8 @@ def test_the_python_example_runs_and_the_page_lists_every_public_name(monkeypatc
     monkeypatch.chdir(ROOT)
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert float(capsys.readouterr().out.split()[0]) < 0.02
-    assert sorted(re.findall(r"^\| `(\w+)", page, re.MULTILINE)) == sim2real_inverse.__all__
+    names, _, session = page.partition("## Session")
+    assert sorted(re.findall(r"^\| `(\w+)", names, re.MULTILINE)) == sim2real_inverse.__all__
+    members = [name for name in dir(sim2real_inverse.Session) if not name.startswith("_")]
+    assert [name for name in members if not re.search(rf"`{name}\b", session)] == []
     assert all(callable(getattr(sim2real_inverse, name)) for name in sim2real_inverse.__all__)

@@ -39,7 +39,7 @@ class ObservationTerm(Section):
     """One part of the observation: a name, or `{name: {options}}`."""
 
     name: str
-    """What is observed: one of the [terms](policies.md#observations)."""
+    """What is observed: one of the [terms](policies.md#networks)."""
     offset: PerJoint | None = None
     """Subtracted first. Default: `home` for `joint_position`, and zero for the others."""
     clip: Bounds | None = None

@@ -32,7 +32,7 @@ def equations(arm, severe_recordings):
 
 
 def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
-    physics = replace(load_gap("arm/severe").twin(limited), delay=0.011)
+    physics = load_gap("arm/severe").twin(limited).changed(delay=0.011)
     random, still = np.random.default_rng(0), np.zeros(6)
     commands = random.normal(
         0, 5 if (limited.config.actuation.mode == "effort") else 0.02, (15, 6)

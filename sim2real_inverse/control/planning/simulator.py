@@ -21,7 +21,7 @@ class SourceSimulator:
     def run(
         self, time: float, qpos: Array, qvel: Array, ticks: int, later: Sequence[Any] = ()
     ) -> Iterator[int]:
-        """Put the simulator in this state, and yield before each step, with the command in `data.ctrl`.
+        """Start in this state, and yield before each step, with the command in `data.ctrl`.
 
         Only the policy's first step counts: its memory is put back after the later ones. Those
         take their goals from the `later` memories, one each.
