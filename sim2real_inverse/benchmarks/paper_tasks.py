@@ -2,7 +2,7 @@
 
 import importlib.resources
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.errors import InputError, require_extra
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.runtimes.loading import open_network
+from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
@@ -106,6 +107,11 @@ class PaperTask(Policy):
         return Measurement(qpos, random.uniform(-velocity, velocity, model.nv))
 
 
+@dataclass(frozen=True, eq=False)
+class _Reach(Trajectory):
+    tip: complex = 0j
+
+
 class Reacher(PaperTask):
     """The expert is inverse kinematics under a gentle PD law, since actions are costly."""
 
@@ -122,14 +128,15 @@ class Reacher(PaperTask):
         cosine = (abs(goal) ** 2 - first**2 - second**2) / (2 * first * second)
         elbow = np.sign(goal.imag or 1) * min(np.arccos(np.clip(cosine, -1, 1)), 2.9)
         shoulder = np.angle(goal / (first + second * np.exp(1j * elbow)))
-        return self._near_rest(random, 0.1, 0.005), (goal, np.array([shoulder, elbow]))
+        reach = _Reach(np.zeros(1), np.array([[shoulder, elbow]]), tip=goal)
+        return self._near_rest(random, 0.1, 0.005), reach
 
     def action(self, qpos: Array, qvel: Array) -> Array:
-        return self._GAINS[0] * (self.memory[1] - qpos) - self._GAINS[1] * qvel
+        return self._GAINS[0] * (self.memory.positions[0] - qpos) - self._GAINS[1] * qvel
 
     def reward(self, before: Array, qpos: Array, action: Array, goal: Any) -> float:
         tip = np.dot(self._LINKS, np.exp(1j * np.cumsum(qpos)))
-        return float(-abs(tip - goal[0]) - action @ action)
+        return float(-abs(tip - goal.tip) - action @ action)
 
 
 class _Runner(PaperTask):

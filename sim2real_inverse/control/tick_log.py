@@ -110,6 +110,8 @@ class TickLog:
         self._length, self._row_size = len(self._ring), memory[0].nbytes
         self._sender = random.getrandbits(48)
         self.sent = 0
+        self.placed = 0
+        """The `count` when someone else last moved the robot."""
 
     @property
     def count(self) -> int:

@@ -60,6 +60,8 @@ class Controller:
         self._others_heard = -math.inf
         self.objection = ""
         """The planner's."""
+        self.has_let_go = False
+        """There are no states and the driver has stopped, so nothing is to be sent."""
         self._announced: State | None = None
         self._drove = self._stop_asked = False
         self._began = self._watched = self._sent_blind = bus.now()
@@ -102,7 +104,8 @@ class Controller:
         if self.guard.beat(now, self.feed.has_ticked):
             # Its commands may have woken a driver that was stopped.
             self.driver.ends_bridge(False)
-        self.guard.note_driver_stopped(self.feed.is_blind and self._command_blind(now))
+        self.has_let_go = self.feed.is_blind and self._command_blind(now)
+        self.guard.note_driver_stopped(self.has_let_go)
         if now - self._watched > _WATCH_PERIOD:
             self._watched = now
             self._watch()
@@ -158,6 +161,7 @@ class Controller:
         """Someone else has placed the robot at rest, so no command of ours is in force any more."""
         self.joints.restart()
         self.batches.restart()
+        self.log.placed = self.log.count
         self._drove = self.feed.has_ticked = False
         if keeps_fault and self.machine.state is State.FAULT:
             self.machine.hold_anew()

@@ -32,6 +32,8 @@ class Trajectory:
 
 def checked(goal: Trajectory, joints: list[str]) -> Trajectory:
     """A copy made of arrays, with its joints named. Raises for one that cannot be followed."""
+    if isinstance(goal.joints, str):
+        raise InputError(f"the goal's joints are a list, as in [{goal.joints!r}]")
     names = joints if goal.joints is None else list(goal.joints)
     times = finite_numbers(goal.times, None, "the goal's times")
     if not len(times):

@@ -107,6 +107,8 @@ class Session:
         self._time: float | None = None
         """Of the last step since the last reset."""
         self._anchor, self._ended = 0.0, -math.inf
+        self._unattended: float | None = None
+        """Seconds of steps since a `reset` ended the commands, with the driver not stopped."""
         self._is_open, self._is_estopped = True, False
         self._has_stepped = self._has_learned = False
         self._exploring: bool | None = None
@@ -161,10 +163,11 @@ class Session:
     def stop(self) -> None:
         """Brakes or lies down over the next steps, calls `on_stop`, and goes idle."""
         self._goal = self._refusal = None
+        self._stop_if_unattended()
         self._controller.stop()
 
     def estop(self) -> None:
-        """Latches a fault, which only `clear_fault` leaves."""
+        """Latches a fault, which only `clear_fault` leaves. Any thread may call it."""
         self._goal, self._refusal, self._is_estopped = None, None, True
         self._controller.estop()
 
@@ -177,17 +180,20 @@ class Session:
     def set_goal(self, goal: ArrayLike | Trajectory) -> None:
         """Of the kind that the policy follows. Raises `InputError` for one that is impossible."""
         checked = self._kind.check(goal)
-        if isinstance(checked, Trajectory) and len(checked.times) and self._time is not None:
-            if (
-                checked.stamp is not None
-                and (ago := self._time - checked.stamp - checked.times[-1]) > 0
-            ):
+        if isinstance(checked, Trajectory) and len(checked.times):
+            elapsed = 0.0
+            if checked.stamp is not None and self._time is not None:
+                elapsed = self._time - checked.stamp
+            if (ago := elapsed - checked.times[-1]) > 0:
                 raise InputError(f"the goal ended {ago:.3f} s ago")
         self._goal = checked
 
     def reset(self) -> None:
         """The robot has been placed at rest. Clears the goal, keeps the model, and starts."""
+        self._require_open()
         controller = self._controller
+        if controller.machine.commanding and self.state != State.FAULT.value and not self._lockstep:
+            self._unattended = 0.0
         controller.batches.publish()
         self._send_reset(Reset())
         if self._time is not None:
@@ -214,8 +220,7 @@ class Session:
         Joints are in the robot file's order, the orientation is wxyz, and the rest are in the
         base's frame. SI units.
         """
-        if not self._is_open:
-            raise InputError("the session is closed")
+        self._require_open()
         if not abs(stamp := numbers([time], 1, "time").item()) < _LATEST_TIME:
             raise InputError(f"time is in seconds, and {time!r} cannot be")
         joints = joint_state(self._robot, position, velocity, effort)
@@ -233,15 +238,31 @@ class Session:
         if self._is_open:
             self._is_open, self._refusal = False, None
             with self._closing:
+                self._stop_if_unattended()
                 self._controller.go_idle()
-
                 self._controller.batches.publish()
+                if refusal := self._controller.driver.insist():
+                    raise InputError(f"cannot stop the driver: {refusal}")
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise InputError("the session is closed")
+
+    def _stop_if_unattended(self) -> None:
+        if self._unattended is not None and not self._controller.machine.commanding:
+            self._controller.driver.stop()
+        self._unattended = None
+
+    def _keep_estop(self) -> None:
+        """One from another thread, or a signal handler, may have been overwritten by a step."""
+        if self._is_estopped and self._controller.machine.state is not State.FAULT:
+            self._controller.estop()
 
     def _tick(self, time: float, joints: Array, base: list[float]) -> Array | None:
         controller, link = self._controller, self._link
@@ -253,8 +274,19 @@ class Session:
                 self._try_to_start()
             if self._goal is not None and (self._kind.lapses or controller.machine.uses_policy):
                 self._pass_on(self._goal)
+            self._keep_estop()
             controller.act()
         controller.turn()
+        self._keep_estop()
+        if self._unattended is not None:
+            self._unattended += self._robot.dt
+            if (
+                controller.machine.commanding
+                or self._unattended > self._robot.config.safety.timeout
+            ):
+                self._stop_if_unattended()
+        if controller.has_let_go:
+            link.command = None
         if not controller.machine.commanding:
             link.command, link.gains = None, self._robot.drives.gains
             if self._refusal is not None:

@@ -52,12 +52,17 @@ class StopFunction(StopService):
     name = "on_stop"
 
     def __init__(self, function: Callable[[], object]) -> None:
-        self._function = function
+        self._function, self._is_running = function, False
 
     def ask(self, answer: Callable[[str], None]) -> None:
+        if self._is_running:  # It has called `estop` itself.
+            return
+        self._is_running = True
         try:
             self._function()
         except Exception as error:  # The safe action has to go on, whatever the user's code does.
             answer(f"raised {type(error).__name__}: {one_line(error)}")
         else:
             answer("")
+        finally:
+            self._is_running = False

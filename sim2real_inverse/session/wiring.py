@@ -66,7 +66,7 @@ def connect_trainer(trainer: Trainer, bus: Bus) -> None:
 
 def step_input(robot: Robot) -> BaseInput:
     """The base's sensors, as arguments of `step`."""
-    return base_input(robot, "the argument orientation", "the argument linear_velocity")
+    return base_input(robot, "the IMU given to step", "the argument linear_velocity")
 
 
 def recorder_for(robot: Robot, bus: Bus, folder: RunFolder) -> Recorder:

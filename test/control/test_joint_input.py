@@ -3,6 +3,7 @@ import pytest
 
 from sim2real_inverse.control.sensing.joint_input import JointInput
 from sim2real_inverse.control.sensing.robot_clock import RobotClock
+from support.robots import changed_arm
 
 ABSENT = np.full(6, np.nan)
 FIRST_HALF = np.arange(6) < 3
@@ -76,3 +77,19 @@ def test_the_clock_keeps_pace_whatever_the_stamps(stamp_at):
             times.append(clock.now)
     assert len(times) > 990 and 0 < np.diff(times).min() and np.diff(times).max() < 0.01
     assert times[-1] - times[0] == pytest.approx(2, abs=0.01)
+
+
+def test_a_slow_robot_may_move_and_stop_between_two_states(tmp_path):
+    joints = JointInput(changed_arm(tmp_path, rate=20, policy=None))
+    for time, position in ((1.0, 0.0), (1.05, 0.0), (1.1, 0.7)):
+        send(joints, time, np.full(6, position))
+    assert not joints.jump
+    send(joints, 1.15, np.full(6, 2.7))
+    assert "jumped by 2.00 rad" in joints.jump
+
+
+@pytest.mark.parametrize(("stamp", "now"), [(65.0, 1.8e9 + 65), (1.8e9, 1.8e9 + 5.01)])
+def test_a_process_that_takes_over_keeps_the_time_through_a_change_of_clock(stamp, now):
+    clock = RobotClock()
+    clock.resume(1.8e9 + 5, 1.8e9)
+    assert clock.advance(stamp, 0.0) and clock.now == pytest.approx(now, abs=1e-3, rel=0)

@@ -79,6 +79,18 @@ def test_frozen_learners_change_nothing_and_a_frozen_planner_gives_the_safe_acti
     assert (tmp_path / "run/faults/fault_0001/fault.json").exists()
 
 
+def test_a_reset_that_does_not_start_again_stops_the_driver(arm, tmp_path):
+    bench, file = Bench(arm), arm_file(tmp_path, safety={"timeout": 2})
+    with s2r.Session(file, "direct", run_dir=tmp_path / "run", on_stop=bench.brake) as session:
+        start(bench, session)
+        session.reset()
+        start(bench, session)
+        assert not bench.stops
+        session.reset()
+        commands = bench.run(session, 2.1, lambda r, _: r | {"position": [np.nan] * 6})
+        assert bench.stops == 1 and commands == [None] * len(commands)
+
+
 def test_what_keeps_the_planner_from_starting_is_raised(tmp_path):
     (tmp_path / "own.py").write_text("raise ValueError('no weights')")
     file = arm_file(tmp_path, policy={"type": "python", "entry": "own.py:act", "rate": 50})

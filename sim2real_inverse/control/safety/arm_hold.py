@@ -50,7 +50,8 @@ class ArmHold(SafeAction):
     def _measure_load(self) -> Array | float:
         """How much more torque the robot has just needed than its simulator would. Without it a
         payload would sag."""
-        recent = Ticks.of(self._log.last(round(_LOAD_TIME / self._robot.dt)))
+        log = self._log
+        recent = Ticks.of(log.last(min(round(_LOAD_TIME / self._robot.dt), log.count - log.placed)))
         rows = np.flatnonzero(np.isin(recent.activity, SENDING))
         if len(rows) < 2 or (span := recent.time[rows[-1]] - recent.time[rows[0]]) < _LOAD_TIME / 4:
             return 0.0

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 _RETRY_TIME = 0.5  # s between requests
+_LAST_TRIES = 2  # Enough for a lost request, and no wait for a driver that is gone.
 PATIENCE = 3.0  # s, after which a driver that has not stopped is reported
 
 
@@ -47,6 +48,13 @@ class DriverStop:
         if self._service and self.waiting and self._clock() - self._began > PATIENCE:
             return f"cannot stop the driver: {self._service.name} {self._refusal}"
         return ""
+
+    def insist(self) -> str:
+        """For a service that answers at once, before exiting. Returns why it has not stopped."""
+        for _ in range(_LAST_TRIES):
+            if self._service and self.waiting:
+                self._ask(self._service)
+        return f"{self._service.name} {self._refusal}" if self._service and self.waiting else ""
 
     def check(self) -> None:
         """Raises if the robot file names a way to stop, and that is not there."""

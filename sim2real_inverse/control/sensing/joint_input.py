@@ -17,6 +17,7 @@ _IMPOSSIBLE = 1e6  # In any unit: a driver's mark for no value.
 _TURN = 2 * math.pi
 # No joint moves this far, rad, between two messages without the speed to explain it.
 _JUMP = 0.5
+_FIERCEST = 1000.0  # rad/s^2, at which a joint may set off and stop again between two messages
 _VELOCITY_SMOOTHING = 0.004  # s, of an estimated velocity: more would delay the hold's damping
 _SLOWEST_PERIOD = 0.1  # s. A longer wait is a pause, and says nothing of the rate.
 _LONGEST_PERIOD = 0.018  # s: refuses the usual throttled copies, at 50 Hz and below
@@ -56,7 +57,7 @@ class JointInput:
         self.state[1] = 0.0
         if last:
             self.state[:2] = last.q[-1], last.dq[-1]
-            self.clock.offset = float(last.clock_offset[-1])
+            self.clock.resume(float(last.time[-1]), float(last.clock_offset[-1]))
         self.q, self.dq = self.state[0], self.state[1]
         self.jump = ""
         """Describes the last jump of a joint, until someone clears it."""
@@ -148,7 +149,8 @@ class JointInput:
             estimate = np.where(estimable, self.dq + change, self.dq)
         state[1] = np.where(given & has_velocity, state[1], estimate)
         speed = np.maximum(np.abs(self.dq), np.where(has_velocity, np.abs(state[1]), 0.0))
-        jumped = seen & (elapsed < self.stale_time) & (np.abs(moved) > _JUMP + speed * elapsed)
+        possible = _JUMP + speed * elapsed + _FIERCEST * self._period**2 / 4
+        jumped = seen & (elapsed < self.stale_time) & (np.abs(moved) > possible)
         if jumped.any():
             joint = int(jumped.argmax())
             self.jump = f"{self._robot.joints[joint]} jumped by {moved[joint]:.2f} rad"

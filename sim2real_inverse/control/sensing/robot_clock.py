@@ -9,6 +9,9 @@ _LEAP = 0.25
 _LONGEST_GUESS = 0.01  # s for each odd stamp, however long the wait really was
 
 
+_LONGEST_ABSENCE = 86400.0  # s between two processes' ticks. Any more is another clock.
+
+
 class RobotClock:
     def __init__(self) -> None:
         self.offset = 0.0
@@ -17,6 +20,7 @@ class RobotClock:
         self.jumps = 0
         self._arrival = -math.inf
         self._odd = 0
+        self._resumed: float | None = None
         self.follows_stamps = True
         """False while it goes by times of arrival."""
 
@@ -25,9 +29,18 @@ class RobotClock:
         """`now`, as the robot counts it."""
         return self.now - self.offset
 
+    def resume(self, time: float, offset: float) -> None:
+        """Carry on from another process's last tick."""
+        self._resumed, self.offset = time, offset
+
     def advance(self, stamp: float, arrival: float) -> bool:
         """False for a message that is out of order. A stamp of zero stands for the `arrival`."""
         time, waited = (stamp or arrival) + self.offset, arrival - self._arrival
+        if self._resumed is not None:
+            if abs(time - self._resumed) > _LONGEST_ABSENCE:
+                guess = self._resumed + _LONGEST_GUESS
+                self.offset, time = self.offset + guess - time, guess
+            self._resumed = None
         if 0 < time - self.now <= waited + _LEAP:
             self._odd = 0
         else:
