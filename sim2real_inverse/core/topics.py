@@ -14,7 +14,7 @@ from sim2real_inverse.core.bus import T, Topic
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes
-from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath

@@ -10,6 +10,7 @@ from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import HORIZON, Reading
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.verdict import Verdict
 
 _TURN = 0.6  # s for each model: short, so that neighbouring turns see the same task
 _SETTLING = BLEND_TIME + 0.05  # s at a turn's start that still show the other model
@@ -22,18 +23,6 @@ _STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at
 _HARMLESS = 0.01  # rad of deviation that never does
 _TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
 _KEPT = 8  # Accepted models that `rollback` can go back through.
-
-
-@dataclass(frozen=True)
-class Verdict:
-    version: int
-    accepted: bool
-    reason: str
-    time: float = 0.0
-    ratio: float | None = None
-    """The candidate's deviation over the incumbent's."""
-    superseded: bool = False
-    """It was passed over for a newer model, which says nothing of its own worth."""
 
 
 @dataclass

@@ -5,7 +5,8 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.trajectory import Spline, Trajectory
+from sim2real_inverse.policy.spline import Spline
+from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import ComputedTorqueConfig

@@ -9,7 +9,7 @@ from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import OutdatedModelError, load_model, to_bytes
-from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.robot.model import Robot
 
 PRIOR_FILE = "prior.safetensors"

@@ -3,7 +3,8 @@ import pytest
 
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.learning.gate import Gate, Verdict
+from sim2real_inverse.learning.gate import Gate
+from sim2real_inverse.learning.verdict import Verdict
 
 
 def probation(deviation, roughness=1.0, tilt=0.0, seed=0):

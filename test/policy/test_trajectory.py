@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.trajectory import Spline, Trajectory, checked
+from sim2real_inverse.policy.spline import Spline
+from sim2real_inverse.policy.trajectory import Trajectory, checked
 
 JOINTS = ["a", "b"]
 AT_REST = Spline.holding(np.array([1.0, 2.0]))

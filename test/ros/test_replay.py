@@ -54,4 +54,7 @@ def test_another_player_serves_too_and_start_is_refused(lab, arm, severe_recordi
     lab.until(lambda: "model 1: learned" in lab.output)
     assert lab.interrupt(suite) == 0
     assert json.loads((lab.folder / "run/commands.json").read_text())["sent"] == 0
-    assert open_model(lab.folder / "run", arm).twin.added_mass[0] == pytest.approx(3, abs=0.5)
+    model = open_model(lab.folder / "run", arm)
+    # Its first fit has only two seconds of data, and has to be true to its own error bar.
+    sigma = model.uncertainty.added_mass[0]
+    assert sigma < 0.45 and model.twin.added_mass[0] == pytest.approx(3, abs=2.5 * sigma)

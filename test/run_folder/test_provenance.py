@@ -12,7 +12,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
 from sim2real_inverse.inverse_model.twin import Twin
-from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.recordings.writing.interrupted import whole_messages
 from sim2real_inverse.recordings.writing.segment_recorder import SegmentRecorder
 from sim2real_inverse.robot.model import load_robot

@@ -7,7 +7,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
 from sim2real_inverse.inverse_model.twin import Twin
-from sim2real_inverse.learning.gate import Verdict
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.run_folder.store import ModelStore, open_model
 from support.robots import changed_arm
 

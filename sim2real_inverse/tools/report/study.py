@@ -14,8 +14,8 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.recipe import Recipe
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
-from sim2real_inverse.learning.gate import Verdict
 from sim2real_inverse.learning.scores import replay_error, replay_errors
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.recordings.aligning.align import Aligned
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.model import Robot

@@ -1,0 +1,15 @@
+"""What the gate has decided about a model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Verdict:
+    version: int
+    accepted: bool
+    reason: str
+    time: float = 0.0
+    ratio: float | None = None
+    """The candidate's deviation over the incumbent's."""
+    superseded: bool = False
+    """It was passed over for a newer model, which says nothing of its own worth."""
