@@ -24,7 +24,8 @@ from support.benches import OFFSET
 from support.robots import arm_file
 
 pytestmark = pytest.mark.slow
-IDLE, TICKS, BEGAN = 11, 700, 100.0
+# `start` comes a tick after a plan has been handled, so that the two cannot race.
+IDLE, GOAL, TICKS, BEGAN = 12, 55, 700, 100.0
 
 
 def test_the_nodes_and_a_session_give_the_same_commands(lab, arm, severe_recordings, tmp_path):
@@ -52,7 +53,7 @@ def through_a_session(file, run, states, goal, **options):
         for tick, state in enumerate(states):
             if tick == IDLE:
                 session.start()
-            if tick == 5 * IDLE:
+            if tick == GOAL:
                 session.set_goal(goal)
             commands.append(session.step(*state))
             # Each plan is waited for, so that it comes at the next tick on both sides.
@@ -82,7 +83,7 @@ def through_the_nodes(lab, arm, file, states, goal):
     lab.until(lambda: goals.get_subscription_count() and lab.status("explorer")["message"])
     lab.pause(2.0)
     for tick, (stamp, q, dq) in enumerate(states):
-        if tick == 5 * IDLE:
+        if tick == GOAL:
             goals.publish(goal_kind(arm.config).encode(0.0, goal))
             handled_by("sim_policy")
         # With a clock that stands at the last state, the nodes wait for the next.
