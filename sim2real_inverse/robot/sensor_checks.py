@@ -26,6 +26,7 @@ _CLEAR_MOTION = 5.0  # once that motion is so many floors.
 # A rate that swings too fast for that is false if it claims so many times the path travelled,
 _PATH_FACTOR = 3.0
 _JOINT_NOISE, _GYRO_NOISE = 0.5, 2.0  # plus this many rad/s of noise and vibration.
+_STRICTER = 4.0  # Times, so that a quick look passes nothing that could soon be found false.
 _LONGEST_STEP = 0.1  # s. Nothing is known of the motion within a longer one.
 _SLOWEST_PACE = 0.2  # Of a simulator whose messages are timed by their arrival.
 _LEAST_GRAVITY = 5.0  # m/s^2. An accelerometer that reads less has had gravity taken out.
@@ -46,6 +47,14 @@ def false_velocities(
 ) -> Array:
     """For each joint, whether its velocity is at odds with the change of its position."""
     return _false_rates(time, q, dq, JOINT_FLOOR / scale, _JOINT_NOISE, is_stamped)
+
+
+def velocities_agree(seconds: float, q: Array, dq: Array, scale: Array) -> bool:
+    """A quick look at a few rows, far stricter than `false_velocities`."""
+    moved = q[-1] - q[0]
+    miss = np.abs(moved - dq.sum(axis=0) * (seconds / len(dq)))
+    allowed = JOINT_FLOOR / scale + 2 * _SHARE * np.abs(moved) + 2 * _LAG * np.abs(dq[-1] - dq[0])
+    return bool((_STRICTER * miss < allowed).all())
 
 
 def is_marked_absent(xyzw: Array, covariance: Array | float) -> Array:

@@ -21,7 +21,7 @@ from sim2real_inverse.ros.checkup import topics
 from sim2real_inverse.ros.io.robot_topics import RobotTopics
 from sim2real_inverse.ros.io.sources import Source, base_sources
 from sim2real_inverse.ros.io.stop_services import stop_service_for
-from sim2real_inverse.ros.network.context import init_ros
+from sim2real_inverse.ros.network.context import DISCOVERY_TIME, init_ros
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import best_effort, message_class
 from sim2real_inverse.tools.doctor import sensors
@@ -31,7 +31,6 @@ from sim2real_inverse.tools.doctor.ranges import check_ranges
 from sim2real_inverse.tools.doctor.sensors import Samples
 from sim2real_inverse.tools.doctor.step_test import StepTest
 
-_DISCOVERY_TIME = 4.0  # s: Fast DDS announces each node every 3 s
 _LISTENING_TIME = 1.5  # s of samples: more than the orientation's window
 _DEPTH = 500  # Messages that may wait while the graph is being looked at.
 _STATES, _IMU, _ODOMETRY = "ros.joint_states", "ros.imu", "ros.odometry"
@@ -61,8 +60,8 @@ class Examination(SuiteNode):
 
     def finds_robot(self) -> bool:
         """Listens for a while. False if there is no sign of any robot."""
-        discovered = time.monotonic() + _DISCOVERY_TIME
-        self.work_until(lambda: all(self._rows.values()), _DISCOVERY_TIME)
+        discovered = time.monotonic() + DISCOVERY_TIME
+        self.work_until(lambda: all(self._rows.values()), DISCOVERY_TIME)
         # A rival may be found only at its next announcement, which Fast DDS makes every 3 s.
         self.work_until(lambda: False, max(_LISTENING_TIME, discovered - time.monotonic()))
         ros, kind = self.robot.config.ros, self._driver.state_type
@@ -110,7 +109,7 @@ class Examination(SuiteNode):
 
     def check_stop_service(self) -> tuple[DriverStop | None, list[Finding]]:
         """The way to stop the driver, or else why there is none."""
-        driver, problem, end = None, "", time.monotonic() + _DISCOVERY_TIME
+        driver, problem, end = None, "", time.monotonic() + DISCOVERY_TIME
         while time.monotonic() < end:
             try:
                 self.robot.config.require_stop_service()

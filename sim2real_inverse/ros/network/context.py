@@ -9,6 +9,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from sim2real_inverse.ros.network.confinement import confine
 
+DISCOVERY_TIME = 3.5
+"""Seconds until a new node has met all others. Fast DDS announces each one every 3 s."""
 _MAKING_TIME = 2.0  # s. A port is given its size microseconds after it is made.
 
 

@@ -1,5 +1,7 @@
 """The `sim_policy` node: runs the policy in MuJoCo and publishes the states that should follow."""
 
+import time
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -8,6 +10,7 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.policy.goals import GoalKind, goal_kind
 from sim2real_inverse.ros.io.sources import base_sources
+from sim2real_inverse.ros.network.context import DISCOVERY_TIME
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import message_class, qos_of
 from sim2real_inverse.schema.ros import placed_under
@@ -18,6 +21,8 @@ _SENSOR_DEPTH = 50  # Samples from one plan to the next, from an IMU at 1 kHz, t
 class SimPolicy(SuiteNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        # `start` waits for a plan. Any sooner, a goal could be lost, or a rival go unseen.
+        self._ready_at = time.monotonic() + DISCOVERY_TIME * (not self.robot.config.ros.stand_in)
         robot, ros = self.robot, self.robot.config.ros
         method = self.setting("method", "inverse", "`direct` never uses a learned model.")
         self._sources = base_sources(self, _SENSOR_DEPTH)
@@ -31,7 +36,8 @@ class SimPolicy(SuiteNode):
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
             if samples := [[stamp, at, *values.tolist()] for stamp, at, values in source.take()]:
                 sensor.add(np.array(samples))
-        self._core.update(rows)
+        if time.monotonic() >= self._ready_at:
+            self._core.update(rows)
 
     def _listen_for_goals(self, kind: GoalKind) -> None:
         """A stand-in also takes goals under its own prefix, where no real robot hears them."""
