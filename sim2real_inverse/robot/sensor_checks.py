@@ -26,8 +26,9 @@ _CLEAR_MOTION = 5.0  # once that motion is so many floors.
 # A rate that swings too fast for that is false if it claims so many times the path travelled,
 _PATH_FACTOR = 3.0
 _JOINT_NOISE, _GYRO_NOISE = 0.5, 2.0  # plus this many rad/s of noise and vibration.
-_STRICTER = 4.0  # Times, so that a quick look passes nothing that could soon be found false.
-_LONGEST_STEP = 0.1  # s. Nothing is known of the motion within a longer one.
+_STRICTER = 4.0  # Times, for a quick look.
+# Nothing is known of the motion within a longer step, as when states were lost in a stall.
+_LONGEST_STEP, _MOST_MEAN_STEPS = 0.1, 5.0  # s; times the mean
 _SLOWEST_PACE = 0.2  # Of a simulator whose messages are timed by their arrival.
 _LEAST_GRAVITY = 5.0  # m/s^2. An accelerometer that reads less has had gravity taken out.
 _STEADY = 1.0  # m/s^2 of spread, below which the base is at rest.
@@ -50,10 +51,10 @@ def false_velocities(
 
 
 def velocities_agree(seconds: float, q: Array, dq: Array, scale: Array) -> bool:
-    """A quick look at a few rows, far stricter than `false_velocities`."""
+    """A quick look at a few rows, which any velocity false enough for a runaway fails."""
     moved = q[-1] - q[0]
     miss = np.abs(moved - dq.sum(axis=0) * (seconds / len(dq)))
-    allowed = JOINT_FLOOR / scale + 2 * _SHARE * np.abs(moved) + 2 * _LAG * np.abs(dq[-1] - dq[0])
+    allowed = JOINT_FLOOR / scale + 3 * _SHARE * np.abs(moved) + 2 * _LAG * np.abs(dq[-1] - dq[0])
     return bool((_STRICTER * miss < allowed).all())
 
 
@@ -117,7 +118,8 @@ def _false_rates(
     claimed = (rates[..., 1:, :] + rates[..., :-1, :]) * (steps / 2)
     # A jump or a reset is no fault of the rate's, so the worst step is left out.
     misfit = np.abs(moved - claimed)
-    counts = np.broadcast_to(steps < _LONGEST_STEP, moved.shape).copy()
+    longest = np.minimum(_LONGEST_STEP, _MOST_MEAN_STEPS * steps.mean(axis=-2, keepdims=True))
+    counts = np.broadcast_to(steps < longest, moved.shape).copy()
     np.put_along_axis(counts, (misfit * counts).argmax(axis=-2, keepdims=True), False, axis=-2)
     moved, claimed = moved * counts, claimed * counts
     path = np.abs(moved).sum(axis=-2)
