@@ -109,6 +109,8 @@ class TickLog:
         self._ring, self._bytes = memory[1:], memory[1:].data.cast("B")
         self._length, self._row_size = len(self._ring), memory[0].nbytes
         self._sender = random.getrandbits(48)
+        self._gains: Gains | None = None
+        self._gain_bytes = b""
         self.sent = 0
         self.placed = 0
         """The `count` when someone else last moved the robot."""
@@ -140,15 +142,10 @@ class TickLog:
         force: Array,
         gains: Gains,
     ) -> bytes:
+        if gains is not self._gains:
+            self._gains, self._gain_bytes = gains, np.array(gains).tobytes()
         scalars = _PACK_SCALARS(time, offset, activity, self._sender, self.sent)
-        return (
-            scalars
-            + state.tobytes()
-            + command.tobytes()
-            + force.tobytes()
-            + gains.kp.tobytes()
-            + gains.kd.tobytes()
-        )
+        return scalars + state.tobytes() + command.tobytes() + force.tobytes() + self._gain_bytes
 
     def last(self, rows: int | None = None) -> Array:
         """A copy, oldest first. Default: all that are kept."""

@@ -1,5 +1,9 @@
 """Finding, as the robot runs, the joints whose reported velocity is false."""
 
+import math
+from collections import deque
+from itertools import islice
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -9,8 +13,7 @@ from sim2real_inverse.robot.sensor_checks import false_velocities, joint_scale, 
 _WINDOW = 0.3  # s
 # Seconds between looks. A velocity of the wrong sign makes an arm's speed double in about 0.04 s.
 _PERIOD = 0.02
-# A full check costs several ticks' time, so it is made this often unless a look raises doubt.
-_CHECK_PERIOD = 0.14  # s
+_LONG_LOOK = 7  # Every so many looks, one covers them all, which shows a slow drift.
 
 
 class VelocityCheck:
@@ -19,39 +22,37 @@ class VelocityCheck:
     def __init__(self, robot: Robot, is_false: Array) -> None:
         self._scale = joint_scale(robot.hinges)
         self.is_false, self.has_found = is_false, bool(is_false.any())
-        self._length = max(4, round(_WINDOW / robot.dt))
-        self._times = np.zeros(2 * self._length)
-        self._states = np.zeros((2 * self._length, 3, len(is_false)))
-        self._rows, self._looked, self._checked = 0, -np.inf, -np.inf
-        self._was_false = np.zeros(len(is_false), dtype=bool)
+        length = max(4, round(_WINDOW / robot.dt) + 1)
+        self._times: deque[float] = deque(maxlen=length)
+        self._states: deque[Array] = deque(maxlen=length)
+        self._period_rows = max(1, round(_PERIOD / robot.dt))
+        self._looks, self._looked = 0, -math.inf
+        self._suspects: Array | None = None
 
     def add(self, time: float, state: Array) -> None:
-        """`state` has a row each for position, velocity and effort."""
-        if self._rows == len(self._times):
-            self._rows = kept = self._length
-            self._times[:kept], self._states[:kept] = self._times[kept:], self._states[kept:]
-        self._times[self._rows], self._states[self._rows] = time, state
-        self._rows += 1
+        """`state` has a row each for position, velocity and effort, and is not to change."""
+        self._times.append(time)
+        self._states.append(state)
 
     def review(self, is_stamped: bool) -> None:
-        """Call between ticks."""
-        end = self._rows
-        if not end or (now := self._times[end - 1]) - self._looked < _PERIOD:
+        """Call between ticks. The full check costs several ticks' time, so a look comes first."""
+        if not self._times or self._times[-1] - self._looked < _PERIOD:
             return
-        self._look(now, end, is_stamped)
-        self.has_found = bool(self.is_false.any())
+        self._looks, self._looked = self._looks + 1, self._times[-1]
+        periods = 1 if self._looks % _LONG_LOOK else _LONG_LOOK
+        if self._suspects is not None or not self._agree(periods * self._period_rows):
+            times, states = np.array(self._times), np.array(self._states)
+            kept = times >= self._looked - _WINDOW
+            q, dq = states[kept, 0], states[kept, 1]
+            found = false_velocities(times[kept], q, dq, self._scale, is_stamped)
+            # A velocity that only comes late has begun to move by the second look.
+            if self._suspects is not None:
+                self.is_false[found & self._suspects] = True
+            self._suspects = found if found.any() else None
+        self.has_found = any(self.is_false.tolist())
 
-    def _look(self, now: float, end: int, is_stamped: bool) -> None:
-        first = self._times[:end].searchsorted(self._looked)
-        self._looked, step = now, slice(min(first, end - 1), end)
-        is_due = now - self._checked >= _CHECK_PERIOD or self._was_false.any()
-        q, dq = self._states[step, 0], self._states[step, 1]
-        if not is_due and velocities_agree(now - self._times[step.start], q, dq, self._scale):
-            return
-        self._checked = now
-        window = slice(self._times[:end].searchsorted(now - _WINDOW), end)
-        q, dq = self._states[window, 0], self._states[window, 1]
-        found = false_velocities(self._times[window], q, dq, self._scale, is_stamped)
-        # A velocity that only comes late has begun to move by the second look.
-        self.is_false[found & self._was_false] = True
-        self._was_false = found
+    def _agree(self, steps: int) -> bool:
+        first = max(0, len(self._times) - 1 - steps)
+        states = np.array(list(islice(self._states, first, None)))
+        seconds = self._looked - self._times[first]
+        return velocities_agree(seconds, states[:, 0], states[:, 1], self._scale)
