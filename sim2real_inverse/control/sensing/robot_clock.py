@@ -7,8 +7,6 @@ _PATIENCE = 3
 # Stamps may run this far ahead of the wall clock in one step, as after a queue has drained.
 _LEAP = 0.25
 _LONGEST_GUESS = 0.01  # s for each odd stamp, however long the wait really was
-
-
 _LONGEST_ABSENCE = 86400.0  # s between two processes' ticks. Any more is another clock.
 
 
