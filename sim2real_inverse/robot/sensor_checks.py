@@ -22,7 +22,8 @@ JOINT_FLOOR, _TILT_FLOOR = 0.01, 0.1  # rad, for coarse encoders, and for a gyro
 _RAD_PER_METRE = 10.0  # A slide's floor is then 1 mm.
 # A wrong scale shows in a miss that has the motion's own shape,
 _LIKENESS = 0.9  # as a correlation,
-_CLEAR_MOTION = 5.0  # once that motion is so many floors.
+_CLEAR_MOTION = 5.0  # once that motion is so many floors,
+_LEAST_ALIKE = 15  # over so many samples: fewer are alike by chance.
 # A rate that swings too fast for that is false if it claims so many times the path travelled,
 _PATH_FACTOR = 3.0
 _JOINT_NOISE, _GYRO_NOISE = 0.5, 2.0  # plus this many rad/s of noise and vibration.
@@ -134,6 +135,7 @@ def _false_rates(
     allowed = floor + stairs + _SHARE * size + _LAG * np.ptp(rates, axis=-2)
     is_overstated = claimed_path > floor + _PATH_FACTOR * path + noise * steps.sum(axis=-2)
     is_clear = np.ptp(travel, axis=-2) > _CLEAR_MOTION * floor + stairs
+    is_clear &= values.shape[-2] >= _LEAST_ALIKE
     is_scaled = is_clear & _is_scaled(travel, integral, rates[..., 1:, :])
     return (np.ptp(travel - integral, axis=-2) > allowed) | is_overstated | is_scaled
 

@@ -11,6 +11,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.sensor_checks import false_velocities, joint_scale, velocities_agree
 
 _WINDOW = 0.3  # s
+_LEAST_ROWS = 20  # In a window, which a slow robot takes longer to fill.
 # Seconds between looks. A velocity of the wrong sign makes an arm's speed double in about 0.04 s.
 _PERIOD = 0.02
 _LONG_LOOK = 7  # Every so many looks, one covers them all, which shows a slow drift.
@@ -22,7 +23,8 @@ class VelocityCheck:
     def __init__(self, robot: Robot, is_false: Array) -> None:
         self._scale = joint_scale(robot.hinges)
         self.is_false, self.has_found = is_false, bool(is_false.any())
-        length = max(4, round(_WINDOW / robot.dt) + 1)
+        self._window = max(_WINDOW, _LEAST_ROWS * robot.dt)
+        length = round(self._window / robot.dt) + 1
         self._times: deque[float] = deque(maxlen=length)
         self._states: deque[Array] = deque(maxlen=length)
         self._period_rows = max(1, round(_PERIOD / robot.dt))
@@ -42,7 +44,7 @@ class VelocityCheck:
         periods = 1 if self._looks % _LONG_LOOK else _LONG_LOOK
         if self._suspects is not None or not self._agree(periods * self._period_rows):
             times, states = np.array(self._times), np.array(self._states)
-            kept = times >= self._looked - _WINDOW
+            kept = times >= self._looked - self._window
             q, dq = states[kept, 0], states[kept, 1]
             found = false_velocities(times[kept], q, dq, self._scale, is_stamped)
             # A velocity that only comes late has begun to move by the second look.
