@@ -51,6 +51,8 @@ def _network(history: bool) -> Method:
 
 
 def _observer(robot: Robot, seed: int, time: float, delay: float) -> StandInSession:
+    # The textbook observer cancels any force, the world's too.
+    robot = robot.with_config(safety=robot.config.safety.model_copy(update={"contact_force": 1e6}))
     session = StandInSession(robot.with_parts(observer=True, observer_time=time, prediction=False))
     session.use(InverseModel(1, Twin.of_source(robot).changed(delay=delay)))
     return session

@@ -25,7 +25,8 @@ from sim2real_inverse.simulation.tasks import VelocityTask, walks
 from sim2real_inverse.simulation.trial import WALKING
 
 # The paper's robots are scored under noise that would trip a real one, whatever the method.
-_NO_TRIPS = {"max_stray": 1e6, "max_oscillation": 1e6}
+# Nor is any of that noise a contact.
+_NO_TRIPS = {"max_stray": 1e6, "max_oscillation": 1e6, "contact_force": 1e6}
 _PLANAR_ROOT = ("rootx", "rootz", "rooty")
 
 

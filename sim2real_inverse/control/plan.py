@@ -35,6 +35,18 @@ class Plan:
         return bool(np.isfinite([part for part in parts if part is not None]).all())
 
 
+@dataclass(frozen=True)
+class Contact:
+    """What the planner has found to act on an arm, beside its model's forces."""
+
+    share: float
+    """How much of the observer's correction is wanted: none in contact, and all in free space."""
+    load: Array
+    """The torque of a weight that the model lacks, which is cancelled whole, Nm."""
+    pressing: Array
+    """The torque that is commanded against the world, which a hold must not keep, Nm."""
+
+
 class Metronome:
     """Picks the ticks on which a slower loop runs, keeping its mean rate exact."""
 

@@ -18,7 +18,7 @@ from sim2real_inverse.robot.model import Robot
 _SECONDS = 5.0  # s, which is what a fault's record shows
 _SCALARS = ("time", "clock_offset", "activity", "sender", "sent")
 _PACK_SCALARS = struct.Struct(f"{len(_SCALARS)}d").pack
-_PER_JOINT = ("position", "velocity", "effort", "command", "force", "kp", "kd")
+_PER_JOINT = ("position", "velocity", "effort", "command", "force", "pressing", "kp", "kd")
 
 
 class Activity(IntEnum):
@@ -37,8 +37,9 @@ class Activity(IntEnum):
 SENDING = (Activity.HOLDING, Activity.FOLLOWING, Activity.BLIND)
 
 
-TickRow = tuple[float, float, Activity, Array, Array, Array, Gains]
-"""Time, clock offset, activity, rows of position, velocity and effort, command, force, gains."""
+TickRow = tuple[float, float, Activity, Array, Array, Array, Array, Gains]
+"""Time, clock offset, activity, rows of position, velocity and effort, command, force, pressing
+and gains."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Ticks:
     command: Array
     force: Array
     """The unmodelled joint forces that the command was made to cancel."""
+    pressing: Array
+    """The part of its torque that was spent against the world."""
     kp: Array
     kd: Array
     """The servo gains that went with the command."""
@@ -140,12 +143,19 @@ class TickLog:
         state: Array,
         command: Array,
         force: Array,
+        pressing: Array,
         gains: Gains,
     ) -> bytes:
         if gains is not self._gains:
             self._gains, self._gain_bytes = gains, np.array(gains).tobytes()
         scalars = _PACK_SCALARS(time, offset, activity, self._sender, self.sent)
-        return scalars + state.tobytes() + command.tobytes() + force.tobytes() + self._gain_bytes
+        return b"".join(
+            (
+                scalars,
+                *(part.tobytes() for part in (state, command, force, pressing)),
+                self._gain_bytes,
+            )
+        )
 
     def last(self, rows: int | None = None) -> Array:
         """A copy, oldest first. Default: all that are kept."""

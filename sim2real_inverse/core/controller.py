@@ -184,7 +184,8 @@ class Controller:
         machine, clock = self.machine, self.joints.clock
         command = self._nothing if command is None else command
         state, force = self.joints.state, machine.correction.force
-        return clock.now, clock.offset, activity, state, command, force, machine.gains
+        pressing = self._nothing if machine.pressing is None else machine.pressing
+        return clock.now, clock.offset, activity, state, command, force, pressing, machine.gains
 
     def _send(self, command: Array) -> bool:
         """A command that was worked out before a stall is not sent after it."""

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.goals import Goal, GoalKind
+from sim2real_inverse.policy.goal_bounds import GoalBounds
+from sim2real_inverse.policy.goals import Goal, GoalKind, goal_kind
 from sim2real_inverse.policy.trajectory import Trajectory
+from sim2real_inverse.robot.model import Robot
 
 # A goal sent just after `start` may arrive before the news that the controller has started.
 _PATIENCE = 0.5  # s
@@ -18,16 +21,24 @@ _PATIENCE = 0.5  # s
 class GoalInput:
     """A trajectory or a pose stands until the next one, and is dropped while nothing follows it."""
 
-    def __init__(self, policy: Policy, kind: GoalKind, bus: Bus) -> None:
-        self._policy, self._kind, self._bus = policy, kind, bus
+    def __init__(self, policy: Policy, kind: GoalKind, bounds: GoalBounds, bus: Bus) -> None:
+        self._policy, self._kind, self._bounds, self._bus = policy, kind, bounds, bus
         self._goal: Goal | None = None
         self._received = 0.0
 
     def offer(self, goal: Goal | None) -> None:
         """In place of any that waits. None leaves the policy with no goal at its next start."""
-        self._goal, self._received = goal, self._bus.now()
+        try:
+            self._goal = None if goal is None else self._bounds.within(goal, self._bus.warn)
+            self._received = self._bus.now()
+        except InputError as error:
+            self._bus.log(logging.WARNING, f"ignored a goal: {error}")
 
-    def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
+    def forget(self) -> None:
+        """The policy has begun afresh, and follows no earlier goal."""
+        self._bounds.forget()
+
+    def pass_on(self, now: float, clock_offset: float, q: Array, in_use: bool) -> None:
         """Call before each plan. `in_use` says whether the controller takes any notice of it."""
         if (goal := self._goal) is None:
             return
@@ -36,6 +47,7 @@ class GoalInput:
             if isinstance(goal, Trajectory) and goal.stamp is not None:
                 goal = replace(goal, stamp=goal.stamp + clock_offset)
             try:
+                self._bounds.set_off(goal, now, q)
                 self._policy.follow(goal, now)
             except InputError as error:
                 self._bus.log(logging.WARNING, f"ignored a goal: {error}")
@@ -47,8 +59,10 @@ class GoalInput:
 class SteadyGoalInput(GoalInput):
     """A velocity command stands through stops and starts, until it has not come for a while."""
 
-    def __init__(self, policy: Policy, kind: GoalKind, bus: Bus, timeout: float) -> None:
-        super().__init__(policy, kind, bus)
+    def __init__(
+        self, policy: Policy, kind: GoalKind, bounds: GoalBounds, bus: Bus, timeout: float
+    ) -> None:
+        super().__init__(policy, kind, bounds, bus)
         self._timeout = timeout
         self._since: float | None = None
 
@@ -56,7 +70,7 @@ class SteadyGoalInput(GoalInput):
         super().offer(goal)
         self._since = None
 
-    def pass_on(self, now: float, clock_offset: float, in_use: bool) -> None:
+    def pass_on(self, now: float, clock_offset: float, q: Array, in_use: bool) -> None:
         self._since = now if self._since is None else self._since
         # Its sender may run on either clock.
         silence = min(now - self._since, self._bus.now() - self._received)
@@ -65,3 +79,12 @@ class SteadyGoalInput(GoalInput):
                 self._bus.warn(f"no {self._kind.name} command for {self._timeout:g} s; stopping")
             self._goal = None
         self._policy.follow(self._kind.resting if self._goal is None else self._goal, now)
+
+
+def goal_input(robot: Robot, policy: Policy, bus: Bus, timeout: float | None) -> GoalInput:
+    """For the robot file's kind of goal. `timeout` defaults to the file's."""
+    kind = goal_kind(robot.config)
+    parts = policy, kind, kind.bounds(robot), bus
+    if kind.lapses:
+        return SteadyGoalInput(*parts, timeout or robot.config.safety.velocity_timeout)
+    return GoalInput(*parts)

@@ -156,7 +156,8 @@ class Guard:
         self._shared[fields.GUARD_OFFSET] = offset
         self._shared[fields.GUARD_TIME], self._sent_at = self._time, now
         self._link.send(self._time - offset, command, gains)
-        self.log.add(self._time, offset, activity, joints.state, command, 0 * command, gains)
+        none = 0 * command
+        self.log.add(self._time, offset, activity, joints.state, command, none, none, gains)
         if self._batches.is_due(now):
             self._batches.publish()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.exploration import Schedule
-from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.control.plan import DIRECT, Contact, Plan
 from sim2real_inverse.control.safety.state_machine import StateMachine
 from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.core import topics
@@ -22,6 +22,7 @@ from sim2real_inverse.robot.model import Robot
 INPUTS: Sequence[tuple[Topic[Any], int]] = (
     (topics.DESIRED_STATES, 1),
     (topics.TWIN_EFFORTS, 1),
+    (topics.CONTACT, 0),
     (topics.EXPLORATION, 0),
     (topics.MODEL, 0),
     (topics.GATE, 0),
@@ -44,6 +45,7 @@ class PlanInput:
         handlers: list[Callable[[Any], None]] = [
             self._on_desired,
             self._on_efforts,
+            self._on_contact,
             self._on_exploration,
             self._on_model,
             self._on_gate,
@@ -85,6 +87,9 @@ class PlanInput:
             self.adopt_models()
         self._machine.set_plan(plan)
         self._desired, self._last_plan, self.count = None, self._bus.now(), self.count + 1
+
+    def _on_contact(self, contact: Contact | None) -> None:
+        self._machine.correction.contact = contact
 
     def _on_exploration(self, schedule: Schedule | None) -> None:
         self._machine.exploration = schedule

@@ -4,33 +4,30 @@ The gate is here and not with the trainer, so that a bad model is dropped even w
 busy, dead or on another machine.
 """
 
-import secrets
 from dataclasses import replace
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.plan import METHODS, Plan
+from sim2real_inverse.control.contact.monitor import contact_monitor
+from sim2real_inverse.control.plan import METHODS, Contact, Plan
 from sim2real_inverse.control.planning.look_ahead import LookAhead
 from sim2real_inverse.control.planning.probe import Probe
+from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.control.safety.trips import TRIP, Trips
 from sim2real_inverse.control.sensing.base_input import BaseInput
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
-from sim2real_inverse.core.goal_input import GoalInput, SteadyGoalInput
-from sim2real_inverse.core.topics import GateStatus
+from sim2real_inverse.core.goal_input import goal_input
+from sim2real_inverse.core.model_choice import ModelChoice
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.learning.gate import Gate
-from sim2real_inverse.learning.inference import Inference
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 
-_SHOWN_VERDICTS = 16  # Enough for a trainer that has missed a minute.
 _UNUSED, _DRIVING, _IN_SHADOW = range(3)
 _USES = np.full(len(Activity), _UNUSED)
 _USES[Activity.FOLLOWING] = _DRIVING
@@ -52,37 +49,35 @@ class Planner:
         """`policy` and `goal_timeout` default to the robot file's."""
         if method not in METHODS:
             raise unknown("method", method, METHODS)
-        self.robot, self.base = robot, base
+        self.robot, self.base, self._bus = robot, base, bus
         self._policy = policy = policy or load_policy(robot)
-        self._look_ahead, self._probe = LookAhead(robot, policy), Probe(robot, policy)
-        self._trips = Trips(robot)
-        self.history, self.gate = History(robot), Gate()
-        self.inference: Inference | None = None
-        self.tries_models = True
-        """While this is off, a candidate waits."""
+        self.contact = contact_monitor(robot)
+        self._look_ahead = LookAhead(robot, policy, self.contact.restrain)
+        self._probe, self.trips, self.history = Probe(robot, policy), Trips(robot), History(robot)
+        self.models = ModelChoice(robot, bus, self.contact)
+        self.gate = self.models.gate
         self.error: InputError | None = None
         """Why the last batch got no plan."""
-        kind, timeout = (
-            goal_kind(robot.config),
-            goal_timeout or robot.config.safety.velocity_timeout,
-        )
-        self.goals = (
-            SteadyGoalInput(policy, kind, bus, timeout)
-            if kind.lapses
-            else GoalInput(policy, kind, bus)
-        )
+        self.goals = goal_input(robot, policy, bus, goal_timeout)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
+        self._drove_until: float | None = None
         self._objection: str | None = None
-        self._status = GateStatus(instance=secrets.token_hex(8))
+        self._contact: Contact | None = None
+        self._news: dict[str, str] = {}
         self._send_states = bus.publisher(topics.DESIRED_STATES)
         self._send_efforts = bus.publisher(topics.TWIN_EFFORTS)
+        self._send_contact = bus.publisher(topics.CONTACT)
         self._send_base = bus.publisher(topics.BASE_STATES)
         self._send_deviation = bus.publisher(topics.DEVIATION)
         self._send_objection = bus.publisher(topics.OBJECTION)
-        self._send_status = bus.publisher(topics.GATE)
-        self._send_status(self._status)
+        bus.subscribe(topics.STATE, self._on_state)
         if method == "inverse":
             bus.subscribe(topics.MODEL, lambda file: self.offer(topics.received_model(file, robot)))
+
+    @property
+    def news(self) -> list[str]:
+        """What the operator should know of the robot and its surroundings now."""
+        return list(filter(None, self._news.values()))
 
     def update(self, rows: Array) -> None:
         """Plans from the last of these ticks. What can wait comes after the plan has gone out."""
@@ -93,12 +88,15 @@ class Planner:
         try:
             base, qpos, qvel = self.base.at(ticks)
             self._remember(ticks, qpos, qvel)
-            self.goals.pass_on(now, offset, self._use != _UNUSED)
+            self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
             plan, self.error = self.make_plan(), None
         except InputError as error:
             self.error = error
             self._object(str(error))
             return
+        if self.contact.contact or self._contact:
+            self._contact = self.contact.contact
+            self._send_contact(self._contact)
         if plan.twin_effort is not None:
             self._send_efforts((plan.stamp, plan.twin_effort))
         self._send_states(plan)
@@ -106,30 +104,20 @@ class Planner:
             self._base_time = now
             self._send_base(np.column_stack([ticks.time, base])[is_new])
         self._object(self.watch(ticks, qpos[-1]))
-        self._share_status()
-        if self._use == _DRIVING:
-            self._infer()
+        self.models.share_status()
+        self._announce()
 
     def reset(self) -> None:
         """The robot has been placed somewhere else, and has no goal."""
         self._use = _UNUSED
         self.goals.offer(None)
         self.base.reset()
+        self.models.authority.reset()
         self._object("")
 
     def offer(self, model: InverseModel) -> None:
         """Puts a model on probation, or in use if it is trusted."""
-        self.gate.offer(model)
-        self._share_status()
-
-    def rollback(self) -> str:
-        """Drops the candidate, or else the model in use, and says what is left."""
-        verdict, incumbent = self.gate.rollback(), self.gate.incumbent
-        self._share_status()
-        if verdict is None:
-            return "no model is in use"
-        now = "the policy's own commands" if incumbent is None else f"model {incumbent.version}"
-        return f"dropped model {verdict.version}; now using {now}"
+        self.models.offer(model)
 
     def begin(self, qpos: Array) -> None:
         """The controller has taken up the policy, or left it, at this pose."""
@@ -137,35 +125,47 @@ class Planner:
         self._look_ahead.reset(qpos)
         self._probe.reset()
         self.gate.interrupt()
-        self._trips.reset()
+        self.trips.reset()
+        self.contact.reset()
+        self.goals.forget()
         self._trip = ""
 
     def make_plan(self) -> Plan:
         """From the newest state in `history`."""
-        trials = self.tries_models and self._use == _DRIVING
-        model = self.gate.model_at(float(self.history.recent.time[-1]), trials)
-        memory = self._policy.memory
-        plan = self._look_ahead.plan(self.history, self._as_inferred(model))
+        recent, is_driving = self.history.recent, self._use == _DRIVING
+        model, memory = self.models.at(recent, is_driving), self._policy.memory
+        if is_driving:
+            self.contact.update(recent, model)
+        share = self.contact.contact.share if self.contact.contact else 1.0
+        plan = self._look_ahead.plan(self.history, model, share)
         self._probe.note(plan, memory)
         return plan
 
     def watch(self, ticks: Ticks, qpos: Array) -> str:
         """What is wrong, if anything. A trip stands until the controller has left the policy."""
         now, reading = float(ticks.time[-1]), self._probe.read(self.history)
-        if reading is not None:
-            self.gate.observe(reading)
         if ticks.activity[-1] not in SENDING:
-            return self._trips.at_rest(ticks, qpos) or self.base.contradiction(now)
-        trip = self._trips.tilted(qpos)
+            return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now)
+        trip = self.trips.tilted(qpos)
         if self._use == _DRIVING:
-            trip = trip or self._trips.shaking(ticks.time, ticks.dq)
+            self._drove_until = now
+            trip = trip or self.trips.shaking(ticks.time, ticks.dq)
+            trip = trip or self.trips.pressed(self.contact.force) or self.trips.unread(now, reading)
             if reading is not None:
                 self._send_deviation(reading.deviation)
-                trip = trip or self._trips.strayed(reading)
-            if trip and self.tries_models:
+                trip = trip or self.trips.strayed(reading) or self.trips.ringing(reading)
+                self.gate.observe(replace(reading, is_held=self.contact.is_held))
+            if trip and self.models.is_trying and not self._trip:
                 self.gate.veto(trip, now)
+            self._check_models()
         self._trip = self._trip or trip
         return TRIP + self._trip if self._trip else self.base.contradiction(now)
+
+    def _check_models(self) -> None:
+        self.models.check(self.history)
+        for model in (self.gate.candidate, self.gate.incumbent):
+            if model is not None and model.prior is not None:
+                self._look_ahead.prepare(self.models.as_inferred(model))
 
     def _remember(self, ticks: Ticks, qpos: Array, qvel: Array) -> None:
         uses = _USES[ticks.activity.astype(int)]
@@ -176,36 +176,30 @@ class Planner:
             self.history.add_state(ticks.time[row], qpos[row], qvel[row])
             self.history.add_command(ticks.command[row], ticks.force[row])
 
-    def _infer(self) -> None:
-        """Lets a prior watch the robot, while the history's commands are the ones that it got."""
-        models = (self.gate.candidate, self.gate.incumbent)
-        model = next((m for m in models if m is not None and m.prior is not None), None)
-        if model is None:
-            return
-        if self.inference is None or self.inference.version != model.version:
-            self.inference = Inference(self.robot, model)
-        self.inference.update(self.history)
-        if inferred := self._as_inferred(model):
-            self._look_ahead.prepare(inferred)
+    def _on_state(self, state: str) -> None:
+        if state == State.FAULT.value and self._drove_until is not None:
+            self.gate.suspend(self._drove_until)
+            self.models.share_status()
+        if state in (State.FAULT.value, State.IDLE.value):
+            self._drove_until = None
 
-    def _as_inferred(self, model: InverseModel | None) -> InverseModel | None:
-        if model is None or self.inference is None or self.inference.version != model.version:
-            return model
-        return replace(model, twin=self.inference.belief.twin or model.twin)
+    def _announce(self) -> None:
+        contact, withheld = self.contact, self.models.withheld
+        news = {
+            "contact": "in contact; yielding as the simulator would" * contact.is_touching,
+            "blocked": f"{', '.join(contact.blocked)}: blocked; catching up slowly once free"
+            * bool(contact.blocked),
+            "load": f"the load has changed by {contact.load_change:+.1f} kg"
+            * bool(contact.load_change),
+            "authority": withheld and f"{withheld}; using the policy's own commands",
+            "unchecked": self.trips.unchecked,
+        }
+        for key, text in news.items():
+            if text and text != self._news.get(key):
+                self._bus.warn(text)
+        self._news = news
 
     def _object(self, objection: str) -> None:
         if objection != self._objection:
             self._objection = objection
             self._send_objection(objection)
-
-    def _share_status(self) -> None:
-        gate = self.gate
-        status = GateStatus(
-            [model.version for model in gate.accepted],
-            None if gate.candidate is None else gate.candidate.version,
-            gate.verdicts[-_SHOWN_VERDICTS:],
-            self._status.instance,
-        )
-        if status != self._status:
-            self._status = status
-            self._send_status(status)

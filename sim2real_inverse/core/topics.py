@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from pydantic import TypeAdapter
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, finite_numbers
 from sim2real_inverse.control.exploration import Schedule
-from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.control.plan import DIRECT, Contact, Plan
 from sim2real_inverse.control.tick_log import log_shape
 from sim2real_inverse.core.bus import T, Topic
 from sim2real_inverse.errors import InputError
@@ -145,6 +145,18 @@ def _decode_shadow(raw: bytes, robot: Robot) -> tuple[float, Array]:
     return stamp, values[robot.drives.mode.row]
 
 
+def _encode_contact(contact: Contact | None, robot: Robot) -> bytes:
+    parts = () if contact is None else ([contact.share], contact.load, contact.pressing)
+    return standard.encode_float_array(np.concatenate([[], *parts]))
+
+
+def _decode_contact(raw: bytes, robot: Robot) -> Contact | None:
+    if not len(values := standard.decode_float_array(raw)):
+        return None
+    values = finite_numbers(values, 1 + 2 * robot.size, "it")
+    return Contact(min(max(values[0], 0.0), 1.0), *values[1:].reshape(2, -1))
+
+
 def _by_name(path: JointPath, values: Array | None, robot: Robot) -> Array:
     if values is None or not len(values):
         raise InputError("a field is missing from some points")
@@ -176,6 +188,8 @@ DESIRED_STATES: Topic[Plan] = Topic(
 )
 TWIN_EFFORTS = Topic("twin_efforts", standard.TRAJECTORY, _encode_efforts, _decode_efforts)
 """A plan's stamp and its `twin_effort`, for which the desired states have no field."""
+CONTACT = Topic("contact", standard.FLOAT_ARRAY, _encode_contact, _decode_contact)
+"""With each plan while there is one to tell of, and then once with no values."""
 EXPLORATION = Topic("exploration", standard.TRAJECTORY, _encode_schedule, _decode_schedule, 2)
 """A message with no points ends exploration."""
 SHADOW_COMMANDS = Topic("shadow_commands", standard.JOINT_STATE, _encode_shadow, _decode_shadow, 10)

@@ -54,6 +54,9 @@ class Trainer:
         for version in self._store.accepted[1 - topics.MODEL.depth :]:
             if (model := self._load(version)) is not None:
                 self._use(model, f"resumed with model {version}")
+        if (version := self._store.suspended or 0) and (model := self._load(version)) is not None:
+            self._on_probation = version if self._tries_models else None
+            self._send_model(to_bytes(model, robot))
         bus.subscribe(topics.GATE, self._on_gate)
         bus.subscribe(topics.STATE, partial(setattr, self, "_state"))
 
@@ -93,7 +96,10 @@ class Trainer:
             return
         learner = self.learner
         for recording in self.new_recordings():
+            changes = learner.changes
             learner.add(recording)
+            if learner.changes > changes:
+                self._bus.log(logging.WARNING, "the robot or its load has changed; learning anew")
             self.seconds = learner.seconds
         if self._fitted is not None:
             return
@@ -163,10 +169,11 @@ class Trainer:
         try:
             for verdict in filter(self._store.record, status.verdicts):
                 outcome = "accepted" if verdict.accepted else "dropped"
+                outcome = "is no longer trusted" if verdict.suspended else outcome
                 self._bus.log(logging.INFO, f"model {verdict.version} {outcome}: {verdict.reason}")
         except OSError as error:
             raise InputError(f"cannot record its verdicts: {error}") from None
         if status.verdicts:
             self.incumbent = self._load(status.incumbent) if status.accepted else None
         if any(verdict.version == self._on_probation for verdict in status.verdicts):
-            self._on_probation = None
+            self._on_probation = status.candidate

@@ -64,11 +64,16 @@ class ResidualNetwork:
 
     def __call__(self, features: Array) -> Array:
         """Joint forces, (samples, joints), faded out where the motion is unlike the data."""
+        force, share = self.unfaded(features)
+        return force * share
+
+    def unfaded(self, features: Array) -> tuple[Array, Array]:
+        """The forces at the nearest motion within the data, and the share of them to trust."""
         weights, inside = self.weights, self._within_data(features)
         own, shared = encode(inside, weights["mean"], weights["scale"])
-        force: Array = layers(weights, own, shared, lambda values: np.maximum(values, 0))
+        force = layers(weights, own, shared, lambda values: np.maximum(values, 0))
         novelty = self._distance(features, inside)[:, None]
-        return force * np.minimum(np.maximum(2.0 - novelty, 0.0), 1.0)
+        return force, np.minimum(np.maximum(2.0 - novelty, 0.0), 1.0)
 
     def novelty(self, features: Array) -> Array:
         """How far each sample's state lies outside the training data, in standard deviations."""

@@ -11,6 +11,7 @@ from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
 _SLIP_SPEED = 0.01  # rad/s over which friction turns round, so that it does not chatter
+_CLEAR_SPEED = 0.05  # rad/s, below which a measured velocity may be noise
 _BREAKAWAY_TIME = 0.015  # s by which friction is anticipated, about a policy period
 
 
@@ -29,18 +30,18 @@ class TwinInverse:
         self._source = Dynamics(robot)
         self._contacts = ContactLoad(robot)
 
-    def body_load(self, qpos: Array, qvel: Array, stepped: mujoco.MjData) -> Array:
-        """Extra torque for the twin's masses, given the source just stepped from this state."""
-        qacc = stepped.qacc
+    def body_load(self, qpos: Array, qvel: Array, stepped: mujoco.MjData, share: float) -> Array:
+        """Extra torque for the twin's masses, given the source just stepped from this state.
+        `share` is the part of the acceleration that will come about."""
+        qacc = share * stepped.qacc
         extra = self._bodies.inverse(qpos, qvel, qacc) - self._source.inverse(qpos, qvel, qacc)
         support = self._contacts.support(self._source.model, stepped)
         return self._contacts.joint_torques(extra, support)
 
-    def joint_load(self, q: Array, dq: Array, ddq: Array) -> Array:
-        """Extra torque for the twin's joint terms, such as friction."""
-        motion, twin, nominal = (
-            Motion(q, dq, ddq, slip_direction(dq, ddq)),
-            self._twin,
-            self._nominal,
-        )
+    def joint_load(self, q: Array, dq: Array, ddq: Array, share: float, measured: Array) -> Array:
+        """Extra torque for the twin's joint terms, such as friction. A joint that is not free
+        slips only as its `measured` velocity says, and not as it is planned to."""
+        slip = share * slip_direction(dq, ddq)
+        slip += (1 - share) * np.tanh((measured / _CLEAR_SPEED) ** 3)
+        motion, twin, nominal = Motion(q, dq, share * ddq, slip), self._twin, self._nominal
         return twin.torque(motion, twin.joint_terms) - nominal.torque(motion, nominal.joint_terms)

@@ -1,9 +1,12 @@
 """Noticing that the robot itself has changed, as when it drops a payload."""
 
+import numpy as np
+
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
-from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
+from sim2real_inverse.learning.fitting.residuals import misfit, network_forces, residuals
+from sim2real_inverse.learning.fitting.screening import spans_poses
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.robot.model import Robot
 
@@ -28,6 +31,10 @@ class ChangeDetector:
         usual = model.training["misfit"]
         surprise = misfit(robot, new, model.twin, model.network)
         if surprise < _SURPRISING * usual:
+            return 0
+        errors = np.abs(residuals(robot, new, model.twin, network_forces(new, model.network)))
+        rows = errors.mean(axis=1) > _SURPRISING * usual
+        if not spans_poses(robot, new.q[rows], new.dq[rows]):
             return 0
         if suspected is not None:
             foretold = misfit(robot, new, suspected, model.network)

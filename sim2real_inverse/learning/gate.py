@@ -1,35 +1,16 @@
-"""A candidate earns its place in closed loop, taking turns with the model that it would replace."""
+"""Which models have earned their place on the robot, and which one is on probation."""
 
-import math
-from dataclasses import dataclass, field, replace
-
-import numpy as np
-from scipy.special import stdtrit
+from collections import deque
+from dataclasses import replace
 
 from sim2real_inverse.control.plan import DIRECT
-from sim2real_inverse.control.planning.probe import HORIZON, Reading
-from sim2real_inverse.control.tracking.correction import BLEND_TIME
+from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.probation import Outcome, Solo, Turns
 from sim2real_inverse.learning.verdict import Verdict
 
-_TURN = 0.6  # s for each model: short, so that neighbouring turns see the same task
-_SETTLING = BLEND_TIME + 0.05  # s at a turn's start that still show the other model
-_LEAST_PAIRS = 3  # Of turns: the fewest that give a usable spread.
-_MOST_PAIRS = 8  # About 10 s, after which a gain that has not shown is too small.
-_CONFIDENCE = 0.95  # One-sided, of the paired t-test.
-_LEAST_GAIN = 0.03  # Of the deviation: a smaller gain is not worth a change.
-_ROUGHER = 1.5  # Times the incumbent's or the simulator's RMS acceleration.
-_STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at once.
-_HARMLESS = 0.01  # rad of deviation that never does
-_TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
 _KEPT = 8  # Accepted models that `rollback` can go back through.
-
-
-@dataclass
-class _Turn:
-    version: int
-    start: float
-    readings: list[Reading] = field(default_factory=list)
+_KEPT_READINGS = 10  # A second of the incumbent's, to compare a candidate's roughness with.
 
 
 class Gate:
@@ -37,7 +18,10 @@ class Gate:
         self.accepted: list[InverseModel] = []
         self.candidate: InverseModel | None = None
         self.verdicts: list[Verdict] = []
-        self._turns: list[_Turn] = []
+        self.is_retrial = False
+        """The candidate was in use until a fault, and is tried even where new ones wait."""
+        self._probation: Turns | Solo = Turns(DIRECT)
+        self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
 
     @property
@@ -51,17 +35,17 @@ class Gate:
             return
         self._newest = model.version
         if self.candidate is not None:
-            self._decide(False, "replaced by a newer model")
+            self._decide(Outcome(False, "replaced by a newer model"))
             self.verdicts[-1] = replace(self.verdicts[-1], superseded=True)
         if model.trusted:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:
-            self.candidate = model
+            self.candidate, self._probation = model, Turns(model.version)
 
     def rollback(self) -> Verdict | None:
         """Drop the candidate if there is one, and else the incumbent."""
         if self.candidate is not None:
-            self._decide(False, "rolled back on request")
+            self._decide(Outcome(False, "rolled back on request"))
         elif self.accepted:
             self.verdicts.append(
                 Verdict(self.accepted.pop().version, False, "rolled back on request")
@@ -73,86 +57,53 @@ class Gate:
     def veto(self, reason: str, time: float) -> None:
         """Something went wrong during probation, and the candidate gets the blame."""
         if self.candidate is not None:
-            self._decide(False, reason, time)
+            self._decide(Outcome(False, reason), time)
 
-    def model_at(self, time: float, trials: bool = True) -> InverseModel | None:
-        """Whose turn it is. With `trials` off the candidate waits."""
+    def suspend(self, time: float) -> None:
+        """After a fault. The models before the incumbent are too like it to be trusted instead."""
+        for model in self.accepted:
+            verdict = Verdict(model.version, False, "there was a fault", time, suspended=True)
+            self.verdicts.append(verdict)
+        if self.accepted and self.candidate is None:
+            self.candidate = replace(self.accepted[-1], trusted=False)
+            self._probation = Turns(self.candidate.version)
+        self.is_retrial |= bool(self.accepted)
+        self.accepted = []
+        self._before.clear()
+
+    def model_at(self, time: float, trials: bool = True, sag: float = 0.0) -> InverseModel | None:
+        """Whose turn it is. With `trials` off the candidate waits. `sag` is the acceleration that
+        the incumbent misses, if only the candidate carries the robot's load."""
         if self.candidate is None or not trials:
             self.interrupt()
             return self.incumbent
-        turns = self._turns
-        if not turns or not 0 <= time - turns[-1].start < _TURN:
-            self._judge(time)
-            if self.candidate is None:
-                return self.incumbent
-            # The incumbent goes first, to set the scale for the vetoes.
-            theirs = not turns or turns[-1].version == self.candidate.version
-            incumbent = DIRECT if self.incumbent is None else self.incumbent.version
-            turns.append(_Turn(incumbent if theirs else self.candidate.version, time))
-        return self.candidate if turns[-1].version == self.candidate.version else self.incumbent
+        if sag:
+            if not isinstance(self._probation, Solo):
+                self._probation = Solo(self.candidate.version, self._before)
+            self._probation.forecast(sag)
+        is_own = self._probation.is_own_turn(time)
+        if self._probation.outcome is not None:
+            self._decide(self._probation.outcome, time)
+            return self.incumbent
+        return self.candidate if is_own else self.incumbent
 
     def interrupt(self) -> None:
-        """The robot was stopped or reset: the turn under way ends here."""
-        if self._turns:
-            self._turns[-1].start = math.inf
+        """The robot was stopped, reset or touched: the turn under way ends here."""
+        self._probation.interrupt()
 
     def observe(self, reading: Reading) -> None:
-        """Counts a reading towards its turn, and drops a candidate that is doing harm."""
-        if self.candidate is None:
-            return
-        for turn in self._turns[-2:]:
-            elapsed = reading.time - turn.start
-            if turn.version == reading.version and _SETTLING <= elapsed <= _TURN - HORIZON / 2:
-                turn.readings.append(reading)
-        theirs = self._readings(of_candidate=False)
-        if reading.version != self.candidate.version or not theirs:
-            return
-        if reading.tilt > max(_TOPPLING, *(other.tilt for other in theirs)):
-            self._decide(False, "the robot began to topple", reading.time)
-        elif not reading.deviation < max(_HARMLESS, _STRAYED * max(r.deviation for r in theirs)):
-            self._decide(False, "the robot strayed from the plan", reading.time)
+        """Counts a reading towards the probation, and drops a candidate that is doing harm."""
+        if self.candidate is None or reading.version != self.candidate.version:
+            self._before.append(reading)
+        if self.candidate is not None:
+            self._probation.observe(reading)
+            if self._probation.outcome is not None:
+                self._decide(self._probation.outcome, reading.time)
 
-    def _readings(self, of_candidate: bool) -> list[Reading]:
+    def _decide(self, outcome: Outcome, time: float = 0.0) -> None:
         assert self.candidate is not None
-        turns = [t for t in self._turns if (t.version == self.candidate.version) == of_candidate]
-        return [reading for turn in turns for reading in turn.readings]
-
-    def _judge(self, time: float) -> None:
-        """A paired test on neighbouring turns, which see much the same task."""
-        pairs = zip(self._turns[::2], self._turns[1::2], strict=False)
-        changes = [
-            _log_deviation(own) - _log_deviation(theirs)
-            for theirs, own in pairs
-            if theirs.readings and own.readings
-        ]
-        if len(self._turns) % 2 or len(changes) < _LEAST_PAIRS:
-            return
-        mean = float(np.mean(changes))
-        margin = stdtrit(len(changes) - 1, _CONFIDENCE) * np.std(changes, ddof=1)
-        margin /= math.sqrt(len(changes))
-        own, theirs = self._readings(of_candidate=True), self._readings(of_candidate=False)
-        smooth = max(
-            np.mean([reading.roughness for reading in theirs]),
-            np.mean([reading.simulated_roughness for reading in own]),
-        )
-        needed = math.log(1 - _LEAST_GAIN)
-        if np.mean([reading.roughness for reading in own]) > _ROUGHER * smooth:
-            self._decide(False, "the motion was rougher", time, mean)
-        elif mean + margin < 0 and mean < needed:
-            self._decide(True, "closer to the simulator", time, mean)
-        elif mean - margin > needed or len(changes) >= _MOST_PAIRS:
-            self._decide(False, "not measurably better", time, mean)
-
-    def _decide(
-        self, accepted: bool, reason: str, time: float = 0.0, change: float | None = None
-    ) -> None:
-        assert self.candidate is not None
-        ratio = None if change is None else math.exp(change)
+        accepted, reason, ratio = outcome
         self.verdicts.append(Verdict(self.candidate.version, accepted, reason, time, ratio))
         if accepted:
             self.accepted = [*self.accepted[1 - _KEPT :], replace(self.candidate, trusted=True)]
-        self.candidate, self._turns = None, []
-
-
-def _log_deviation(turn: _Turn) -> float:
-    return float(np.mean([math.log(reading.deviation + 1e-9) for reading in turn.readings]))
+        self.candidate, self.is_retrial = None, False

@@ -9,6 +9,7 @@ from sim2real_inverse.learning.fitting.equations import Equations, sample_interv
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.fitting.residuals import misfit
+from sim2real_inverse.learning.fitting.screening import spans_poses
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
@@ -122,7 +123,8 @@ class Learner:
         if incumbent is not None:
             self._carry_on_from(incumbent)
         self._reconsider_recipe()
-        if not self._data:
+        if not any(spans_poses(self._robot, part.q, part.dq) for part in self._data):
+            self._unfitted = 0.0
             return None
         candidate, held_out = self.fit()
         to_beat = candidate.training["source_misfit"]

@@ -13,3 +13,5 @@ class Verdict:
     """The candidate's deviation over the incumbent's."""
     superseded: bool = False
     """It was passed over for a newer model, which says nothing of its own worth."""
+    suspended: bool = False
+    """It had been accepted, and has to pass probation again."""

@@ -1,6 +1,7 @@
 """The kinds of goal that a policy follows: what each is, and the message that carries it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +11,15 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath
+from sim2real_inverse.policy.goal_bounds import (
+    GoalBounds,
+    PoseBounds,
+    TrajectoryBounds,
+    VelocityBounds,
+)
 from sim2real_inverse.policy.observation_terms import term_kind
 from sim2real_inverse.policy.trajectory import Trajectory, checked
+from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import PolicyConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
 
@@ -30,6 +38,7 @@ class GoalKind(ABC):
     """The goal until one comes. With none, the robot holds its pose meanwhile."""
     example: Array = np.zeros(3)
     """One to try a policy with."""
+    bounds: Callable[[Robot], GoalBounds] = GoalBounds
     topic: str
     type: str
 
@@ -53,7 +62,7 @@ class GoalKind(ABC):
 
 
 class _Trajectory(GoalKind, name="trajectory"):
-    type = standard.TRAJECTORY
+    type, bounds = standard.TRAJECTORY, TrajectoryBounds
 
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)
@@ -81,7 +90,7 @@ class _Trajectory(GoalKind, name="trajectory"):
 
 
 class _Pose(GoalKind, name="pose"):
-    type = standard.POSE_STAMPED
+    type, bounds = standard.POSE_STAMPED, PoseBounds
     example = np.array([0, 0, 0, 1.0, 0, 0, 0])
 
     def __init__(self, config: RobotConfig) -> None:
@@ -102,7 +111,7 @@ class _Pose(GoalKind, name="pose"):
 
 
 class _Velocity(GoalKind, name="velocity"):
-    lapses, resting = True, np.zeros(3)
+    lapses, resting, bounds = True, np.zeros(3), VelocityBounds
 
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)

@@ -28,7 +28,6 @@ class SteppedPolicy(Policy):
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)
         self._kind = kind = goal_kind(robot.config.changed(policy=config))
-        self._range = robot.config.limits.velocity_command if kind.name == "velocity" else None
         self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, np.zeros(actions), None)
 
     def reset(self, qpos: Array) -> None:
@@ -36,8 +35,6 @@ class SteppedPolicy(Policy):
 
     def follow(self, goal: Array, now: float) -> None:
         """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
-        if self._range is not None:
-            goal = np.clip(goal, self._range.lower, self._range.upper)
         self.memory = self.memory._replace(goal=goal)
 
     def take_goal(self, memory: Memory) -> None:

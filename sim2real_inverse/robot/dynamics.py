@@ -44,6 +44,15 @@ class Dynamics:
         self._pose[self._robot.qpos_index], qvel[dofs], qacc[dofs] = q, dq, ddq
         return self.inverse(self._pose, qvel, qacc)[dofs]
 
+    def inertia(self, q: Array) -> Array:
+        """The joints' mass matrix, with the base held still."""
+        self.gravity(q)
+        mujoco.mj_makeM(self.model, self.data)
+        matrix = np.zeros((self.model.nv, self.model.nv))
+        for row, unit in zip(matrix, np.eye(self.model.nv), strict=True):
+            mujoco.mj_mulM(self.model, self.data, row, unit)
+        return matrix[np.ix_(self._robot.dof_index, self._robot.dof_index)]
+
     def gravity(self, q: Array) -> Array:
         """The joint torques that hold a pose."""
         return self.joint_inverse(q, self._nothing, self._nothing)

@@ -57,6 +57,8 @@ def resolve_limits(
     speed = per_joint(config.actuation.max_velocity, config.joints, "actuation.max_velocity", speed)
     if config.limits.workspace is not None and base.moves:
         raise InputError("limits.workspace needs a fixed base: a moving one is not located")
+    if config.safety.max_force is not None and base.moves:
+        raise InputError("safety.max_force needs a fixed base: feet are always in contact")
     _check_positions(config, lower, upper)
     # A leg's target steps far faster than its joint moves, and a gait was trained with that.
     slew = drives.choose(limit("velocity", np.inf if base.moves else speed), np.inf)

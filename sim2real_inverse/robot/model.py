@@ -48,6 +48,8 @@ class Robot:
         self.home_qpos[self.qpos_index] = self.home
         self.base = base_for(config, model, self.home_qpos)
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
+        last = sorted(set(self.dof_index) - set(model.dof_parentid))
+        self.last_links = [int(model.dof_bodyid[dof]) for dof in last]
         self.payload_bodies = self._payload_bodies()
         self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
         self.limits = resolve_limits(
@@ -124,10 +126,7 @@ class Robot:
                 return [self.body_id(name) for name in dict.fromkeys(named)]
             except InputError as error:
                 raise InputError(f"inverse_model.payload_bodies: {error}") from None
-        if self.base.moves:
-            return [self.base.body]
-        last = sorted(set(self.dof_index) - set(self.model.dof_parentid))
-        return [int(self.model.dof_bodyid[dof]) for dof in last]
+        return [self.base.body] if self.base.moves else self.last_links
 
 
 def load_robot(path: Path, needs_model: bool = True) -> Robot:

@@ -41,6 +41,12 @@ class ModelStore:
         last = {v.version: v.accepted for v in self.verdicts if not v.superseded}
         return sorted(version for version, accepted in last.items() if accepted)
 
+    @property
+    def suspended(self) -> int | None:
+        """The version that was in use at a fault, unless it or another has been judged since."""
+        decided = [verdict for verdict in self.verdicts if not verdict.superseded]
+        return decided[-1].version if decided and decided[-1].suspended else None
+
     def add(self, model: InverseModel) -> InverseModel:
         """Store a model under the next version, as one that has yet to prove itself."""
         numbered = replace(model, version=self.newest + 1, trusted=False)
@@ -89,8 +95,8 @@ def open_model(path: Path, robot: Robot) -> InverseModel:
     if not path.is_dir():
         return load_model(path, robot)
     store = ModelStore(path / "models" if (path / "models").is_dir() else path, robot)
-    failed = {v.version for v in store.verdicts if not (v.accepted or v.superseded)}
-    versions = {*store.accepted} | ({store.newest} - failed - {0})
+    failed = {v.version for v in store.verdicts if not (v.accepted or v.superseded or v.suspended)}
+    versions = {*store.accepted} | ({store.newest, store.suspended or 0} - failed - {0})
     if not versions and (path / PRIOR_FILE).is_file():
         return load_model(path / PRIOR_FILE, robot)
     refusals: list[InputError] = []

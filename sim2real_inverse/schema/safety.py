@@ -73,7 +73,8 @@ class LimitsConfig(Section):
     """Exploration stops when a link comes this close to another, to the model's fixed geoms or to
     the edge of the workspace, m. Default: 0.03, or 0.01 with a moving base."""
     velocity_command: CommandRange | None = None
-    """What a velocity command is clipped to. Default: nothing."""
+    """What a velocity command is clipped to. Default: 1 m/s forward and back, 0.5 m/s sideways,
+    and 1 rad/s."""
     workspace: WorkspaceConfig | None = None
     """Where a fixed-base robot may explore. Default: anywhere."""
 
@@ -108,6 +109,11 @@ class SafetyConfig(Section):
     max_oscillation: Positive | None = None
     """The speed at which a joint that shakes at 6 Hz or more (10 Hz with a moving base) trips a
     fault, rad/s. Default: 0.5, or 4 with a moving base."""
+    contact_force: Positive = 5.0
+    """The unexplained force at an arm's tip up to which it is cancelled as the robot's own, N.
+    Beyond it the arm is in contact, and yields."""
+    max_force: Positive | None = None
+    """The force of a contact that trips a fault, N. It needs a fixed base. Default: none."""
     check_gravity: bool = True
     """Compare gravity with the IMU's acceleration, and before `start` with the joints' efforts."""
     rest_pose: list[Number] | None = None
@@ -127,6 +133,12 @@ class SafetyConfig(Section):
                 "stop_deactivates and stop_activates need a stop_service that ends in"
                 " /switch_controller"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_forces(self) -> "SafetyConfig":
+        if self.max_force is not None and self.max_force < self.contact_force:
+            raise ValueError(f"max_force is below contact_force, {self.contact_force:g} N")
         return self
 
     @property

@@ -99,6 +99,7 @@ class Session:
         self._link, stop = StepLink(robot, bus, faults), on_stop and StopFunction(on_stop)
         self._controller = Controller(robot, bus, self._link, stop, in_line=self._lockstep)
         self._kind = goal_kind(robot.config)
+        self._bounds = self._kind.bounds(robot)
         self._send_goal = bus.publisher(topics.goal_topic(self._kind))
         self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
         self._goal: Goal | None = None
@@ -179,13 +180,15 @@ class Session:
 
     def set_goal(self, goal: ArrayLike | Trajectory) -> None:
         """Of the kind that the policy follows. Raises `InputError` for one that is impossible."""
-        checked = self._kind.check(goal)
+        checked = self._bounds.within(self._kind.check(goal), self._backend.bus.warn)
         if isinstance(checked, Trajectory) and len(checked.times):
             elapsed = 0.0
             if checked.stamp is not None and self._time is not None:
                 elapsed = self._time - checked.stamp
             if (ago := elapsed - checked.times[-1]) > 0:
                 raise InputError(f"the goal ended {ago:.3f} s ago")
+        if self._time is not None and np.isfinite(q := self._controller.joints.q).all():
+            self._bounds.set_off(checked, self._time, q)
         self._goal = checked
 
     def reset(self) -> None:
@@ -199,6 +202,7 @@ class Session:
         if self._time is not None:
             self._ended = controller.joints.clock.now
         self._goal = self._time = self._refusal = self._link.command = None
+        self._bounds.forget()
         controller.reset(keeps_fault=self._is_estopped or not self._lockstep, runs=self._lockstep)
         if not self._lockstep:
             self.start()

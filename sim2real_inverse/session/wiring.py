@@ -46,7 +46,7 @@ def connect_planner(planner: Planner, bus: Bus) -> None:
     bus.subscribe(topics.TICKS, planner.update, newest=2)
     bus.subscribe(topics.goal_topic(goal_kind(planner.robot.config)), planner.goals.offer)
     bus.subscribe(RESET, lambda _: planner.reset())
-    bus.subscribe(SWITCHES, lambda on: setattr(planner, "tries_models", on.tries_models))
+    bus.subscribe(SWITCHES, lambda on: setattr(planner.models, "tries_models", on.tries_models))
 
 
 def connect_explorer(explorer: Explorer, bus: Bus) -> None:

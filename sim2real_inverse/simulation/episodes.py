@@ -134,8 +134,8 @@ class LearningEpisodes(Episodes):
             self.learned.append(
                 self.play(False, seed, len(self.learned), min(left, EPISODE_SECONDS))
             )
-            if session.planner.inference is not None:
-                self._belief = session.planner.inference.belief
+            if session.planner.models.inference is not None:
+                self._belief = session.planner.models.inference.belief
         session.reset()
         session.learning = False
 
@@ -144,8 +144,8 @@ class LearningEpisodes(Episodes):
     ) -> Episode:
         # What a prior infers in one scoring episode is not to help it in the next.
         self._session.reset()
-        if self._session.planner.inference is not None:
-            self._session.planner.inference.believe(self._belief)
+        if self._session.planner.models.inference is not None:
+            self._session.planner.models.inference.believe(self._belief)
         return super().play(scoring, seed, index, seconds)
 
 

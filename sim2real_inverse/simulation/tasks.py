@@ -19,6 +19,7 @@ from sim2real_inverse.simulation.rollout import Rollout
 
 EPISODE_SECONDS = 5.0  # s
 UNSCORED_SECONDS = 0.3  # s at an episode's start, which show the reset and not the method
+_FASTEST_SWING = 3.0  # rad/s
 _REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
@@ -55,11 +56,13 @@ class TrackingTask(Task):
         # The two terms reach four times their amplitude.
         room = np.minimum(robot.limits.upper - robot.home, robot.home - robot.limits.lower)
         self._largest = np.minimum(0.3, room / 4.2)
+        # And twice their amplitude times their frequency, which the robot would else refuse.
+        self._largest = np.minimum(self._largest, robot.limits.velocity / (2 * _FASTEST_SWING))
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         robot = self._robot
         self._amplitude = random.uniform(-1, 1, (2, robot.size)) * self._largest
-        self._frequency = random.uniform(0.8, 3.0, (2, robot.size))
+        self._frequency = random.uniform(0.8, _FASTEST_SWING, (2, robot.size))
         times = np.arange(0, EPISODE_SECONDS + 0.25, 0.1)
         phase = self._frequency * times[:, None, None]
         swing = [

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 
 OFFSET = np.array([0.3, -0.2, 0.2, 0.1, -0.3, 0.4])
@@ -14,9 +14,11 @@ class Bench:
     """A stand-in behind the calls of a vendor's SDK. Its brakes are on until a command comes."""
 
     def __init__(self, robot, gap=None, began=0.0):
-        self.robot, self.plant = robot, Plant(robot, load_gap(gap))
+        self.robot, self.plant = robot, Plant(robot, gap if isinstance(gap, Gap) else load_gap(gap))
         self.time, self.stops = began, 0
         self.commands, self.states = [], []
+        self.world = lambda plant: None
+        """Called before each step of the plant, to put forces on it."""
 
     @property
     def true_position(self):
@@ -49,6 +51,7 @@ class Bench:
             if self.states[-1:] != [session.state]:
                 self.states.append(session.state)
             if self.commands[-1] is not None:
+                self.world(self.plant)
                 self.plant.step(self.commands[-1])
             self.time += self.robot.dt
             time.sleep(self.robot.dt * paced)

@@ -77,6 +77,7 @@ class Race(Rig):
                 self._measured[row],
                 command,
                 0 * command,
+                0 * command,
                 self.robot.drives.gains,
             )
             if self._ticks.is_due(now):

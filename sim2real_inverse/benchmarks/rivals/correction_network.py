@@ -62,7 +62,7 @@ class CorrectionNetwork(Planner):
     def make_plan(self) -> Plan:
         plan = super().make_plan()
         situation = self._situation(plan)
-        if self.tries_models:
+        if self.models.tries_models:
             self._open.append((plan, situation))
             if len(self._open) > 2:
                 self._close(*self._open.pop(0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
-from sim2real_inverse.control.planning.simulator import SourceSimulator
+from sim2real_inverse.control.planning.simulator import Restraint, SourceSimulator
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.replay import replay_observer
@@ -40,9 +40,9 @@ class _TwinParts:
 
 
 class LookAhead:
-    def __init__(self, robot: Robot, policy: Policy) -> None:
+    def __init__(self, robot: Robot, policy: Policy, restrain: Restraint | None = None) -> None:
         self._robot, self._policy = robot, policy
-        self._simulator = SourceSimulator(robot, policy)
+        self._simulator = SourceSimulator(robot, policy, restrain)
         self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
         self._twins: dict[int, _TwinParts] = {}
 
@@ -52,15 +52,20 @@ class LookAhead:
         for twin in self._twins.values():
             twin.observer.reset()
 
-    def plan(self, history: History, model: InverseModel | None) -> Plan:
-        """Run the policy from where the robot will be, or with no model from where it is."""
+    def plan(self, history: History, model: InverseModel | None, share: float = 1.0) -> Plan:
+        """Run the policy from where the robot will be, or with no model from where it is.
+
+        `share` is how free the robot is to move. In contact it will stay where it is, and the
+        torque that would accelerate the twin's extra mass would only press harder.
+        """
         robot, recent = self._robot, history.recent
         stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
         twin = None if model is None else self.prepare(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
         start = recent.qpos[-1], recent.qvel[-1]
         if twin is not None:
-            start = twin.starting_state(history)
+            ahead = twin.starting_state(history)
+            start = ahead if share == 1 else _between(start, ahead, share)
 
         data = self._simulator.data
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
@@ -68,7 +73,7 @@ class LookAhead:
 
         def after_step(tick: int) -> None:
             if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
-                loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data))
+                loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data, share))
 
         for tick in self._simulator.run(stamp + lead, *start, ticks):
             qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
@@ -82,7 +87,7 @@ class LookAhead:
         if model is None or twin is None:
             return Plan(stamp, lead, q, dq, ddq, command)
         effort = np.clip(robot.drives.torque_of(command, q, dq), *robot.drives.torque_range)
-        effort += twin.inverse.joint_load(q, dq, ddq)
+        effort += twin.inverse.joint_load(q, dq, ddq, share, recent.qvel[-1, robot.dof_index])
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
@@ -105,3 +110,9 @@ class LookAhead:
         if len(self._twins) > _KEPT_TWINS:
             del self._twins[next(iter(self._twins))]
         return twin
+
+
+def _between(
+    near: tuple[Array, Array], far: tuple[Array, Array], share: float
+) -> tuple[Array, Array]:
+    return near[0] + share * (far[0] - near[0]), near[1] + share * (far[1] - near[1])

@@ -33,6 +33,10 @@ class Reading:
     tilt: float
     largest_deviation: float = 0.0
     """Of any one joint."""
+    velocities: Array | None = None
+    """At the end of the horizon: a row of the robot's joints, and a row of the simulator's."""
+    is_held: bool = False
+    """Whether something in its way kept the robot from moving."""
 
 
 class Probe:
@@ -66,16 +70,19 @@ class Probe:
             return None
         start, version, (memory, *later) = self._pending[0]
         first = int(recent.time.searchsorted(start - robot.dt / 2))
-        if first + self._ticks >= len(recent):
+        last = int(recent.time.searchsorted(start + (self._ticks - 0.5) * robot.dt))
+        if last >= len(recent):
             return None
         del self._pending[0]
-        real = recent[first : first + self._ticks + 1]
-        if first < margin or abs(real.time[-1] - start - self._ticks * robot.dt) > 2 * robot.dt:
+        # By time and not by rows, of which a robot may send more or fewer than `rate` says.
+        real = recent[first : last + 1]
+        if first < margin or len(real) < self._span + 2:
             return None
+        ticks = max(self._span + 1, round((real.time[-1] - real.time[0]) / robot.dt))
         qvel = recent.qvel[first - margin : first + margin + 1].mean(axis=0)
         current, self._policy.memory = self._policy.memory, memory
         data = self._simulator.data
-        steps = self._simulator.run(start, real.qpos[0], qvel, self._ticks, later)
+        steps = self._simulator.run(start, real.qpos[0], qvel, ticks, later)
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = current
         deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]
@@ -87,6 +94,7 @@ class Probe:
             simulated_roughness=self._roughness(simulated),
             tilt=robot.base.tilt(real.qpos[-1]),
             largest_deviation=float(np.abs(deviation).max()),
+            velocities=np.array([real.qvel[-1], data.qvel])[:, robot.dof_index],
         )
 
     def _roughness(self, qvel: Array) -> float:

@@ -1,7 +1,7 @@
 """The policy, running in the simulator that it was made for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mujoco
@@ -10,10 +10,13 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
 
+Restraint = Callable[[Array, Array, Array], Array]
+"""From the policy's command, `qpos` and `qvel` to the command that is simulated."""
+
 
 class SourceSimulator:
-    def __init__(self, robot: Robot, policy: Policy) -> None:
-        self._robot, self._policy = robot, policy
+    def __init__(self, robot: Robot, policy: Policy, restrain: Restraint | None = None) -> None:
+        self._robot, self._policy, self._restrain = robot, policy, restrain
         self._ground = robot.base.ground
         self.data = mujoco.MjData(robot.model)
         self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
@@ -32,9 +35,10 @@ class SourceSimulator:
             if tick % self.period == 0:
                 if 0 < tick // self.period <= len(later):
                     policy.take_goal(later[tick // self.period - 1])
-                data.ctrl[:] = robot.limits.clip(
-                    policy.act(time + tick * robot.dt, data.qpos, data.qvel)
-                )
+                command = policy.act(time + tick * robot.dt, data.qpos, data.qvel)
+                if self._restrain is not None:
+                    command = self._restrain(command, data.qpos, data.qvel)
+                data.ctrl[:] = robot.limits.clip(command)
                 if tick == 0:
                     memory = policy.memory
             yield tick

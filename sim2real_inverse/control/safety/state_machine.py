@@ -56,6 +56,8 @@ class StateMachine:
         self.aim: Aim | None = None
         """What the safe action is for, whenever it runs. None while nothing is computed."""
         self.fault_reason = ""
+        self.pressing: Array | None = None
+        """The part of the last command's torque that was spent against the world."""
 
     @property
     def commanding(self) -> bool:
@@ -148,6 +150,7 @@ class StateMachine:
 
     def decide(self, time: float, q: Array, dq: Array) -> Array | None:
         """The command for a finite state, or None where there is none to compute."""
+        self.pressing = None
         if self.aim is None:
             return None
         gap, self._time = 0.0 if self._time is None else time - self._time, time
@@ -173,6 +176,7 @@ class StateMachine:
     def decide_blind(self, elapsed: float, q: Array) -> Array:
         """While commanding, with no state newer than `q`."""
         self._wait(elapsed)
+        self.pressing = None
         command = self._safe_command(elapsed, q, None)
         return self._limiter(command, q, np.zeros_like(q))
 
@@ -209,6 +213,8 @@ class StateMachine:
                 self.fault(f"no usable plan from sim_policy for {self._safety.timeout:g} s")
             return None
         self._followed, self._waited = True, 0.0
+        if self.correction.contact is not None:
+            self.pressing = self.correction.contact.pressing
         if self._share == 1:
             self._safe_begun = False
             return command

@@ -1,10 +1,11 @@
 """Motion that no policy or model should be allowed to go on with."""
 
 import math
+from collections import deque
 
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.robot.dynamics import Dynamics
@@ -14,6 +15,10 @@ TRIP = "tripped: "
 """Begins the reason for a fault that the robot's own motion caused."""
 _STRAY_READINGS = 3  # In a row, which is 0.3 s: one may be a stumble.
 _SHAKING_TIME = 1.0  # s, over which reversals are counted
+# Slower swings may be the goal's. They are ringing if the simulator would have stopped them.
+_RINGING_READINGS, _RINGING_REVERSALS = 15, 4  # 1.5 s, at 1.3 Hz or more
+_RINGING_SPEED = 2.0  # Times the simulator's RMS speed, from the same states.
+_LONGEST_UNREAD = 2.0  # s, which is twenty readings
 _AT_REST = 0.1  # rad/s, below which gravity is most of a joint's effort
 _LOADED = 0.03  # Of a drive's limit: less gravity than this is lost in its friction.
 _MEASURED = 0.3  # Of the expected efforts. Currents, and torques without gravity, are smaller.
@@ -29,11 +34,14 @@ class Trips:
         self._max_stray = safety.max_stray or usual.max_stray
         self._max_speed = safety.max_oscillation or usual.max_oscillation
         self._most_reversals = round(2 * _SHAKING_TIME * usual.oscillation_frequency)
+        self.unchecked = ""
+        """A check that is on, and cannot be made."""
         self.reset()
 
     def reset(self) -> None:
         """Forgets the motion so far."""
-        self._strays = 0
+        self._strays, self._read_at = 0, math.inf
+        self._velocities: deque[Array] = deque(maxlen=_RINGING_READINGS)
         self._direction = np.zeros(self._robot.size)
         self._reversals = np.full((self._robot.size, self._most_reversals), -np.inf)
 
@@ -69,6 +77,36 @@ class Trips:
             f" safety.max_stray is {self._max_stray:g}"
         )
 
+    def ringing(self, reading: Reading) -> str:
+        """Whether a joint goes on swinging where the simulator's would have come to rest."""
+        if reading.velocities is None or self._robot.base.moves:
+            return ""
+        self._velocities.append(reading.velocities)
+        real, simulated = np.swapaxes(self._velocities, 0, 1)
+        is_fast = np.abs(real) > self._max_speed
+        for joint in np.flatnonzero(is_fast.sum(axis=0) > _RINGING_READINGS / 3):
+            reversals = np.count_nonzero(np.diff(np.sign(real[is_fast[:, joint], joint])))
+            is_own = rms(real[:, joint]) > _RINGING_SPEED * rms(simulated[:, joint])
+            if reversals >= _RINGING_REVERSALS and is_own:
+                return (
+                    f"{self._robot.joints[joint]} oscillates faster than safety.max_oscillation,"
+                    f" {self._max_speed:g} rad/s, and the simulator's does not"
+                )
+        return ""
+
+    def pressed(self, force: float) -> str:
+        """Whether a contact is harder than the robot file allows."""
+        if (most := self._robot.config.safety.max_force) is None or force <= most:
+            return ""
+        return f"a contact of {force:.0f} N, and safety.max_force is {most:g}"
+
+    def unread(self, now: float, reading: Reading | None) -> str:
+        """Whether the robot has long gone without being compared with its simulator."""
+        self._read_at = min(self._read_at, now) if reading is None else now
+        if now - self._read_at < _LONGEST_UNREAD:
+            return ""
+        return "the joint states are too irregular to check safety.max_stray by"
+
     def at_rest(self, ticks: Ticks, qpos: Array) -> str:
         """Before `start`: whether the robot feels gravity where its model does."""
         if tilted := self.tilted(qpos):
@@ -85,6 +123,11 @@ class Trips:
 
     def _efforts_oppose_gravity(self, ticks: Ticks) -> bool:
         robot, effort = self._robot, ticks.effort[-1]
+        is_blind = not robot.base.moves and np.isnan(effort).any() and not robot.config.ros.stand_in
+        self.unchecked = (
+            "the joint states hold no efforts, so gravity's direction is not checked"
+            * bool(is_blind)
+        )
         if robot.base.moves or np.isnan(effort).any() or np.abs(ticks.dq[-1]).max() > _AT_REST:
             return False
         expected = self._dynamics.gravity(ticks.q[-1])

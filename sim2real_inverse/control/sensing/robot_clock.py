@@ -2,6 +2,8 @@
 
 import math
 
+from sim2real_inverse.control.sensing.even_time import EvenTime
+
 # So many odd stamps in a row mean that the clock has jumped. Fewer are stray messages.
 _PATIENCE = 3
 # Stamps may run this far ahead of the wall clock in one step, as after a queue has drained.
@@ -15,6 +17,7 @@ class RobotClock:
         self.offset = 0.0
         """What is added to the robot's stamps."""
         self.now = -math.inf
+        self._even, self._lead = EvenTime(), 0.0
         self.jumps = 0
         self._arrival = -math.inf
         self._odd = 0
@@ -24,8 +27,8 @@ class RobotClock:
 
     @property
     def stamp(self) -> float:
-        """`now`, as the robot counts it."""
-        return self.now - self.offset
+        """The last stamp, as the robot counts it."""
+        return self.now - self._lead - self.offset
 
     def resume(self, time: float, offset: float) -> None:
         """Carry on from another process's last tick."""
@@ -39,16 +42,18 @@ class RobotClock:
                 guess = self._resumed + _LONGEST_GUESS
                 self.offset, time = self.offset + guess - time, guess
             self._resumed = None
-        if 0 < time - self.now <= waited + _LEAP:
+        last = self.now - self._lead
+        if 0 < time - last <= waited + _LEAP:
             self._odd = 0
         else:
             self._odd += 1
             if self._odd < _PATIENCE:
                 return False
             self.jumps += self._odd == _PATIENCE
-            guess = self.now + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
+            guess = last + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
             self.offset, time = self.offset + guess - time, guess
-        self.now, self._arrival = time, arrival
+        self._lead = self._even.lead(time - last, self._lead)
+        self.now, self._arrival = time + self._lead, arrival
         self.follows_stamps = bool(stamp) and not self._odd
         return True
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.plan import DIRECT, Plan
+from sim2real_inverse.control.plan import DIRECT, Contact, Plan
 from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.robot.model import Robot
 
@@ -30,6 +30,7 @@ class Correction:
         self._swapping = False
         self._blend = 1.0
         self._begun = False
+        self.contact: Contact | None = None
 
     def add(self, feedforward: Feedforward) -> None:
         """Makes a model available to the plans that name it."""
@@ -81,7 +82,7 @@ class Correction:
         """Corrects the policy's `own` command, which is already without `compensation`."""
         value = self._nothing
         if self._active is not None:
-            value = self._active.command(row, time, q, dq, compensation) - own
+            value = self._active.command(row, time, q, dq, compensation, self.contact) - own
             value = np.minimum(np.maximum(value, self._least), self._most)
             if math.isnan(sum(value.tolist())):
                 value = self._nothing

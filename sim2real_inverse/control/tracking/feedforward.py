@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.contact.budget import observer_budget
+from sim2real_inverse.control.plan import Contact, Plan
 from sim2real_inverse.inverse_model.history import last_rows
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.torque import TorqueObserver
@@ -29,6 +30,7 @@ class Feedforward:
         # A prior's twin is known to the planner alone, and the observer would count it again.
         observes = robot.uses_observer and not robot.base.moves and model.prior is None
         self._observer = TorqueObserver(robot, twin) if observes else None
+        self._budget = np.outer([-1, 1], observer_budget(robot, model))
         self._lag_step = lag_step(twin.lag, robot.dt)
         self._lags = (remaining_lag(robot.drives, twin), twin.lag)
         self._source, self._dynamics = Dynamics(robot), Dynamics(robot, twin.build(robot))
@@ -66,19 +68,29 @@ class Feedforward:
         wanted, own = (lag_step(lag, ticks_apart * self._robot.dt) for lag in self._lags)
         self._overdrive = wanted / own
         if self._network is None:
-            self._expected = np.zeros_like(plan.position)
+            withheld = self._expected = np.zeros_like(plan.position)
         else:
             self._last_features = self._features(plan)
-            self._expected = self._network(self._last_features)
+            force, share = self._network.unfaded(self._last_features)
+            self._expected, withheld = share * force, (1 - share) * force
         if self._observer is not None:
             slip = slip_direction(plan.velocity, plan.acceleration)
+            # Where the network fades, the observer may find as much as it withholds.
+            self._withheld = np.stack([np.minimum(withheld, 0), np.maximum(withheld, 0)], axis=1)
+            self._bounds = self._withheld + self._budget
             self._planned = np.stack([self._expected, slip], axis=1)
         self._feedforward = self._robot.drives.command_for(
             plan.twin_effort - self._expected, plan.position, plan.velocity, self._strength
         )
 
     def command(
-        self, row: int, time: float, q: Array, dq: Array, compensation: Array | None
+        self,
+        row: int,
+        time: float,
+        q: Array,
+        dq: Array,
+        compensation: Array | None,
+        contact: Contact | None,
     ) -> Array:
         """For a row of the plan. `compensation` is the torque that the robot adds itself."""
         self._row = row
@@ -87,7 +99,10 @@ class Feedforward:
         if compensation is not None:
             wanted = wanted - compensation / self._gain
         if self._observer is not None:
-            disturbance = self._observer.update(time, q, dq)
+            least, most = self._bounds[row]
+            if contact is not None:
+                least, most = contact.load + self._withheld[row] + contact.share * self._budget
+            disturbance = np.minimum(np.maximum(self._observer.update(time, q, dq), least), most)
             self.force, wanted = self.force + disturbance, wanted - disturbance / self._gain
         if self._acting is None or self._overdrive == 1:
             return wanted

@@ -51,8 +51,8 @@ class Tracker:
             compensation = self._dynamics.gravity(q)
             own = own - compensation
         command = self._correction.apply(row, time, q, dq, own, compensation)
-        offset = None if schedule is None else schedule.at(time)
-        if offset is None:
+        offset, contact = None if schedule is None else schedule.at(time), self._correction.contact
+        if offset is None or (contact is not None and contact.share < 1):
             return command
         if time - self._checked >= _CLEARANCE_INTERVAL:
             bound = self._robot.limits.exploration * self._clearance.allowed(q, dq)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, fields, replace
 
 import mujoco
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.contact_load import contact_jacobian
@@ -19,6 +19,7 @@ from sim2real_inverse.inverse_model.residual_network import history_ticks, motio
 from sim2real_inverse.inverse_model.terms import Motion
 from sim2real_inverse.inverse_model.timing import memory_ticks
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.fitting.support import STANDING, Support
 from sim2real_inverse.robot.drives import Drives, Gains
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
@@ -34,6 +35,7 @@ _NEAR_SATURATION = 0.95  # Of a servo's limit, since its strength is not known y
 _STUCK_SPEED = 0.02  # rad/s, below which friction may be anything up to its limit
 _STUCK_SHARE = 0.1  # Of a window that a joint may be stuck for.
 _REVERSAL_TIME = 0.2  # s. A shorter pause is a reversal, and not a rest.
+_STRIDE_TIME = 0.5  # s of a gait, over which its feet carry the whole weight
 _SOFTNESS = 1e-4  # How much of an unknown force is let through, for conditioning.
 _INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 
@@ -65,6 +67,8 @@ class Equations:
     """(samples, dofs, dofs): drops unknown constraint forces, and scales by inertia."""
     reversing: Array
     """(samples, dofs): whether a joint's force was dropped only because it paused for a moment."""
+    carried: Array
+    """The share of a legged robot's weight that was on its feet."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -124,7 +128,7 @@ def body_terms(robot: Robot, twin: Twin) -> Array:
 
 class EquationBuilder:
     def __init__(self, robot: Robot, window: float = WINDOW) -> None:
-        self._robot, self._window = robot, window
+        self._robot = robot
         model = copy.copy(robot.model)
         model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
         if robot.base.moves:
@@ -132,18 +136,21 @@ class EquationBuilder:
         self._dynamics = Dynamics(robot, model)
         self._source = Dynamics(robot)
         self._ground = robot.base.ground
-        self._metric = robot.dof_inertia**-0.5
+        self._metric, self._support = robot.dof_inertia**-0.5, Support(robot)
+        self._width = max(window / robot.dt, 0.5)
+        self._reach = round(3 * self._width)
+        self._first = max(round(_WARM_UP / robot.dt), *history_ticks(robot.dt)) + self._reach
+
+    def ticks_for(self, seconds: float) -> int:
+        """The length of a recording that gives this many seconds of equations."""
+        return self._first + max(1, round(seconds / self._robot.dt)) + self._reach + 1
 
     def __call__(self, recording: Recording) -> Equations | None:
         """None for a recording too short to hold a whole window."""
         robot, dt = self._robot, self._robot.dt
-        width = max(self._window / dt, 0.5)
-        reach = round(3 * width)
-        ages = history_ticks(dt)
+        width, reach, ages = self._width, self._reach, history_ticks(dt)
         stride = round(sample_interval(robot) / dt)
-        rows = np.arange(
-            max(round(_WARM_UP / dt), *ages) + reach, len(recording) - reach - 1, stride
-        )
+        rows = np.arange(self._first, len(recording) - reach - 1, stride)
         if len(rows) == 0:
             return None
 
@@ -169,7 +176,9 @@ class EquationBuilder:
 
         poses = np.array([self._ground.place(pose) for pose in qpos[rows]])
         samples = [self._geometry(*state) for state in zip(poses, qvel[rows], qacc, strict=True)]
-        gravity, bodies, constrained = (np.array(part) for part in zip(*samples, strict=True))
+        gravity, bodies, constrained, levers = (
+            np.array(part) for part in zip(*samples, strict=True)
+        )
 
         def dynamics(velocities: Array) -> tuple[Array, Array]:
             v, a = velocities[rows], np.diff(velocities, axis=0)[rows] / dt
@@ -184,6 +193,12 @@ class EquationBuilder:
         blocked = self._blocked(recording, drives, rows, reach)
         unknown[:, robot.dof_index] = stuck | blocked
         reversing[:, robot.dof_index] = stuck & ~rests & ~blocked
+        given = np.clip(drives.torque_of(commands[..., -1], q, dq[rows]), *drives.torque_range)
+        carried = self._support.share(levers, rigid[:, robot.dof_index] - given)
+        if robot.base.floats:
+            # A tether, a hand or the floor then holds the base, with a force that is not known.
+            steady = uniform_filter1d(carried, round(_STRIDE_TIME / sample_interval(robot)))
+            unknown[:, :6] = (steady < STANDING)[:, None]
         return Equations(
             time=recording.time[rows],
             q=q,
@@ -200,6 +215,7 @@ class EquationBuilder:
             calm_regressor=calm_regressor,
             projector=self._projector(constrained, unknown),
             reversing=reversing,
+            carried=carried,
         )
 
     def _rigid(self, qpos: Array, qvel: Array, qacc: Array) -> Array:
@@ -207,7 +223,7 @@ class EquationBuilder:
         force[self._robot.dof_index] -= self._source.compensation(qpos[self._robot.qpos_index])
         return force
 
-    def _geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, Array, Array]:
+    def _geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, ...]:
         robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
         self._dynamics.inverse(qpos, qvel, qacc)
         centre = np.zeros((3, model.nv))
@@ -225,7 +241,8 @@ class EquationBuilder:
             for index in range(data.ncon):
                 jacobian = contact_jacobian(model, data, index)
                 constrained += jacobian.T @ jacobian
-        return -model.body_subtreemass[0] * centre.T, bodies, constrained
+        levers = self._support.levers(model, data)
+        return -model.body_subtreemass[0] * centre.T, bodies, constrained, levers
 
     @staticmethod
     def _body_columns(bodies: Array, qvel: Array, qacc: Array) -> list[Array]:

@@ -11,6 +11,7 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
+from sim2real_inverse.learning.fitting.screening import in_contact
 from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
 from sim2real_inverse.robot.model import Robot
 
@@ -39,21 +40,26 @@ def fit_model(
     network_training: NetworkTraining | None,
 ) -> tuple[InverseModel, Equations]:
     """Also returns the data that was held out. With no training, the previous network may stay."""
-    training, held_out = _split(robot, Equations.join(data))
-    seconds = (len(training) + len(held_out)) * sample_interval(robot)
+    everything = Equations.join(data)
+    training, held_out = _split(robot, everything)
+    seconds = len(everything) * sample_interval(robot)
     source, parts = Twin.of_source(robot), robot.config.inverse_model
     fitted = _fit_twin(robot, training, previous)
+    network = None if previous is None else previous.network
+    free = _free_motion(robot, everything, fitted.twin, network)
+    if len(free) < len(everything):
+        training, held_out = _split(robot, free)
+        fitted = _fit_twin(robot, training, previous)
     twin = fitted.twin
     if not parts.twin:
         twin = source.changed(delay=twin.delay, lag=twin.lag)
-    network = None if previous is None else previous.network
     if network_training is not None:
         network = _fit_network(robot, twin, training, held_out, seconds, network_training)
     alone, own = misfit(robot, held_out, twin), misfit(robot, held_out, twin, network)
     if not (parts.network and own < _NETWORK_IMPROVEMENT * alone):
         network, own = None, alone
     plain = misfit(robot, held_out, source)
-    figures = {"seconds": seconds, "misfit": own, "source_misfit": plain}
+    figures = {"seconds": seconds, "misfit": own, "twin_misfit": alone, "source_misfit": plain}
     figures["unexplained"] = own / max(plain, 1e-12)
     return InverseModel(1, twin, fitted.uncertainty, network, training=figures), held_out
 
@@ -62,9 +68,18 @@ def refit_network(
     robot: Robot, data: Sequence[Equations], model: InverseModel, how: NetworkTraining
 ) -> InverseModel:
     """The same twin, with a network that is trained on these equations."""
-    training, held_out = _split(robot, Equations.join(data))
+    free = _free_motion(robot, Equations.join(data), model.twin, model.network)
+    training, held_out = _split(robot, free)
     seconds = model.training["seconds"]
     return replace(model, network=_fit_network(robot, model.twin, training, held_out, seconds, how))
+
+
+def _free_motion(
+    robot: Robot, everything: Equations, twin: Twin, network: ResidualNetwork | None
+) -> Equations:
+    touched = in_contact(robot, everything, twin, network_forces(everything, network))
+    # A force that is there most of the time, across poses, is the robot's.
+    return everything[~touched] if 0 < touched.mean() < 0.5 else everything
 
 
 def _split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:

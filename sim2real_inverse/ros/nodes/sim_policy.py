@@ -30,7 +30,8 @@ class SimPolicy(SuiteNode):
         self._core = Planner(robot, self.bus, base, method)
         self._listen_for_goals(goal_kind(robot.config))
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
-        self.serve_trigger("rollback", self._core.rollback)
+        self.serve_trigger("rollback", self._core.models.rollback)
+        self._reported: tuple[float, list[str]] = (0.0, [])
 
     def _on_ticks(self, rows: Array) -> None:
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
@@ -38,6 +39,22 @@ class SimPolicy(SuiteNode):
                 sensor.add(np.array(samples))
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
+            at, news = self._reported
+            if self._core.news != news or time.monotonic() - at > 1:
+                self._report()
+
+    def _report(self) -> None:
+        core, contact = self._core, self._core.contact
+        self._reported = time.monotonic(), core.news
+        self.report(
+            "; ".join(core.news) or "planning",
+            "WARN" if core.news else "OK",
+            contact=contact.is_touching,
+            contact_force=contact.force,
+            blocked=", ".join(contact.blocked),
+            load_change=contact.load_change,
+            model_withheld=bool(core.models.withheld),
+        )
 
     def _listen_for_goals(self, kind: GoalKind) -> None:
         """A stand-in also takes goals under its own prefix, where no real robot hears them."""
