@@ -23,7 +23,7 @@ ROS_PACKAGES := --requirement requirements/ros-wheels.txt
 export AMENT_PREFIX_PATH := $(abspath $(VENV))
 endif
 
-.PHONY: setup demo gazebo demo-gazebo test test-slow lint colcon
+.PHONY: setup demo gazebo demo-gazebo interfaces test test-slow lint colcon
 
 setup: $(VENV)/.installed
 
@@ -32,13 +32,16 @@ demo: setup
 
 gazebo: $(GAZEBO)/.installed
 
+# ros2_control's services, which a sourced ROS 2 has and the wheels lack. It needs a C++ compiler.
+interfaces: $(if $(ROS_DISTRO),,$(VENV)/.interfaces)
+
 demo-gazebo: setup gazebo
 	@$(VENV)/bin/sim2real-inverse demo --sim gazebo $(ARGS)
 
 test: $(VENV)/.dev
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.dev interfaces
 	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.dev
@@ -65,6 +68,11 @@ $(VENV)/.installed: $(VENV)/.ros-$(ROS) setup.py requirements/constraints.txt re
 
 $(VENV)/.dev: $(VENV)/.installed requirements/dev.txt
 	$(PIP) --requirement requirements/dev.txt
+	@touch $@
+
+$(VENV)/.interfaces: $(VENV)/.dev requirements/interfaces.txt $(wildcard test/interfaces/*/*/*)
+	$(PIP) --requirement requirements/interfaces.txt
+	test/interfaces/build.sh $(VENV)
 	@touch $@
 
 $(GAZEBO)/.installed: requirements/gazebo.txt

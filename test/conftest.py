@@ -22,8 +22,18 @@ from hypothesis import settings  # noqa: E402
 
 from sim2real_inverse.errors import InputError  # noqa: E402
 from sim2real_inverse.robot.model import load_robot  # noqa: E402
+from sim2real_inverse.run_folder.store import ModelStore  # noqa: E402
 from sim2real_inverse.simulation.gazebo.install import gazebo_python  # noqa: E402
-from support.robots import ARM, QUADRUPED, cli_json, limited_arm, record, write_walker  # noqa: E402
+from support.benches import learn  # noqa: E402
+from support.robots import (  # noqa: E402
+    ARM,
+    QUADRUPED,
+    arm_file,
+    cli_json,
+    limited_arm,
+    record,
+    write_walker,
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -81,6 +91,24 @@ def walker(walker_file):
 def severe_recordings(arm):
     """15 s of the arm exploring under the severe gap."""
     return record(arm, "arm/severe", 15)
+
+
+@pytest.fixture(scope="session")
+def learned_arms(tmp_path_factory):
+    """For a mode: the arm's file, and the model that it has learned under the moderate gap."""
+
+    @functools.cache
+    def learned(mode):
+        folder, servo = (
+            tmp_path_factory.mktemp(mode),
+            {"kp": [800] * 3 + [100] * 3, "kd": [20] * 3 + [3] * 3},
+        )
+        file = arm_file(folder, actuation={"mode": mode} | (servo if mode == "position" else {}))
+        learn(file, "arm/moderate", folder / "run", 10)
+        store = ModelStore(folder / "run/models", load_robot(file))
+        return file, store.path(store.accepted[-1])
+
+    return learned
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 actuation: {mode: effort, gravity_compensated: true}
 safety:
   stop_service: controller_manager/switch_controller
+  holds_itself: true
   check_gravity: false  # Its efforts are motor currents.
 ros:
   command:

@@ -11,8 +11,6 @@ actuation:
   mode: position
   kp: 35
   kd: 0.7
-safety:
-  ramp_time: 0.1   # loaded or weak, it tips backwards within a second unless its policy runs
 policy:
   type: network
   file: quadruped.onnx

@@ -8,7 +8,8 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.guard.heartbeat import Heartbeat
 from sim2real_inverse.control.guard.link import GuardLink, NoGuard
 from sim2real_inverse.control.robot_link import RobotLink
-from sim2real_inverse.control.safety.driver_stop import DriverStop, StopService
+from sim2real_inverse.control.safety.driver_stop import PATIENCE, DriverStop, StopService
+from sim2real_inverse.control.safety.handover import Handover
 from sim2real_inverse.control.safety.safe_action import Aim
 from sim2real_inverse.control.safety.state_machine import State, StateMachine
 from sim2real_inverse.control.sensing.joint_feed import JointFeed
@@ -49,6 +50,11 @@ class Controller:
         self.joints = self.feed.joints
         self.joints.restart(Ticks.of(self.log.last(1)))
         self.driver = DriverStop(stop_service, bus.now)
+        self._handover = Handover()
+        self._watches_handover = self.driver.can_be_undone and not (
+            robot.drives.hold_themselves or robot.base.moves
+        )
+        self._unheard_since: float | None = None
         self.guard = NoGuard()
         if heartbeat is not None:
             latch_time = robot.config.safety.latch_time
@@ -106,6 +112,8 @@ class Controller:
             self.driver.ends_bridge(False)
         self.has_let_go = self.feed.is_blind and self._command_blind(now)
         self.guard.note_driver_stopped(self.has_let_go)
+        if self._handover.is_watching:
+            self._check_handover(now)
         if now - self._watched > _WATCH_PERIOD:
             self._watched = now
             self._watch()
@@ -121,6 +129,7 @@ class Controller:
             if refusal := self._refusal():
                 raise InputError(refusal)
             self.driver.resume()
+            self._unheard_since = self._bus.now()
         self.machine.start()
         return self._announce()
 
@@ -257,18 +266,52 @@ class Controller:
         if not self.feed.is_blind:
             self.driver.ends_bridge(False)
         self._warn()
+        rivals = self._link.rivals(quickly=True)
         if not machine.commanding:
             return
         self._fault_if_driving(self.feed.problem(self._robot.config.safety.timeout, True))
-        self._fault_if_driving(self._link.rivals(quickly=True))
+        self._fault_if_driving(rivals)
+        self._await_driver()
         if machine.aim is Aim.STOP and machine.is_at_rest:
             # The hold goes on until the driver has stopped, since no constant torque is safe.
             if not self._stop_asked:
                 self._stop_asked = True
-                self.driver.stop()
-            if not self.driver.waiting:
+                self._stop_driver()
+            if not (self.driver.waiting or self._handover.is_watching):
                 machine.go_idle()
             self._fault_if_driving(self.driver.failure)
+
+    def _await_driver(self) -> None:
+        """Commands that go unused would make the robot jump once they are used again."""
+        if self.machine.aim not in (Aim.STAND, Aim.WAIT) or not (deafness := self.driver.deafness):
+            self._unheard_since = None
+            return
+        self.machine.start_over()
+        if self._unheard_since is None:
+            self._bus.warn(f"{deafness}; waiting for it, and then ramping again")
+        elif self._bus.now() - self._unheard_since > PATIENCE:
+            self.machine.fault(f"cannot start the driver: {deafness}")
+
+    def _stop_driver(self) -> None:
+        """While the robot is still commanded, so that it can be taken back."""
+        self.driver.stop()
+        if self._watches_handover and not self.driver.is_distrusted:
+            self._handover.begin(self._bus.now(), self.joints.q, self.joints.dq)
+
+    def _check_handover(self, now: float) -> None:
+        machine, joints = self.machine, self.joints
+        joint = self._handover.runaway(now, joints.q, joints.dq, not self.driver.waiting)
+        if not machine.commanding:
+            self._handover.end()
+        elif joint is not None:
+            self.driver.resume()
+            self.driver.is_distrusted = True
+            machine.catch(
+                f"{self._robot.joints[joint]} ran away once the driver had stopped, so the suite"
+                " holds the arm again; check safety.stop_activates, and support the arm before"
+                " clear_fault"
+            )
+            self._announced = None
 
     def _warn(self) -> None:
         joints, source, warn = self.joints, self._link.source, self._bus.warn
@@ -291,8 +334,10 @@ class Controller:
         if state is not self._announced:
             self._announced, self._stop_asked = state, False
             self.guard.share_duty()
-            if (drove and not machine.commanding) or machine.aim is Aim.FAULT:
-                self.driver.stop(after_last_command=not machine.commanding)
+            if machine.aim is Aim.FAULT:
+                self._stop_driver()
+            elif drove and not machine.commanding:
+                self.driver.stop(after_last_command=True)
             self._link.show(state.value, machine.fault_reason)
             if state is State.FAULT and machine.fault_reason != self.guard.latch_reason:
                 self._link.record_fault(machine.fault_reason, self.log.last())

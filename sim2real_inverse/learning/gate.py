@@ -10,6 +10,7 @@ from sim2real_inverse.learning.probation import Outcome, Solo, Turns
 from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
+_MORE_DATA = 1.8  # Times the incumbent's, with which a network covers clearly more poses.
 _KEPT_READINGS = 10  # A second of the incumbent's, to compare a candidate's roughness with.
 
 
@@ -40,7 +41,8 @@ class Gate:
         if model.trusted:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:
-            self.candidate, self._probation = model, Turns(model.version)
+            self.candidate = model
+            self._probation = Turns(model.version, _knows_more(model, self.incumbent))
 
     def rollback(self) -> Verdict | None:
         """Drop the candidate if there is one, and else the incumbent."""
@@ -107,3 +109,11 @@ class Gate:
         if accepted:
             self.accepted = [*self.accepted[1 - _KEPT :], replace(self.candidate, trusted=True)]
         self.candidate, self.is_retrial = None, False
+
+
+def _knows_more(model: InverseModel, incumbent: InverseModel | None) -> bool:
+    """Physics holds in any pose, and a network only where it has been."""
+    if incumbent is None or incumbent.network is None or model.network is None:
+        return False
+    own, theirs = (each.training.get("seconds", 0.0) for each in (model, incumbent))
+    return own > _MORE_DATA * theirs

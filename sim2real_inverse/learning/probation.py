@@ -43,8 +43,9 @@ class _Turn:
 class Turns:
     """The two take turns, and neighbouring ones are compared. The incumbent goes first."""
 
-    def __init__(self, version: int) -> None:
-        self._version = version
+    def __init__(self, version: int, knows_more: bool = False) -> None:
+        """One that `knows_more` poses gains where no turn may go, and need only be no further."""
+        self._version, self._knows_more = version, knows_more
         self._turns: list[_Turn] = []
         self.outcome: Outcome | None = None
 
@@ -94,6 +95,10 @@ class Turns:
             return Outcome(False, "the motion was rougher", math.exp(mean))
         if mean + margin < 0 and mean < needed:
             return Outcome(True, "closer to the simulator", math.exp(mean))
+        if self._knows_more and mean < 0:
+            return Outcome(
+                True, "no further from the simulator, and knows more poses", math.exp(mean)
+            )
         if mean - margin > needed or len(changes) >= _MOST_PAIRS:
             return Outcome(False, "not measurably better", math.exp(mean))
         return None

@@ -1,13 +1,14 @@
 """What the two nodes that command the robot have in common."""
 
 import gc
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from std_msgs.msg import String
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.guard.heartbeat import Heartbeat
+from sim2real_inverse.control.guard.heartbeat import TAKEOVERS, TAKEOVERS_SEEN, Heartbeat
 from sim2real_inverse.control.safety.safe_action import SafeAction
 from sim2real_inverse.core import topics
 from sim2real_inverse.process import quick_thread_switches
@@ -27,6 +28,7 @@ class CommanderLink(RobotTopics):
         super().__init__(node)
         self._replays = node.replays
         self.faults = FaultRecords(node.folder.faults, node.robot.joints, node.bus.log)
+        self._shared, self._takeovers = node.heartbeat.fields, deque([0.0], maxlen=3)
         self._boards: list[Any] = []
         self.withdraw()
 
@@ -43,6 +45,12 @@ class CommanderLink(RobotTopics):
 
     def record_fault(self, reason: str, rows: Array) -> None:
         self.faults.save(reason, rows)
+
+    def _guard_has_sent(self) -> bool:
+        self._takeovers.append(self._shared[TAKEOVERS])
+        return self._takeovers[0] != self._takeovers[-1] or (
+            self._shared[TAKEOVERS] != self._shared[TAKEOVERS_SEEN]
+        )
 
     def refusal(self) -> str:
         node = self._node

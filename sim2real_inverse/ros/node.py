@@ -33,7 +33,6 @@ except ImportError:  # Humble has only the slower one.
 
 STAND_IN = "stand_in/"
 """A simulated suite also offers each service under this, where no real one can be called."""
-_STATUS = "sim2real: "
 
 Value = TypeVar("Value", str, bool, int, float)
 
@@ -131,7 +130,7 @@ class SuiteNode(Node):
         """Publish this node's status on `/diagnostics`."""
         status = DiagnosticStatus(
             level=getattr(DiagnosticStatus, level),
-            name=_STATUS + self.get_name(),
+            name=f"{self.get_namespace()[1:]}: {self.get_name()}",
             message=message,
             hardware_id=self.robot.config.name,
             values=[KeyValue(key=key, value=_shown(value)) for key, value in figures.items()],
@@ -150,7 +149,7 @@ class SuiteNode(Node):
             if header.text() == self.get_namespace():
                 for status in deserialize_message(raw, DiagnosticArray).status:
                     figures = {pair.key: pair.value for pair in status.values}
-                    callback(status.name.removeprefix(_STATUS), figures)
+                    callback(status.name.rpartition(": ")[2], figures)
 
         self.bus.listen(
             "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", on_diagnostics, best_effort(10)

@@ -10,6 +10,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from sim2real_inverse.control.sensing.even_time import even_arrivals
 from sim2real_inverse.core.bus import Bus, T, Topic
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
@@ -45,15 +46,18 @@ class Inbox:
     several times more than the messages themselves."""
 
     def __init__(self, subscription: Any) -> None:
-        self._subscription = subscription
+        self._subscription, self._taken_at = subscription, 0.0
 
     def take(self) -> Iterator[tuple[bytes, float]]:
         """Each waiting message, with the wall time at which it arrived."""
         handle, message_type = self._subscription.handle, self._subscription.msg_type
+        waiting = []
         with handle:
             while (taken := handle.take_message(message_type, True)) is not None:
-                raw, info = taken
-                yield raw, 1e-9 * info.get("received_timestamp", 0) or time.time()
+                waiting.append((taken[0], 1e-9 * taken[1].get("received_timestamp", 0)))
+        before, self._taken_at = self._taken_at, time.time()
+        guesses = even_arrivals(len(waiting), before, self._taken_at)
+        return iter([(raw, at or guess) for (raw, at), guess in zip(waiting, guesses, strict=True)])
 
     def clear(self) -> None:
         """Drops what is waiting."""

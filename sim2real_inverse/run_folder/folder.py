@@ -7,7 +7,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,19 +97,28 @@ class RunFolder:
         `urdf` is a model that came from a topic, and is kept here.
         """
         self.check(origin)
-        self.path.mkdir(parents=True, exist_ok=True)
-        with self._lock():
-            is_new = not self.origin
-            self.adopt(origin)
-            if urdf is not None:
-                digest = hashlib.sha256(urdf.encode()).hexdigest()[:8]
-                model = self.path / f"robot_description.{digest}.urdf"
-                write_atomically(model, urdf.encode())
-                config = config.changed(model=model)
-            self._store_robot_file(config, is_new)
-            self.bags.mkdir(exist_ok=True)
-            self.models.mkdir(exist_ok=True)
+        with ExitStack() as held:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                held.enter_context(self._lock())
+                self._fill(config, origin, urdf)
+            except OSError as error:
+                raise InputError(
+                    f"cannot use the run folder {self.path}: {error.strerror}"
+                ) from None
             yield
+
+    def _fill(self, config: RobotConfig, origin: Record, urdf: str | None) -> None:
+        is_new = not self.origin
+        self.adopt(origin)
+        if urdf is not None:
+            digest = hashlib.sha256(urdf.encode()).hexdigest()[:8]
+            model = self.path / f"robot_description.{digest}.urdf"
+            write_atomically(model, urdf.encode())
+            config = config.changed(model=model)
+        self._store_robot_file(config, is_new)
+        self.bags.mkdir(exist_ok=True)
+        self.models.mkdir(exist_ok=True)
 
     def adopt(self, origin: Record) -> None:
         """Notes what the data to come is from, unless what is here came from something else."""

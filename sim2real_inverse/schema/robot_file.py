@@ -1,7 +1,7 @@
 """The robot file."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, model_validator
@@ -117,8 +117,8 @@ class RobotConfig(Section):
     """The commanded joints. The model's other joints are held fixed."""
     home: list[Number] | None = None
     """The resting pose, rad. Default: the model's `home` keyframe, or else its zero pose."""
-    rate: Positive = 500.0
-    """Commands a second."""
+    rate: Annotated[Number, Field(ge=1, le=10_000)] = 500.0
+    """Commands a second, from 1 to 10,000."""
     contacts: bool | None = None
     """Whether the simulator computes contacts. Default: only where the base moves."""
     actuation: ActuationConfig
@@ -229,6 +229,13 @@ class RobotConfig(Section):
                 "effort mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
                 " that stops the driver, /controller_manager/switch_controller, or `none` to"
                 " waive it"
+            )
+        safety = self.safety
+        is_held = safety.stop_activates or safety.holds_itself or not safety.switches_controllers
+        if self.actuation.mode == "effort" and not is_held:
+            raise InputError(
+                "nothing would hold the arm once its effort controller is off: name a controller"
+                " that does in safety.stop_activates, or set safety.holds_itself if the robot does"
             )
 
     def to_yaml(self) -> str:

@@ -54,7 +54,7 @@ class CommandConfig(Section):
     kd_topic: RosName | None = None
     """Where it takes their damping. With both, a legged robot in a fault gets damping alone."""
     idle_publishers: list[str] = []
-    """Nodes that advertise the topic and never send on it, and so are no rivals."""
+    """Nodes that may advertise the topic. They are rivals only while they send on it."""
 
     @model_validator(mode="after")
     def _check_gains(self) -> "CommandConfig":

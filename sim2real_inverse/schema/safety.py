@@ -90,8 +90,11 @@ class SafetyConfig(Section):
     the one that owns `ros.command.topic`."""
     stop_activates: list[str] = []
     """The controllers that it turns on to stop, and off at `start`: one that holds position."""
-    ramp_time: Positive = 1.0
-    """Seconds over which `start` hands the robot to the policy."""
+    holds_itself: bool = False
+    """The robot holds still with no controller on, so effort mode needs no `stop_activates`."""
+    ramp_time: Positive | None = None
+    """Seconds over which `start` hands the robot to the policy. Default: 1, or 0.2 with a moving
+    base, which only its policy can balance."""
     timeout: Positive = 0.5
     """Seconds without joint states, base sensors or plans before a fault."""
     guard_cover_time: Positive = 0.01

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from sim2real_inverse.control.sensing.base_input import Sensor
+from sim2real_inverse.control.sensing.even_time import even_arrivals
 from sim2real_inverse.control.sensing.joint_input import JointInput
 from sim2real_inverse.control.sensing.robot_clock import RobotClock
 from support.robots import changed_arm
@@ -93,3 +95,10 @@ def test_a_process_that_takes_over_keeps_the_time_through_a_change_of_clock(stam
     clock = RobotClock()
     clock.resume(1.8e9 + 5, 1.8e9)
     assert clock.advance(stamp, 0.0) and clock.now == pytest.approx(now, abs=1e-3, rel=0)
+
+
+def test_messages_with_no_time_of_arrival_are_matched_with_their_own_ticks():
+    sensor, ticks = Sensor("imu"), 100 + 0.002 * np.arange(1, 11)
+    arrivals = even_arrivals(10, 100.0, 100.02)
+    sensor.add(np.column_stack([np.zeros(10), arrivals, np.arange(10)]))
+    assert sensor.at(ticks + 0.0005, 0.0, 1.0)[:, 0].tolist() == list(range(10))

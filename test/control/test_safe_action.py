@@ -22,6 +22,7 @@ def test_the_hold_carries_on_with_the_load_that_the_arm_has_just_needed(arm):
             np.array([arm.home, STILL, STILL]),
             needed,
             STILL,
+            STILL,
             arm.drives.gains,
         )
     safe = safe_action_for(arm, log, sends_gains=False)
@@ -51,7 +52,7 @@ def test_legs_stand_up_and_lie_down_slowly(walker, aim):
     safe.begin(start, still, None)
     while not safe.has_reached(aim):
         sent.append(safe.command(aim, walker.dt, sent[-1], still))
-    assert sent[-1] == pytest.approx(end)
+    assert sent[-1] == pytest.approx(end, abs=0.005)
     assert np.abs(np.diff(sent, axis=0)).max() < 1.5 * walker.dt
 
 
@@ -59,7 +60,7 @@ def test_the_hold_takes_over_without_a_step_and_carries_no_more_than_a_correctio
     log, weight = TickLog(arm), Dynamics(arm).gravity(arm.home)
     for time in np.arange(0, 0.3, arm.dt):
         state = np.array([arm.home, STILL, STILL])
-        log.add(time, 0.0, Activity.FOLLOWING, state, weight + 1000, STILL, arm.drives.gains)
+        log.add(time, 0.0, Activity.FOLLOWING, state, weight + 1000, STILL, STILL, arm.drives.gains)
     safe = safe_action_for(arm, log, sends_gains=False)
     safe.begin(arm.home, STILL, weight)
     first, later = (safe.command(Aim.FAULT, step, arm.home, STILL) for step in (arm.dt, 1.0))

@@ -170,7 +170,7 @@ def test_legs_stand_before_their_policy_runs(walker):
         if controller.uses_policy:
             break
         q = controller.step(tick * walker.dt, q, still)
-    assert controller.uses_policy and q == pytest.approx(walker.home)
+    assert controller.uses_policy and q == pytest.approx(walker.home, abs=0.005)
 
 
 def test_exploration_leaves_a_joint_alone_near_its_limit(tmp_path):

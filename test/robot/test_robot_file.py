@@ -5,7 +5,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.schema.robot_file import load_config
-from support.robots import ARM, arm_file, changed_arm
+from support.robots import ARM, arm_file, changed_arm, write_walker
 
 
 @pytest.mark.parametrize(
@@ -122,3 +122,31 @@ def test_a_namespace_governs_relative_names_and_a_stored_file_stays_the_same(tmp
 def test_driver_keys_that_do_not_fit_are_refused(tmp_path, changes, reason):
     with pytest.raises(InputError, match=reason):
         changed_arm(tmp_path, **changes)
+
+
+@pytest.mark.parametrize("profile", ["forward_effort", "mujoco_ros2_control"])
+def test_an_effort_controller_is_not_switched_off_with_nothing_to_hold_the_arm(tmp_path, profile):
+    def config(**safety):
+        return load_config(arm_file(tmp_path, driver=profile, safety=safety))
+
+    with pytest.raises(InputError, match="nothing would hold the arm"):
+        config().require_stop_service()
+    for enough in (
+        {"stop_activates": ["holder"]},
+        {"holds_itself": True},
+        {"stop_service": "none"},
+    ):
+        assert config(**enough).require_stop_service() is None
+
+
+def test_a_limit_raises_no_torque_and_a_rate_is_one_that_a_robot_can_have(tmp_path):
+    actuation = {"mode": "effort", "max_effort": 20}
+    robot = load_robot(arm_file(tmp_path, actuation=actuation, limits={"effort": 90}))
+    assert np.array_equal(robot.limits.command_range, [[-20] * 6, [20] * 6])
+    with pytest.raises(InputError, match=r"rate.*10000"):
+        load_config(arm_file(tmp_path, rate=5e8))
+
+
+def test_a_force_trip_that_could_not_work_is_refused(tmp_path):
+    with pytest.raises(InputError, match="needs a fixed base"):
+        load_robot(write_walker(tmp_path, safety={"max_force": 50}))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import yaml
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
@@ -20,7 +21,6 @@ SERVO = {"mode": "position", "kp": 2000, "kd": 60}
 POSITIONS = {"mode": "position", "commands": "/forward_position_controller/commands"}
 SIMULATED = {"commands": "/effort_controller/commands", "simulated_time": True}
 STAND_INS = {
-    "forward_effort": {},
     "forward_position": POSITIONS,
     "trajectory_controller": {
         "mode": "position",
@@ -50,12 +50,15 @@ STAND_INS = {
         "slow_copy": "/joint_states",
     },
     "gz_ros2_control": SIMULATED,
-    "mujoco_ros2_control": SIMULATED,
 }
 
 
 def test_every_profile_has_a_stand_in():
-    assert {*STAND_INS, "unitree_go2"} == set(shipped_profiles())
+    profiles = {name: yaml.safe_load(file.read_text()) for name, file in shipped_profiles().items()}
+    # test_controller_switch.py drives `forward_effort`.
+    assert {*STAND_INS, "forward_effort", "mujoco_ros2_control", "unitree_go2"} == set(profiles)
+    del profiles["gz_ros2_control"]["safety"]["holds_itself"]
+    assert profiles["mujoco_ros2_control"] == profiles["gz_ros2_control"]
 
 
 def arm_named_as_a_ur(folder, arm):
@@ -105,6 +108,7 @@ def test_signs_offsets_units_and_namespaces_are_undone_and_bags_hold_the_models_
     lab.until(lambda: cli(*start, env=lab.environment).returncode == 0)
     target = driver.send_goal(np.full(6, 0.2), 2, "/left/joint_trajectory")
     driver.until(lambda report: np.allclose(report["position"], target, atol=0.01))
+    assert "left/sim2real: guard" in lab.reporters
     assert not lab.node.create_client(Trigger, "/sim2real/start").service_is_ready()
     assert lab.interrupt(suite) == 0
     last = load_logs([lab.folder / "run"], load_robot(file)).recordings[-1]

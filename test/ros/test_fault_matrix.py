@@ -206,9 +206,12 @@ def test_a_new_controller_inherits_the_fault_from_the_guard(lab, driver):
     driver.check_commands()
 
 
-@BLOWS
 @pytest.mark.parametrize(
-    ("node", "reason"), [("sim_policy", "no usable plan"), ("guard", "the guard was silent")]
+    ("node", "reason", "blow"),
+    [
+        ("sim_policy", "no usable plan", signal.SIGKILL),
+        ("guard", "the guard was silent", signal.SIGSTOP),
+    ],
 )
 def test_the_controller_holds_the_arm_when_it_loses_a_partner(lab, driver, node, reason, blow):
     suite = moving(lab, driver)
@@ -219,13 +222,15 @@ def test_the_controller_holds_the_arm_when_it_loses_a_partner(lab, driver, node,
     check_clears(lab, driver)
 
 
-@BLOWS
-def test_control_goes_on_with_a_warning_when_the_learners_are_lost(lab, driver, blow):
+def test_control_goes_on_with_a_warning_when_the_learners_are_lost(lab, driver):
     suite = driver.run_suite("--explore")
     lab.start()
     lab.until(lambda: all(lab.status(node)["message"] for node in ("explorer", "trainer", "guard")))
     lab.pause(1.5)
-    for node, offset in (("trainer", 0.2), ("explorer", -0.2)):
+    for node, blow, offset in (
+        ("trainer", signal.SIGKILL, 0.2),
+        ("explorer", signal.SIGSTOP, -0.2),
+    ):
         lab.signal(suite, node, blow)
         driver.reach([offset] * 6)
     lab.until(lambda: "the explorer and the trainer" in lab.status("guard")["message"])

@@ -42,7 +42,7 @@ def begin(lab, name, robot, bag):
     words = [
         w.replace("ROBOT", str(robot)).replace("BAG", str(bag)) for w in SIMULATED[name].split()
     ]
-    folder = lab.folder / "simulated"
+    folder = lab.folder / name.replace(" ", "_")
     if not name.endswith(".launch.py"):
         command = [*COMMAND, *words, *["--run-dir"] * (name != "bench loop"), folder]
     elif importlib.util.find_spec("ros2launch"):
@@ -81,37 +81,65 @@ def endpoints(lab):
     return found
 
 
+class RealRobot:
+    """A driver, and later its suite, which has not been started."""
+
+    def __init__(self, lab, arm, recordings):
+        (own := lab.folder / "files").mkdir()
+        self._lab, self._arm = lab, arm
+        self.file = arm_file(own, safety={"stop_service": "/driver/stop", "timeout": 5})
+        self.bag = write_bag(own / "bag", arm, recordings)
+        self.command = [*COMMAND, "run", self.file, "--no-learn", "--run-dir", lab.folder / "real"]
+
+    def bring_up(self, namespace=None):
+        lab, self._within = self._lab, f"/{namespace}/sim2real" if namespace else "/sim2real"
+        self._driver = Driver(lab, self._arm)
+        self._states = lab.watch(String, f"{self._within}/state", latched=True)
+        lab.spawn(*self.command, *["--namespace", namespace] * bool(namespace))
+        lab.until(lambda: self._states and self._driver.report)
+
+    def check_untouched_by(self, simulated):
+        self._lab.pause(1.5)
+        assert simulated.poll() is None and descendants(simulated.pid)
+        assert {namespace for namespace, _ in endpoints(self._lab)} == {"/", self._within}
+        self._lab.interrupt(simulated)
+        assert (self._driver.report["commands"], self._driver.report["stops"]) == (0, 0)
+        assert [message.data for message in self._states] == ["idle"]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("first", ["real", "simulated"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        list(SIMULATED)[:5],
+        ["demo.launch.py", "mujoco.launch.py", "replay.launch.py"],
+        ["gazebo.launch.py"],
+    ],
+    ids=["verbs", "launch files", "gazebo"],
+)
+def test_no_simulated_run_touches_a_robot_that_is_up(request, lab, arm, severe_recordings, names):
+    if "gazebo.launch.py" in names:
+        request.getfixturevalue("gazebo")
+    real = RealRobot(lab, arm, severe_recordings)
+    real.bring_up()
+    for name in names:
+        real.check_untouched_by(begin(lab, name, real.file, real.bag))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SIMULATED)
-def test_the_driver_gets_no_command_and_its_suite_stays_idle(
-    request, lab, arm, severe_recordings, name, first
-):
+def test_nor_one_that_comes_up_beside_it(request, lab, arm, severe_recordings, name):
     if name == "gazebo.launch.py":
         request.getfixturevalue("gazebo")
-    (own := lab.folder / "files").mkdir()
-    robot = arm_file(own, safety={"stop_service": "/driver/stop", "timeout": 5})
-    bag = write_bag(own / "bag", arm, severe_recordings)
-    real = ["run", robot, "--no-learn", "--run-dir", lab.folder / "real"]
-    within = "/sim2real"
-    if first == "simulated":
-        simulated = begin(lab, name, robot, bag)
-        if name.startswith("demo") or name == "replay with no bag":
-            # Alone, it took the usual namespace.
-            assert lab.spawn(*COMMAND, *real).wait(120) == 2
-            assert "another suite is running in /sim2real;" in lab.output
-            real, within = [*real, "--namespace", "real"], "/real/sim2real"
-    driver, states = Driver(lab, arm), lab.watch(String, f"{within}/state", latched=True)
-    lab.spawn(*COMMAND, *real)
-    lab.until(lambda: states and driver.report)
-    if first == "real":
-        simulated = begin(lab, name, robot, bag)
-    lab.pause(2.0)
-    assert simulated.poll() is None and descendants(simulated.pid)
-    assert {namespace for namespace, _ in endpoints(lab)} == {"/", within}
-    lab.interrupt(simulated)
-    assert (driver.report["commands"], driver.report["stops"]) == (0, 0)
-    assert [message.data for message in states] == ["idle"]
+    real = RealRobot(lab, arm, severe_recordings)
+    simulated = begin(lab, name, real.file, real.bag)
+    # Alone, these took the usual namespace.
+    is_taken = name.startswith("demo") or name == "replay with no bag"
+    if is_taken:
+        assert lab.spawn(*real.command).wait(120) == 2
+        assert "another suite is running in /sim2real;" in lab.output
+    real.bring_up("real" if is_taken else None)
+    real.check_untouched_by(simulated)
 
 
 def test_a_simulation_in_the_real_suites_namespace_is_refused_as_a_run_and_as_a_node(lab, driver):

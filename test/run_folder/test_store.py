@@ -1,15 +1,19 @@
+import errno
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import sim2real_inverse as s2r
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.run_folder.store import ModelStore, open_model
-from support.robots import changed_arm
+from support.robots import ARM, changed_arm
 
 
 @pytest.fixture
@@ -52,3 +56,13 @@ def test_a_model_cut_short_is_refused(arm, model):
     for length in range(0, len(content), 97):
         with pytest.raises(InputError, match="not a whole"):
             from_bytes(content[:length], arm)
+
+
+def test_a_full_disk_is_reported_with_the_folders_name(arm, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(InputError, match=f"{tmp_path}.*No space left"):
+        s2r.Session(ARM, run_dir=tmp_path, lockstep=True)

@@ -4,8 +4,11 @@ import time
 
 import numpy as np
 
+import sim2real_inverse as s2r
+from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.tasks import task_for
 
 OFFSET = np.array([0.3, -0.2, 0.2, 0.1, -0.3, 0.4])
 
@@ -63,3 +66,28 @@ class Bench:
                 return
             self.run(session, 0.05, **how)
         raise AssertionError(f"gave up in {session.state}: {session.fault_reason}")
+
+
+def learn(file, gap, run, seconds, seed=0):
+    """Explores under the built-in task, into a run folder. Returns the closed session."""
+    robot, random = load_robot(file), np.random.default_rng(seed)
+    bench, task = Bench(robot, gap), task_for(robot)
+    with s2r.Session(file, seed=seed, run_dir=run, lockstep=True) as session:
+        for _ in range(round(seconds / 5)):
+            bench.place()
+            session.reset()
+            session.set_goal(task.draw(random)[0][1])
+            bench.run(session, 5)
+    return session
+
+
+def begun(file, gap=None, world=None, learning=False, **options):
+    """A robot at rest under a session that runs its policy."""
+    bench, session = Bench(load_robot(file), gap), s2r.Session(file, lockstep=True, **options)
+    bench.world, session.learning, session.exploring = world or bench.world, learning, False
+    session.reset()
+    return bench, session
+
+
+def planner_of(session):
+    return session._backend.planner

@@ -58,6 +58,10 @@ class Lab:
     def reason(self):
         return self._reasons[-1].data if self._reasons else ""
 
+    @property
+    def reporters(self):
+        return {status.name for array in self._diagnostics for status in array.status}
+
     def status(self, node):
         """The node's latest diagnostics."""
         statuses = (status for array in reversed(self._diagnostics) for status in array.status)

@@ -62,21 +62,6 @@ class Hand(Obstacle):
         return 4000 * (self.point - place) - 100 * velocity
 
 
-class Tether:
-    """Holds a floating base level, with this share of its weight. With all of it, in the air."""
-
-    def __init__(self, share=1.0):
-        self.share = share
-
-    def __call__(self, plant):
-        data, lifts = plant.data, self.share >= 1
-        force = np.array([0, 0, self.share * 9.81 * plant.model.body_mass.sum()])
-        force += lifts * (1500 * ([0, 0, 0.6] - data.qpos[:3]) - 150 * data.qvel[:3])
-        axes = data.xmat[1].reshape(3, 3)
-        torque = 30 * np.cross(axes[:, 2], [0, 0, 1]) - axes @ data.qvel[3:6]
-        data.xfrc_applied[1] = [*force, *lifts * torque]
-
-
 class Clamp(Obstacle):
     """Holds every joint at its position, as brakes do. Its `forces` are torques."""
 

@@ -39,6 +39,7 @@ log = {
     "most_unanswered": 0,
     "braked": True,
     "stops": 0,
+    "pressed": 0.0,
 }
 
 
@@ -116,6 +117,10 @@ for tick in itertools.count():
         if not log["braked"]:
             if quirk == "shakes":
                 data.qvel[-1] = 1.5 * math.sin(math.tau * 12 * milliseconds / 1000)
+            # A stop on the first joint, as stiff as a wall at arm's length.
+            depth = (data.qpos[0] - home[0] - 0.16) * (quirk == "wall")
+            log["pressed"] = max(0.0, 4000 * depth + 15 * data.qvel[0]) * (depth > 0)
+            data.xfrc_applied[model.jnt_bodyid[0], 5] = -log["pressed"]
             mujoco.mj_step(model, data, step)
             log["fastest"] = max(log["fastest"], np.abs(data.qvel).max())
             log["unanswered"] += 1

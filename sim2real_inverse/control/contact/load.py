@@ -36,10 +36,12 @@ class LoadEstimate:
 
     def consider(self, sample: Sample, scale: Array) -> bool:
         """Call while a torque is unexplained. True if it has just proved to be a weight.
-        `scale` makes the joints' torques comparable."""
+        `scale` is the least torque that counts, for each joint."""
         slopes = self._of_a_kilogram(sample)
         down = self._gravity / max(float(np.linalg.norm(self._gravity)), 1e-9)
         rest = sample.torque - self.mass @ slopes
+        # A joint at rest tells nothing, since its friction may hold any part of the weight.
+        scale = np.where(sample.stiction == 0, scale, np.inf)
         self._seen.append((slopes.T / scale[:, None], rest / scale, self._tips.positions @ down))
         if len(self._seen) < self._rows:
             return False
@@ -48,7 +50,8 @@ class LoadEstimate:
             return False
         change = np.linalg.lstsq(slopes.reshape(torques.size, -1), torques.ravel(), rcond=0.05)[0]
         missed = np.linalg.norm(torques - slopes @ change, axis=1)
-        if missed.max() > _MISFIT * np.linalg.norm(torques, axis=1).mean():
+        sizes = np.linalg.norm(torques, axis=1)
+        if np.median(sizes) < 1 or missed.max() > _MISFIT * np.median(sizes):
             return False
         self.mass = self.mass + change
         self._seen.clear()

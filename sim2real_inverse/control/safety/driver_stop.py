@@ -14,6 +14,13 @@ class StopService(ABC):
     name: str
     in_flight = 0.0
     """Seconds for which a command that was sent before a request may still arrive after it."""
+    can_be_undone = False
+    """Whether the driver ignores commands from a stop until `resume`."""
+
+    @property
+    def deafness(self) -> str:
+        """Why the driver is taking no commands, if that is known."""
+        return ""
 
     @abstractmethod
     def ask(self, answer: Callable[[str], None]) -> None:
@@ -41,6 +48,14 @@ class DriverStop:
         self._refusal = ""
         self._bridging: bool | None = None
         self.waiting = False
+        self.can_be_undone = service is not None and service.can_be_undone
+        self.is_distrusted = False
+        """Its stop has let the robot go, so it is not asked again while the robot is commanded."""
+
+    @property
+    def deafness(self) -> str:
+        """Why the driver is taking no commands, if that is known."""
+        return "" if self._service is None else self._service.deafness
 
     @property
     def failure(self) -> str:
@@ -70,7 +85,8 @@ class DriverStop:
     def stop(self, after_last_command: bool = False) -> None:
         """Any command wakes a driver that only brakes, so after the last it is asked twice."""
         self.give_up()
-        if self._service is not None:
+        self.is_distrusted &= not after_last_command
+        if self._service is not None and not self.is_distrusted:
             self.waiting, self._began, self._refusal = True, self._clock(), "does not answer"
             self._final = self._began + self._service.in_flight * after_last_command
             self._ask(self._service)

@@ -13,6 +13,10 @@ _STANDING, _LYING = 0.0, 1.0  # Depths, as shares of the way from home to the re
 _PLACING_TIME, _PLACING_SPEED = 0.2, 3.0  # s, rad/s
 # Legs under torque control get a servo, about as stiff and damped as a quadruped's own.
 _SERVO_REACH = 0.6  # rad from its target, where it saturates
+# A weak or loaded robot sags under its policy's gains, and tips over. So standing up adds this
+# much of each joint's error to its target, and so much a second of it, up to the servo's reach.
+_STIFFENING, _STRAIGHTENING = 2.0, 2.0  # 1, 1/s
+_USUAL_SAG = 0.08  # rad with no stiffening, since under a delay that shakes a leg in the air
 _SERVO_DAMPING_TIME = 0.015  # s: kd over kp
 
 
@@ -42,6 +46,9 @@ class LegPosture(SafeAction):
         depth = float(away @ fold) / max(float(fold @ fold), 1e-9)
         self._depth = min(max(depth, _STANDING), _LYING)
         self._stride, self._unplaced = away - self._depth * fold, 1.0
+        self._lift: Array = np.zeros_like(q)
+        self._added: Array = np.zeros_like(q)
+        self._stands_up = False
         speed = _PLACING_SPEED if last is not None else _PLACING_SPEED / 3
         self._placing_time = max(_PLACING_TIME, float(np.abs(self._stride).max()) / speed)
 
@@ -57,8 +64,22 @@ class LegPosture(SafeAction):
             step = elapsed / self.travel_time
             self._depth = min(max(self._depths[aim], self._depth - step), self._depth + step)
         target = self._robot.home + self._depth * self._fold + self._unplaced * self._stride
+        target = target + self._feedback(aim, elapsed, target - q, dq is not None)
         damping = 0.0 if dq is None else self._kd * dq
         return self._robot.drives.choose(target, self._kp * (target - q) - damping)
+
+    def _feedback(self, aim: Aim, elapsed: float, error: Array, is_fresh: bool) -> Array:
+        """Only while it stands up, and until the policy has taken over."""
+        self._stands_up = aim is Aim.STAND or (self._stands_up and aim is Aim.WAIT)
+        if self._stands_up and is_fresh:
+            self._lift = np.clip(
+                self._lift + _STRAIGHTENING * elapsed * error, -_SERVO_REACH, _SERVO_REACH
+            )
+            sag = error - np.clip(error, -_USUAL_SAG, _USUAL_SAG)
+            self._added = np.clip(self._lift + _STIFFENING * sag, -_SERVO_REACH, _SERVO_REACH)
+        elif not self._stands_up:
+            self._added = self._added * max(0.0, 1 - elapsed / _PLACING_TIME)
+        return self._added
 
     def gains(self, aim: Aim | None) -> Gains:
         is_limp = self._goes_limp and aim is Aim.FAULT

@@ -42,6 +42,7 @@ class StateMachine:
     def __init__(self, robot: Robot, log: TickLog | None = None, sends_gains: bool = False) -> None:
         self._robot = robot
         self._safety = robot.config.safety
+        self._ramp_time = self._safety.ramp_time or robot.base.defaults.ramp_time
         self._limiter = Limiter(robot)
         self.safe = safe_action_for(robot, log or TickLog(robot), sends_gains)
         self._long_gap = max(_LONG_GAP, 3 * robot.dt)
@@ -93,9 +94,15 @@ class StateMachine:
         if self.aim is Aim.STOP:
             raise InputError("still stopping")
         if not self.commanding:
-            self._begin(self._safety.ramp_time if ramp else 0.0)
+            self._begin(self._ramp_time if ramp else 0.0)
             self.state = State.RAMP if ramp else State.RUNNING
             self.aim = self.safe.first_aim if ramp else Aim.WAIT
+
+    def start_over(self) -> None:
+        """The commands are not reaching the robot. It is held where it is, and then ramped anew."""
+        if self.commanding and self.aim in (Aim.STAND, Aim.WAIT):
+            self._begin(self._ramp_time)
+            self.state, self.aim = State.RAMP, Aim.STAND
 
     def shadow(self) -> None:
         """Compute commands that are not for sending."""
@@ -136,6 +143,12 @@ class StateMachine:
         """The robot has been moved, so the safe action is to hold it where it is now."""
         self._time = self._limiter.last = None
         self._safe_begun = False
+
+    def catch(self, reason: str) -> None:
+        """The robot has run away from a driver that was to hold it. It is braked where it is."""
+        self.fault(reason)
+        self.fault_reason = reason
+        self.hold_anew()
 
     def set_plan(self, plan: Plan) -> None:
         """It is ignored unless the policy is in use."""
@@ -200,7 +213,7 @@ class StateMachine:
         self._leave_policy()
         if self.state is not State.SHADOW:
             blending = self._blend_time if self._share < 1 else 0.0
-            self._blend_time = min(self._safety.ramp_time, blending + seconds)
+            self._blend_time = min(self._ramp_time, blending + seconds)
             self._share = 0.0
 
     def _follow(self, time: float, q: Array, dq: Array) -> Array | None:

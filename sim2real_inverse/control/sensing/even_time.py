@@ -10,6 +10,8 @@ _MOST_ROOM = 0.006  # s by which a time may differ from its stamp: a burst of fo
 _FORGETTING = 0.998  # Of the room, at each step, so that it is gone seconds after the jitter.
 _FOLLOWING = 0.02  # Of a stamp's lead over the even time, that is taken in.
 _LEAST_STEPS, _MOST_STEPS = 8, 200  # Over which the period is averaged.
+# After a longer wait a queue has kept only its newest, which are taken to have come at 500 Hz.
+_OVERFLOW, _USUAL_STEP = 0.1, 0.002  # s
 
 
 class EvenTime:
@@ -33,3 +35,12 @@ class EvenTime:
             lead = (1 - _FOLLOWING) * (last + self._period - step)
             lead = math.copysign(min(abs(lead), self._room), lead)
         return max(lead, last - step + min(step, 1e-5))
+
+
+def even_arrivals(count: int, before: float, now: float) -> list[float]:
+    """For messages that came between two looks, from a middleware that does not say when, as
+    Cyclone DDS does not. Were all taken to be new, a tick would be matched with an old one."""
+    step = (
+        min((now - before) / max(count, 1), _SLOWEST) if now - before < _OVERFLOW else _USUAL_STEP
+    )
+    return [now - (count - index - 0.5) * step for index in range(count)]

@@ -50,9 +50,9 @@ class RobotClock:
             if self._odd < _PATIENCE:
                 return False
             self.jumps += self._odd == _PATIENCE
-            guess = last + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
+            guess = self.now + min(max(waited, 1e-5), _PATIENCE * _LONGEST_GUESS)
             self.offset, time = self.offset + guess - time, guess
-        self._lead = self._even.lead(time - last, self._lead)
+        self._lead = 0.0 if self._odd else self._even.lead(time - last, self._lead)
         self.now, self._arrival = time + self._lead, arrival
         self.follows_stamps = bool(stamp) and not self._odd
         return True

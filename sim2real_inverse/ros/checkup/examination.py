@@ -127,6 +127,10 @@ class Examination(SuiteNode):
         feed = JointFeed(robot, link)
         driver.resume()
         self.work_until(lambda: False, 1.0)
+        if deafness := driver.deafness:
+            driver.stop()
+            self.work_until(lambda: not driver.waiting, 1.0)
+            return [error("step", deafness, "see the controller manager's log")]
         states, joints = self.inbox(link.state_type, link.source, best_effort(10)), feed.joints
         cut_short, command = "", None
         try:

@@ -10,11 +10,18 @@ from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.messages import standard
 from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.robot.calibration import Calibration
-from sim2real_inverse.ros.io.robot_topics import COMMANDERS, full_name, rival_publishers
+from sim2real_inverse.ros.io.robot_topics import (
+    COMMANDERS,
+    foreign_traffic,
+    full_name,
+    rival_publishers,
+    traffic_on_commands,
+)
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.schema.ros import NETWORK_HINT, stand_in_of
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 
+_LISTENING_TIME = 1.5  # s, for a publisher that is already known to be matched and heard
 # As discovery reports it, where no deadline is an infinite one.
 _OURS = QoSProfile(depth=1, deadline=Infinite, liveliness_lease_duration=Infinite)
 
@@ -63,6 +70,11 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
         found.append(error("rivals", f"{', '.join(rivals)} also publishes {topic}", mend))
     listeners = node.get_subscriptions_info_by_topic(topic)
     listeners = [info for info in listeners if not info.node_name.startswith("_inverse_dynamics")]
+    if node.robot.config.ros.command.idle_publishers and not (allows_suite and suite):
+        traffic = traffic_on_commands(node)
+        node.work_until(traffic.is_foreign, _LISTENING_TIME)
+        if traffic.is_foreign():
+            found.append(error("rivals", foreign_traffic(topic), "stop it"))
     if not listeners:
         mend = "load the driver's controller, or set ros.command.topic"
         found.append(error("topics", f"nothing subscribes to {topic}", mend))

@@ -16,6 +16,7 @@ from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.ros.io.traffic import DEPTH, Traffic
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, Inbox, best_effort, message_class
 from sim2real_inverse.schema.ros import NETWORK_HINT
@@ -40,6 +41,18 @@ def rival_publishers(node: SuiteNode, own: list[str]) -> list[str]:
     return names
 
 
+def traffic_on_commands(node: SuiteNode) -> Traffic:
+    """Listens to the command topic from now on."""
+    config = node.robot.config
+    kind = message_class(load_driver(config).command_type)
+    return Traffic(node.inbox(kind, config.ros.command.topic, best_effort(DEPTH)), node.bus.now)
+
+
+def foreign_traffic(topic: str) -> str:
+    """What to say of it."""
+    return f"another program is sending on {topic}; on a Unitree robot, turn sport mode off"
+
+
 class RobotTopics(RobotLink):
     def __init__(self, node: SuiteNode) -> None:
         self._node, self._ros = node, node.robot.config.ros
@@ -58,6 +71,7 @@ class RobotTopics(RobotLink):
         self._simulated_time: float | None = None
         self._watched: list[tuple[Inbox, deque[tuple[bytes, float]]]] = []
         self._newest = b""
+        self._traffic: Traffic | None = None
 
     def decode(self, raw: bytes) -> tuple[float, Array]:
         """The joint state that is to be answered next."""
@@ -73,8 +87,10 @@ class RobotTopics(RobotLink):
                 self._node.bus.warn(f"ignored a message on {self.source}: {error}", "states")
 
     def send(self, stamp: float, command: Array, gains: Gains) -> None:
-        self._commands.publish(self.driver.encode_command(stamp, command, gains))
+        self._commands.publish(raw := self.driver.encode_command(stamp, command, gains))
         self.sent_at, self._countdown = time.perf_counter(), self._countdown - 1
+        if self._traffic is not None:
+            self._traffic.sent(raw)
         # After the target, so that stiffness never returns on an old one.
         if self._gain_topics and (gains is not self._gains or self._countdown < 0):
             self._gains, self._countdown = gains, _GAINS_EVERY
@@ -83,10 +99,18 @@ class RobotTopics(RobotLink):
 
     def rivals(self, quickly: bool = False) -> str:
         node, topic = self._node, self._ros.command.topic
+        if self._ros.command.idle_publishers:
+            self._traffic = self._traffic or traffic_on_commands(node)
+            if self._traffic.is_foreign(self._guard_has_sent()):
+                return foreign_traffic(topic)
         if quickly and node.count_publishers(topic) <= len(COMMANDERS):
             return ""
         names = rival_publishers(node, [f"{node.get_namespace()}/{name}" for name in COMMANDERS])
         return f"{', '.join(names)} also publishes {topic}" if names else ""
+
+    def _guard_has_sent(self) -> bool:
+        """Since the look before last. Its commands cannot be told from a rival's."""
+        return False
 
     def explain_silence(self, missing: list[str], has_ticked: bool) -> str:
         if missing and (names := self.driver.states.names):

@@ -6,10 +6,10 @@ from typing import Any
 from sim2real_inverse.control.safety.driver_stop import StopService
 from sim2real_inverse.drivers.driver import Driver
 from sim2real_inverse.drivers.loading import load_driver
-from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.errors import InputError
+from sim2real_inverse.ros.io.controller_switch import ControllerSwitch
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import message_class
-from sim2real_inverse.schema.robot_file import RobotConfig
 
 _MOST_CALLS = 6  # That wait for an answer: all those of the driver's patience.
 
@@ -49,80 +49,6 @@ class ServiceCall(StopService):
 
     def _call(self, fields: dict[str, Any]) -> Any:
         return self._client.call_async(self._client.srv_type.Request(**fields))
-
-
-class _ControllerManager(Driver):
-    stop_type = "controller_manager_msgs/srv/SwitchController"
-
-    def __init__(self, config: RobotConfig) -> None:
-        super().__init__(config)
-        self.ours = config.safety.stop_deactivates or [config.ros.command.topic.split("/")[-2]]
-        if not all(self.ours):
-            raise InputError("safety.stop_deactivates is needed: ros.command.topic names no owner")
-        self.holding = config.safety.stop_activates
-
-    def switch(self, activate: list[str], deactivate: list[str]) -> dict[str, Any]:
-        # A strict switch fails whole if one controller is already as wanted.
-        return {
-            "activate_controllers": activate,
-            "deactivate_controllers": deactivate,
-            "strictness": message_class(self.stop_type).Request.BEST_EFFORT,
-        }
-
-    def stop_request(self) -> dict[str, Any]:
-        return self.switch(self.holding, self.ours)
-
-    def stop_refusal(self, response: Any) -> str:
-        return "" if response.ok else getattr(response, "message", "") or "no reason given"
-
-
-class ControllerSwitch(ServiceCall):
-    """Stops a ros2_control robot by switching its controllers."""
-
-    def __init__(self, node: SuiteNode, name: str) -> None:
-        self._node, self._manager = node, _ControllerManager(node.robot.config)
-        super().__init__(node, name, self._manager)
-        self._lister = node.create_client(
-            message_class("controller_manager_msgs/srv/ListControllers"),
-            name.removesuffix("switch_controller") + "list_controllers",
-        )
-        self._listing: Any = None
-        self._loaded: list[str] | None = None
-        self._timer = node.create_timer(1.0, self._list)
-
-    def check(self) -> None:
-        """A best-effort switch can report success for a name that it does not know."""
-        super().check()
-        if self._loaded is None and self._lister.service_is_ready():
-            raise InputError("the controller manager has not listed its controllers yet")
-        for name in (*self._manager.ours, *self._manager.holding):
-            if self._loaded is not None and name not in self._loaded:
-                raise InputError(
-                    f"safety.stop_service: {unknown('controller', name, self._loaded)}"
-                )
-
-    def ask(self, answer: Callable[[str], None]) -> None:
-        self._timer.reset()
-        super().ask(answer)
-
-    def resume(self) -> None:
-        self._timer.cancel()
-        call = self._call(self._manager.switch(self._manager.ours, self._manager.holding))
-        call.add_done_callback(self._on_resumed)
-
-    def _on_resumed(self, call: Any) -> None:
-        if not call.result().ok:
-            self._node.get_logger().error(f"could not activate {', '.join(self._manager.ours)}")
-
-    def _list(self) -> None:
-        if self._listing is not None:
-            self._lister.remove_pending_request(self._listing)
-        if self._lister.service_is_ready():
-            self._listing = self._lister.call_async(self._lister.srv_type.Request())
-            self._listing.add_done_callback(self._on_listed)
-
-    def _on_listed(self, call: Any) -> None:
-        self._loaded = [controller.name for controller in call.result().controller]
 
 
 def stop_service_for(node: SuiteNode) -> StopService | None:

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.process import prefer_this_process
 from sim2real_inverse.ros.commander import Commander
@@ -57,6 +58,7 @@ class InverseDynamics(Commander):
         core, machine = self._core, self._core.machine
         correction, exploration = machine.correction, machine.tracker.exploration
         warning = core.driver.failure or core.feed.problem(FRESH) or core.objection
+        warning = warning or core.driver.deafness * (machine.state is State.RAMP)
         self.report(
             machine.fault_reason or warning or machine.state.value,
             "ERROR" if machine.fault_reason else "WARN" if warning else "OK",

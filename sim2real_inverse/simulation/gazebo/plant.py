@@ -72,8 +72,8 @@ class GazeboPlant(Plant):
     def __init__(self, robot: Robot, gap: Gap) -> None:
         if gap.payload.dropped_at:
             raise InputError("Gazebo cannot drop a payload; leave out payload.dropped_at")
-        if gap.floor != Floor() or gap.push:
-            raise InputError("floor and push are for MuJoCo; leave them out of the gap")
+        if gap.floor != Floor() or gap.push or gap.tether:
+            raise InputError("floor, push and tether are for MuJoCo; leave them out of the gap")
         super().__init__(robot, gap)
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:

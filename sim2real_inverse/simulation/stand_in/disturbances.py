@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
@@ -11,6 +12,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.stand_in.gap import Gap, Push
 
 _JITTER_HOLD = 0.02  # s between draws of the delay
+_ROPE_STIFFNESS, _ROPE_DAMPING = 120.0, 12.0  # 1/s^2, 1/s: it settles within a second
 
 
 class DelayLine:
@@ -51,6 +53,23 @@ class Pushes:
         return self._push.force * math.cos(self._heading), self._push.force * math.sin(
             self._heading
         )
+
+
+def tether_wrench(share: float, model: mujoco.MjModel, data: mujoco.MjData, at: Array) -> Array:
+    """The force and torque on a floating base. All of its weight lifts it, level, to `at`."""
+    mass = model.body_subtreemass[0]
+    wrench: Array = np.r_[-share * mass * model.opt.gravity, 0, 0, 0]
+    if share == 1:
+        axes = data.xmat[model.jnt_bodyid[0]].reshape(3, 3)
+        wrench[:3] += mass * (
+            _ROPE_STIFFNESS * (at - data.qpos[:3]) - _ROPE_DAMPING * data.qvel[:3]
+        )
+        turn = (
+            _ROPE_STIFFNESS * np.cross(axes[:, 2], [0, 0, 1])
+            - _ROPE_DAMPING * axes @ data.qvel[3:6]
+        )
+        wrench[3:] = model.body_inertia[model.jnt_bodyid[0]].min() * 4 * turn
+    return wrench
 
 
 class ExtraForces:

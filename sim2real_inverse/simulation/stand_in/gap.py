@@ -104,6 +104,13 @@ class Push(Section):
     """Seconds from one to the next. The first comes after half of that."""
 
 
+class Tether(Section):
+    """Ropes that hold a floating base."""
+
+    share: Annotated[Number, Field(ge=0, le=1)] = 1.0
+    """Of its weight. With all of it, the base hangs level, with its feet off the floor."""
+
+
 class Sensors(Section):
     """What the measurements suffer."""
 
@@ -166,6 +173,8 @@ class Gap(Section):
     """What a floating base stands on."""
     push: Push | None = None
     """Shoves on a floating base."""
+    tether: Tether | None = None
+    """What a floating base hangs from."""
     sensors: Sensors = Sensors()
     """What the measurements suffer."""
 

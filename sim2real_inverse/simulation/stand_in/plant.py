@@ -10,7 +10,12 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.timing import lag_step
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.stand_in.disturbances import DelayLine, ExtraForces, Pushes
+from sim2real_inverse.simulation.stand_in.disturbances import (
+    DelayLine,
+    ExtraForces,
+    Pushes,
+    tether_wrench,
+)
 from sim2real_inverse.simulation.stand_in.floor import Terrain, robot_on
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.sensors import Measurement, NoisySensors
@@ -27,19 +32,26 @@ class Plant:
             self._extra = ExtraForces(robot, gap)
             noise = gap.motor_noise
             self._noise_std = robot.per_joint(noise.std if noise else None, "motor_noise.std")
-            if gap.push and not robot.base.floats:
-                raise InputError("push needs a floating base")
+            for key in ("push", "tether"):
+                if getattr(gap, key) and not robot.base.floats:
+                    raise InputError(f"{key} needs a floating base")
         except InputError as error:
             raise InputError(f"the gap does not fit {robot.config.name}: {error}") from None
         self.data = mujoco.MjData(self.model)
         self._sensors, self._source = NoisySensors(robot, gap.sensors), Dynamics(robot)
         self._applies_forces = self._extra.present or robot.config.actuation.gravity_compensated
         self._changes_each_tick = bool(
-            self._applies_forces or gap.lag or gap.motor_noise or gap.payload.dropped_at
+            self._applies_forces
+            or gap.lag
+            or gap.motor_noise
+            or gap.payload.dropped_at
+            or gap.tether
         )
         self._lag_step = lag_step(gap.lag, robot.dt)
         self._drop_tick = round((gap.payload.dropped_at or 0) / robot.dt)
         self._ticks = 0
+        self.tether = None if gap.tether is None else gap.tether.share
+        """The share of its weight that a tether carries."""
         self._standing = robot.base.ground_in(self.model).place(robot.home_qpos)
         self.reset(np.random.default_rng(0))
 
@@ -89,8 +101,13 @@ class Plant:
 
     def _update_surroundings(self) -> None:
         self.terrain.follow(self.data)
+        wrench = self.data.xfrc_applied[self._robot.base.body]
+        if self.tether is not None:
+            wrench[:] = tether_wrench(self.tether, self.model, self.data, 2 * self._standing[:3])
+        elif self._pushes:
+            wrench[:] = 0.0
         if self._pushes:
-            self.data.xfrc_applied[self._robot.base.body, :2] = self._pushes(self.data.time)
+            wrench[:2] += self._pushes(self.data.time)
 
     def halt(self) -> None:
         """Stops it dead, as brakes would."""

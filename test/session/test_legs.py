@@ -1,0 +1,57 @@
+"""A quadruped that hangs, is half carried, or is too weak to stand under its policy's gains."""
+
+import pytest
+
+import sim2real_inverse as s2r
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model_file import to_bytes
+from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.rest_pose import rest_pose
+from sim2real_inverse.run_folder.store import ModelStore
+from sim2real_inverse.simulation.stand_in.gap import Gap
+from support.benches import Bench, begun, learn, planner_of
+from support.robots import QUADRUPED, edited
+
+GAP = Gap(payload={"mass": 2}, strength=0.85, delay=0.01)
+
+
+@pytest.mark.parametrize("share", [1.0, 0.7], ids=["hanging", "half carried"])
+def test_a_tether_teaches_the_drives_and_never_the_bases_mass(quadruped, tmp_path, share):
+    file = edited(QUADRUPED, tmp_path, safety={"max_oscillation": 100})
+    learn(file, Gap(**GAP.model_dump() | {"tether": {"share": share}}), tmp_path / "run", 5)
+    store = ModelStore(tmp_path / "run/models", load_robot(file))
+    twin = store.load(store.newest).twin
+    assert not store.accepted and abs(twin.added_mass[0]) < 0.5
+    assert twin.delay + twin.lag == pytest.approx(0.01, abs=0.004)
+
+
+def test_its_model_rests_while_it_is_lifted(quadruped, tmp_path):
+    (model := tmp_path / "model").write_bytes(
+        to_bytes(InverseModel(1, GAP.twin(quadruped)), quadruped)
+    )
+    bench, session = begun(
+        edited(QUADRUPED, tmp_path, safety={"max_oscillation": 100}), GAP, model=model
+    )
+    correction = session._controller.machine.correction
+    session.set_goal([0.4, 0, 0])
+    assert all(bench.run(session, 0.1) and correction.version for _ in range(15))
+    bench.plant.tether = 1.0
+    bench.run(session, 0.7)
+    assert not correction.version and "not standing" in planner_of(session).news[0]
+    bench.plant.tether = 0.0
+    bench.run(session, 1.2)
+    assert correction.version and session.state == "running"
+
+
+@pytest.mark.parametrize("lies", [True, False])
+def test_a_weak_and_loaded_robot_stands_up(quadruped, tmp_path, lies):
+    bench = Bench(quadruped, Gap(payload={"mass": 5}, strength=0.5))
+    if lies:
+        pose = quadruped.home_qpos.copy()
+        pose[quadruped.qpos_index] = rest_pose(quadruped)
+        bench.plant.data.qpos[:] = quadruped.base.ground.place(pose)
+    session = s2r.Session(edited(QUADRUPED, tmp_path, safety={}), "direct", lockstep=True)
+    session.start()
+    bench.run_until(session, lambda: session.state in ("running", "fault"), 4)
+    qpos = bench.plant.data.qpos
+    assert session.state == "running" and quadruped.base.tilt(qpos) < 0.2 and qpos[2] > 0.2
