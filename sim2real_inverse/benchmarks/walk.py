@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goal_bounds import VelocityBounds
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.episodes import play
 from sim2real_inverse.simulation.stand_in.plant import Plant
@@ -26,6 +27,8 @@ def walk(
     task = task_for(robot)
     if not isinstance(task, VelocityTask):
         raise InputError(f"{robot.config.name} does not walk under velocity commands")
+    if VelocityBounds(robot).within(np.array([speed, 0.0, 0.0]), lambda _: None)[0] != speed:
+        raise InputError(f"{speed:g} m/s is outside limits.velocity_command")
     steers = Metronome(1 / _STEERING_PERIOD, robot.dt)
     for step in play(robot, plant, session, [(0.0, np.array([speed, 0.0, 0.0]))], seconds):
         yield step.time

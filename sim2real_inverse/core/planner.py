@@ -10,7 +10,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.contact.monitor import contact_monitor
-from sim2real_inverse.control.plan import METHODS, Contact, Plan
+from sim2real_inverse.control.plan import DIRECT, METHODS, Contact, Plan
 from sim2real_inverse.control.planning.look_ahead import LookAhead
 from sim2real_inverse.control.planning.probe import Probe
 from sim2real_inverse.control.safety.state_machine import State
@@ -60,6 +60,7 @@ class Planner:
         """Why the last batch got no plan."""
         self.goals = goal_input(robot, policy, bus, goal_timeout)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
+        self._version = DIRECT
         self._drove_until: float | None = None
         self._objection: str | None = None
         self._contact: Contact | None = None
@@ -139,13 +140,14 @@ class Planner:
         share = self.contact.contact.share if self.contact.contact else 1.0
         plan = self._look_ahead.plan(self.history, model, share)
         self._probe.note(plan, memory)
+        self._version = plan.version
         return plan
 
     def watch(self, ticks: Ticks, qpos: Array) -> str:
         """What is wrong, if anything. A trip stands until the controller has left the policy."""
         now, reading = float(ticks.time[-1]), self._probe.read(self.history)
         if ticks.activity[-1] not in SENDING:
-            return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now)
+            return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now, False)
         trip = self.trips.tilted(qpos)
         if self._use == _DRIVING:
             self._drove_until = now
@@ -155,11 +157,15 @@ class Planner:
                 self._send_deviation(reading.deviation)
                 trip = trip or self.trips.strayed(reading) or self.trips.ringing(reading)
                 self.gate.observe(replace(reading, is_held=self.contact.is_held))
+            if self._version != DIRECT and (shakes := self.trips.begins_to_shake(now)):
+                self.gate.drop(shakes, now)
+                # It gets the whole time to settle without that model.
+                self.trips.reset()
             if trip and self.models.is_trying and not self._trip:
                 self.gate.veto(trip, now)
             self._check_models()
         self._trip = self._trip or trip
-        return TRIP + self._trip if self._trip else self.base.contradiction(now)
+        return TRIP + self._trip if self._trip else self.base.contradiction(now, True)
 
     def _check_models(self) -> None:
         self.models.check(self.history)

@@ -61,6 +61,12 @@ class Gate:
         if self.candidate is not None:
             self._decide(Outcome(False, reason), time)
 
+    def drop(self, reason: str, time: float) -> None:
+        """A model is doing harm. Those before and after it are too like it to be kept."""
+        self.veto(reason, time)
+        while self.accepted:
+            self.verdicts.append(Verdict(self.accepted.pop().version, False, reason, time))
+
     def suspend(self, time: float) -> None:
         """After a fault. The models before the incumbent are too like it to be trusted instead."""
         for model in self.accepted:

@@ -25,7 +25,8 @@ class Tips:
         self.place(robot.home)
 
     def place(self, q: Array) -> None:
-        """Sets `positions`, m, and `jacobians`, shaped (bodies, 3, joints)."""
+        """Sets `positions`, m; `jacobians`, shaped (bodies, 3, joints); and `levers`, the torque
+        that a newton at a tip can put on each joint."""
         robot, data = self._robot, self._data
         data.qpos[robot.qpos_index] = q
         mujoco.mj_kinematics(robot.model, data)
@@ -33,14 +34,9 @@ class Tips:
         for body, jacobian in zip(self._bodies, self._whole, strict=True):
             mujoco.mj_jacBodyCom(robot.model, data, jacobian, None, body)
         self.positions, self.jacobians = data.xipos[self._bodies], self._whole[..., robot.dof_index]
-
-    @property
-    def levers(self) -> Array:
-        """The torque that a newton at a tip can put on each joint, Nm/N."""
         own = np.sqrt((self.jacobians**2).sum(axis=1).max(axis=0))
-        longest = (own * self._robot.hinges).max()
-        levers: Array = np.maximum(own, _SHORTEST_LEVER * longest or _NO_LEVER)
-        return levers
+        longest = (own * robot.hinges).max()
+        self.levers: Array = np.maximum(own, _SHORTEST_LEVER * longest or _NO_LEVER)
 
     def force(self, torque: Array) -> float:
         """The size of the force behind these joint torques, N, taken to act at a tip."""

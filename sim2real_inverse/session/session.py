@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -327,6 +327,11 @@ class Session:
         if isinstance(goal, Trajectory) and goal.stamp is None:
             goal = replace(goal, stamp=self._controller.joints.clock.stamp)
         self._goal = None
+        # One that was set before the first step is the planner's to refuse.
+        with suppress(InputError):
+            self._bounds.set_off(
+                goal, self._controller.joints.clock.stamp, self._controller.joints.q
+            )
         self._send_goal(goal)
 
     def _switch(self) -> None:

@@ -55,3 +55,14 @@ def test_a_weak_and_loaded_robot_stands_up(quadruped, tmp_path, lies):
     bench.run_until(session, lambda: session.state in ("running", "fault"), 4)
     qpos = bench.plant.data.qpos
     assert session.state == "running" and quadruped.base.tilt(qpos) < 0.2 and qpos[2] > 0.2
+
+
+def test_a_hard_start_is_not_taken_for_a_false_imu(walker, walker_file):
+    def lurch(reading, time):
+        return reading | {"linear_acceleration": [8.0 * (time < 0.2), 0, 9.8]}
+
+    bench, session = begun(walker_file)
+    bench.run(session, 1.2, lurch)
+    assert session.state == "running"
+    bench.run(session, 1.2, lambda r, _: r | {"linear_acceleration": [9.8, 0, 0]})
+    assert "gravity points the wrong way" in session.fault_reason

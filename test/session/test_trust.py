@@ -151,3 +151,14 @@ def test_a_check_that_cannot_run_is_told_or_trips(arm, caplog):
     trips = Trips(arm)
     said = [trips.unread(time, None) for time in (0.0, 1.0, 2.5)]
     assert not any(said[:2]) and "safety.max_stray" in said[2]
+
+
+def test_a_model_that_shakes_the_arm_is_dropped_before_it_trips(arm, tmp_path):
+    def shake(plant):
+        if version_in_use(session):
+            plant.data.qvel[5] = np.sin(2 * np.pi * 12 * plant.data.time)
+
+    bench, session = begun(ARM, None, shake, model=stored(tmp_path, arm, Gap()))
+    bench.run(session, 2)
+    assert "wrist_roll_joint oscillates" in planner_of(session).gate.verdicts[-1].reason
+    assert session.state == "running" and not version_in_use(session)

@@ -8,7 +8,7 @@ import yaml
 from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages.standard import decode_float_array
-from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.goal_bounds import VelocityBounds
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.tools.importers.motor_order import motor_order
 from sim2real_inverse.tools.importers.request import Found, Request
@@ -262,9 +262,11 @@ def test_a_deploy_files_motor_order_and_command_range_are_in_force(run_import):
         load_driver(robot.config).encode_command(0.0, np.arange(8.0), robot.drives.gains)
     )
     assert sent.tolist() == [6, 7, 0, 1, 2, 3, 4, 5]
-    policy = load_policy(robot)
-    policy.follow(np.array([2.0, -2.0, 1.0]), 0.0)
-    assert policy.memory.goal.tolist() == [0.8, -0.5, 1.0]
+    assert VelocityBounds(robot).within(np.array([2.0, -2.0, 1.0]), print).tolist() == [
+        0.8,
+        -0.5,
+        1.0,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from sim2real_inverse.robot.tips import contact_torque
 
 _USUAL = 4.0  # Times the mean error that physics left in training.
 _MOST = 3.0  # Times `safety.contact_force`, however poor the model.
+_FRICTION = 0.65  # Of a joint's dry friction, by which it varies with load and at a reversal.
 
 
 def usual_error(robot: Robot, model: InverseModel) -> Array:
@@ -21,4 +22,5 @@ def usual_error(robot: Robot, model: InverseModel) -> Array:
 def observer_budget(robot: Robot, model: InverseModel) -> Array:
     """Nm. Unbounded, an observer winds up against whatever is in the robot's way."""
     least = contact_torque(robot)
-    return np.clip(_USUAL * usual_error(robot, model), least, _MOST * least)
+    usual = np.clip(_USUAL * usual_error(robot, model), least, _MOST * least)
+    return np.maximum(usual, _FRICTION * model.twin.friction)

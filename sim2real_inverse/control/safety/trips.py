@@ -61,8 +61,14 @@ class Trips:
             if self._direction[joint] * dq[row, joint] < 0:
                 self._reversals[joint] = np.append(self._reversals[joint, 1:], times[row])
             self._direction[joint] = dq[row, joint]
-        shaking = self._reversals[:, 0] > times[-1] - _SHAKING_TIME
-        if not shaking.any():
+        return self._has_reversed(self._most_reversals, times[-1] - _SHAKING_TIME)
+
+    def begins_to_shake(self, now: float) -> str:
+        """As `shaking` will say, if it goes on as long again. There is time to drop a model."""
+        return self._has_reversed(self._most_reversals // 2, now - _SHAKING_TIME / 2)
+
+    def _has_reversed(self, count: int, since: float) -> str:
+        if not (shaking := self._reversals[:, -count] > since).any():
             return ""
         joint = self._robot.joints[int(shaking.argmax())]
         return f"{joint} oscillates faster than safety.max_oscillation, {self._max_speed:g} rad/s"

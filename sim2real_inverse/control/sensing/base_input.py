@@ -68,7 +68,7 @@ class BaseInput:
         """Rows of the base's measurements, of `qpos` and of `qvel`."""
         return None, *model_state(self._robot, ticks.q, ticks.dq, None)
 
-    def contradiction(self, now: float) -> str:
+    def contradiction(self, now: float, is_driven: bool) -> str:
         """What the base's sensors say against each other, once `at` has succeeded."""
         return ""
 
@@ -97,12 +97,14 @@ class ImuInput(BaseInput):
         self._odometry.fill(ticks.time, qpos, qvel)
         return rows, qpos, qvel
 
-    def contradiction(self, now: float) -> str:
+    def contradiction(self, now: float, is_driven: bool) -> str:
         if not 0 <= now - self._checked < _CHECK_PERIOD:
             recent, safety = self.sensors[0].recent, self._robot.config.safety
             self._checked = now
+            # A gait's accelerations cancel only over a whole window.
+            is_steady = not is_driven or float(np.ptp(recent[:, 0])) > 0.9 * ORIENTATION_WINDOW
             self._contradiction = false_orientation(
-                recent[:, 1], recent[:, 2], recent[:, 3:], safety.check_gravity
+                recent[:, 1], recent[:, 2], recent[:, 3:], safety.check_gravity and is_steady
             )
         return self._contradiction
 

@@ -38,6 +38,11 @@ _REVERSAL_TIME = 0.2  # s. A shorter pause is a reversal, and not a rest.
 _STRIDE_TIME = 0.5  # s of a gait, over which its feet carry the whole weight
 _SOFTNESS = 1e-4  # How much of an unknown force is let through, for conditioning.
 _INERTIA_ENTRIES = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
+_UNIT_INERTIAS = np.array(
+    [[[{i, j} == {*entry} for j in range(3)] for i in range(3)] for entry in _INERTIA_ENTRIES],
+    float,
+)
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).swapaxes(1, 2)
 
 
 @dataclass(frozen=True)
@@ -254,13 +259,10 @@ class EquationBuilder:
             felt = _apply(linear, qacc) + _apply(linear_rate, qvel) - gravity[..., 0]
             force, torque = np.zeros((2, len(qvel), 3, 10))
             force[..., 0] = felt
-            for term, axis in enumerate(np.eye(3), start=1):
-                force[..., term] = np.cross(spin_rate, axis) + np.cross(spin, np.cross(spin, axis))
-                torque[..., term] = np.cross(axis, felt)
-            for term, (row, column) in enumerate(_INERTIA_ENTRIES, start=4):
-                unit = np.zeros((3, 3))
-                unit[row, column] = unit[column, row] = 1.0
-                torque[..., term] = spin_rate @ unit + np.cross(spin, spin @ unit)
+            turning = _cross(spin)
+            force[..., 1:4], torque[..., 1:4] = _cross(spin_rate) + turning @ turning, -_cross(felt)
+            momenta = [np.einsum("tij,sj->sit", _UNIT_INERTIAS, rate) for rate in (spin_rate, spin)]
+            torque[..., 4:] = momenta[0] + turning @ momenta[1]
             columns.append(linear.swapaxes(1, 2) @ force + angular.swapaxes(1, 2) @ torque)
         return columns
 
@@ -282,6 +284,12 @@ class EquationBuilder:
         metric, identity = self._metric, np.eye(len(self._metric))
         stiffness = constrained * np.outer(metric, metric) + unknown[:, :, None] * identity
         return (np.linalg.inv(identity + stiffness / _SOFTNESS) * metric).astype(np.float32)
+
+
+def _cross(vectors: Array) -> Array:
+    """For each, the matrix that crosses it with another."""
+    matrices: Array = (vectors @ _CROSS.reshape(3, 9)).reshape(-1, 3, 3)
+    return matrices
 
 
 def _apply(matrices: Array, vectors: Array) -> Array:

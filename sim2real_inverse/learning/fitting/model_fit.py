@@ -9,7 +9,6 @@ from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork, without_acceleration
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
-from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
 from sim2real_inverse.learning.fitting.screening import in_contact
 from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
@@ -109,6 +108,9 @@ def _fit_network(
     seconds: float,
     how: NetworkTraining,
 ) -> ResidualNetwork:
+    # Torch takes seconds to import, and the first twins need none of it.
+    from sim2real_inverse.learning.fitting.network_fit import fit_network
+
     if how.learns_reversals:
         training, held_out = training.with_reversals(robot), held_out.with_reversals(robot)
     steps = min(_MOST_NETWORK_STEPS, 300 + round(_NETWORK_STEPS_A_SECOND * seconds))
