@@ -142,6 +142,7 @@ def test_nor_one_that_comes_up_beside_it(request, lab, arm, severe_recordings, n
     real.check_untouched_by(simulated)
 
 
+@pytest.mark.slow
 def test_a_simulation_in_the_real_suites_namespace_is_refused_as_a_run_and_as_a_node(lab, driver):
     robot = driver.robot_file()
     driver.run_suite("--role", "robot")

@@ -93,6 +93,7 @@ def test_a_stop_that_the_driver_refuses_is_a_fault_that_goes_on_holding(lab, dri
     driver.misbehave("")
 
 
+@pytest.mark.slow
 def test_shadow_shows_and_records_but_commands_nothing(lab, arm, driver):
     suite = driver.run_suite("--shadow")
     shown = lab.watch(JointState, "/sim2real/shadow_commands")
