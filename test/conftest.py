@@ -13,6 +13,7 @@ for _name, _value in local_environment().items():
     if _value and not _name.startswith("FAST"):
         os.environ[_name] = _value
 
+import fcntl  # noqa: E402
 import functools  # noqa: E402
 import itertools  # noqa: E402
 from pathlib import Path  # noqa: E402
@@ -66,9 +67,13 @@ def quadruped():
 
 @pytest.fixture(scope="session")
 def arm_prior(tmp_path_factory):
-    """The folder of a small prior."""
-    folder = tmp_path_factory.mktemp("prior")
-    cli_json("pretrain", ARM, "--out", folder, "--robots", 120, "--checks", 5, "--jobs", 1)
+    """The folder of a small prior, which the workers share."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "prior"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "prior.safetensors").exists():
+            cli_json("pretrain", ARM, "--out", folder, "--robots", 120, "--checks", 5, "--jobs", 1)
     return folder
 
 

@@ -129,7 +129,8 @@ class Reacher(PaperTask):
         cosine = (abs(goal) ** 2 - first**2 - second**2) / (2 * first * second)
         elbow = np.sign(goal.imag or 1) * min(np.arccos(np.clip(cosine, -1, 1)), 2.9)
         shoulder = np.angle(goal / (first + second * np.exp(1j * elbow)))
-        reach = _Reach(np.zeros(1), np.array([[shoulder, elbow]]), tip=goal)
+        # The expert reads no time. This one gives the goal checks nothing to refuse.
+        reach = _Reach(np.ones(1), np.array([[shoulder, elbow]]), tip=goal)
         return self._near_rest(random, 0.1, 0.005), reach
 
     def action(self, qpos: Array, qvel: Array) -> Array:

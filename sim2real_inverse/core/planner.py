@@ -152,7 +152,7 @@ class Planner:
         if self._use == _DRIVING:
             self._drove_until = now
             trip = trip or self.trips.shaking(ticks.time, ticks.dq)
-            trip = trip or self.trips.pressed(self.contact.force) or self.trips.unread(now, reading)
+            trip = trip or self.trips.pressed(self.contact.force) or self.trips.unread(reading)
             if reading is not None:
                 self._send_deviation(reading.deviation)
                 trip = trip or self.trips.strayed(reading) or self.trips.ringing(reading)

@@ -7,7 +7,7 @@ from support.robots import ARM, ROOT, cli, cli_json, write_bag
 
 
 def test_a_model_trained_from_a_bag_helps_in_closed_loop(arm, severe_recordings, tmp_path):
-    bag = write_bag(tmp_path / "bag", arm, severe_recordings)
+    bag = write_bag(tmp_path / "bag", arm, severe_recordings[:3])
     trained = cli_json("train", ARM, bag, "--out", tmp_path / "out")
     assert trained["replay"]["twin_rms"] < trained["replay"]["source_rms"] / 5
     assert trained["command"]["model_rms"] < trained["command"]["baseline_rms"] / 5

@@ -21,7 +21,6 @@ SERVO = {"mode": "position", "kp": 2000, "kd": 60}
 POSITIONS = {"mode": "position", "commands": "/forward_position_controller/commands"}
 SIMULATED = {"commands": "/effort_controller/commands", "simulated_time": True}
 STAND_INS = {
-    "forward_position": POSITIONS,
     "trajectory_controller": {
         "mode": "position",
         "takes": "trajectory",
@@ -55,8 +54,9 @@ STAND_INS = {
 
 def test_every_profile_has_a_stand_in():
     profiles = {name: yaml.safe_load(file.read_text()) for name, file in shipped_profiles().items()}
-    # test_controller_switch.py drives `forward_effort`.
-    assert {*STAND_INS, "forward_effort", "mujoco_ros2_control", "unitree_go2"} == set(profiles)
+    # test_controller_switch.py drives `forward_effort`, and the test of units `forward_position`.
+    others = {"forward_effort", "forward_position", "mujoco_ros2_control", "unitree_go2"}
+    assert {*STAND_INS, *others} == set(profiles)
     del profiles["gz_ros2_control"]["safety"]["holds_itself"]
     assert profiles["mujoco_ros2_control"] == profiles["gz_ros2_control"]
 

@@ -149,8 +149,8 @@ def test_a_check_that_cannot_run_is_told_or_trips(arm, caplog):
     Bench(arm).run(session, 0.1)
     assert "gravity's direction is not checked" in caplog.text
     trips = Trips(arm)
-    said = [trips.unread(time, None) for time in (0.0, 1.0, 2.5)]
-    assert not any(said[:2]) and "safety.max_stray" in said[2]
+    said = [trips.unread(None) for _ in range(100)]
+    assert not any(said[:99]) and "safety.max_stray" in said[99]
 
 
 def test_a_model_that_shakes_the_arm_is_dropped_before_it_trips(arm, tmp_path):

@@ -104,11 +104,14 @@ class ArmContact(ContactMonitor):
         robot, watched = self._robot, self._watch(model)
         if (sample := watched.sample(recent)) is None:
             return
+        # A prior's errors have never been measured on this robot, so it says as little as none.
+        is_fitted = model is not None and model.prior is None
         self._tips.place(sample.q)
         least = robot.config.safety.contact_force * self._tips.levers
         load = watched.load.torque(sample) + watched.drift.torque
-        own = self._own_torque(sample, least) if model is None else 0 * load
-        world, threshold = sample.torque - load - own, np.maximum(least, watched.usual)
+        own = 0 * load if is_fitted else self._own_torque(sample, least)
+        usual = (watched if is_fitted else self._source).usual
+        world, threshold = sample.torque - load - own, np.maximum(least, usual)
         self._judge(world / threshold, sample.stiction / threshold, sample.dq)
         speed = float(giving_way(world + sample.stiction, sample.dq, self._tips.levers))
         self._yield(speed, bool((np.abs(world) > threshold).any()))
@@ -116,14 +119,14 @@ class ArmContact(ContactMonitor):
             watched.drift.follow(world, sample.dq, self._tips.levers)
         if not self.is_touching:
             watched.load.forget_motion()
-        elif model is not None and watched.load.consider(sample, least):
+        elif is_fitted and watched.load.consider(sample, least):
             load, watched.drift.torque = watched.load.torque(sample), 0 * load
             world, self.is_touching, self._share = sample.torque - load, False, 1.0
         time, self._world = float(recent.time[-1]), world * self.is_touching
         self.is_held = self.is_touching and bool((np.abs(sample.dq) < STALLED).all())
-        if model is not None:
+        if is_fitted:
             self._stalled_at = None
-        self._release.update(time, sample, self._world, own, model is not None)
+        self._release.update(time, sample, self._world, own, is_fitted)
         self.blocked = [robot.joints[joint] for joint in np.flatnonzero(self._release.joints)]
         self.load_change, self.contact = float(watched.load.mass.sum()), None
         presses = self.is_touching or bool((np.abs(world) > least).any())

@@ -84,9 +84,11 @@ class DriverStop:
 
     def stop(self, after_last_command: bool = False) -> None:
         """Any command wakes a driver that only brakes, so after the last it is asked twice."""
-        self.give_up()
         self.is_distrusted &= not after_last_command
-        if self._service is not None and not self.is_distrusted:
+        if self.is_distrusted:
+            return
+        self.give_up()
+        if self._service is not None:
             self.waiting, self._began, self._refusal = True, self._clock(), "does not answer"
             self._final = self._began + self._service.in_flight * after_last_command
             self._ask(self._service)

@@ -40,7 +40,7 @@ class Trips:
 
     def reset(self) -> None:
         """Forgets the motion so far."""
-        self._strays, self._read_at = 0, math.inf
+        self._strays = self._unread = 0
         self._velocities: deque[Array] = deque(maxlen=_RINGING_READINGS)
         self._direction = np.zeros(self._robot.size)
         self._reversals = np.full((self._robot.size, self._most_reversals), -np.inf)
@@ -106,10 +106,11 @@ class Trips:
             return ""
         return f"a contact of {force:.0f} N, and safety.max_force is {most:g}"
 
-    def unread(self, now: float, reading: Reading | None) -> str:
-        """Whether the robot has long gone without being compared with its simulator."""
-        self._read_at = min(self._read_at, now) if reading is None else now
-        if now - self._read_at < _LONGEST_UNREAD:
+    def unread(self, reading: Reading | None) -> str:
+        """Whether the robot has long gone without being compared with its simulator. It counts
+        plans, since the time that the guard has covered for is none of the states' fault."""
+        self._unread = self._unread + 1 if reading is None else 0
+        if self._unread < _LONGEST_UNREAD * self._robot.config.required_policy.rate:
             return ""
         return "the joint states are too irregular to check safety.max_stray by"
 
