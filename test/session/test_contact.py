@@ -12,9 +12,10 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.tasks import task_for
 from support.benches import begun, planner_of
 from support.obstacles import Clamp, Hand, Wall
-from support.robots import edited
+from support.robots import ARM, edited
 
 JOINT, STILL = np.eye(6), np.zeros((1, 6))
 GAP = "arm/moderate"
@@ -137,3 +138,10 @@ def test_leaning_on_a_wall_teaches_no_load(arm, learned_arms, tmp_path):
     at_first, session.exploring = wall.steady, True
     bench.run(session, 12)
     assert session.state == "running" and wall.steady == pytest.approx(at_first, abs=4)
+
+
+def test_a_large_gap_in_free_motion_is_no_contact(arm):
+    bench, session = begun(ARM, "arm/severe", method="direct")
+    session.set_goal(task_for(arm).draw(np.random.default_rng(0))[0][1])
+    contact = planner_of(session).contact
+    assert np.mean([bench.run(session, 0.02) and contact.is_touching for _ in range(200)]) < 0.05

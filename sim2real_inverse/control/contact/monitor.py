@@ -126,7 +126,7 @@ class ArmContact(ContactMonitor):
         self.is_held = self.is_touching and bool((np.abs(sample.dq) < STALLED).all())
         if is_fitted:
             self._stalled_at = None
-        self._release.update(time, sample, self._world, own, is_fitted)
+        self._release.update(time, sample, self._world, self._own * (not is_fitted), is_fitted)
         self.blocked = [robot.joints[joint] for joint in np.flatnonzero(self._release.joints)]
         self.load_change, self.contact = float(watched.load.mass.sum()), None
         presses = self.is_touching or bool((np.abs(world) > least).any())
@@ -174,13 +174,13 @@ class ArmContact(ContactMonitor):
             self._stalled_at, self._own = places, sample.torque - self._world
         excess = sample.torque - self._own
         is_stopped = (np.abs(excess) > least).any()
-        is_stopped &= giving_way(excess, sample.dq, self._tips.levers) < RIGID
+        is_stopped &= np.linalg.norm(self._tips.jacobians @ sample.dq, axis=1).min() < RIGID
         if np.abs(places - self._stalled_at).max() > _CREEP or not is_stopped:
             moves = (np.abs(sample.dq) > STALLED) | is_stopped
             step = 1.0 if is_stopped else min(1.0, self._period / _OWN_TIME)
             self._own = self._own + moves * step * excess
             self._stalled_at = places
-        return self._own
+        return self._own if is_stopped else sample.torque
 
     def _judge(self, levels: Array, stiction: Array, dq: Array) -> None:
         """`levels` are each joint's torque over its threshold. Once a joint has met something, it
