@@ -20,6 +20,7 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 import sim2real_inverse as s2r
+from sim2real_inverse.ros.network.context import DISCOVERY_TIME
 from support.benches import OFFSET
 from support.robots import arm_file
 
@@ -81,7 +82,9 @@ def through_the_nodes(lab, arm, file, states, goal):
     lab.until(lambda: gate and "[1]" in gate[-1].data and lab.state == "idle")
     lab.until(lambda: min(p.get_subscription_count() for p in (joints, clock)) == 2)
     lab.until(lambda: goals.get_subscription_count() and lab.status("explorer")["message"])
-    lab.pause(2.0)
+    # The planner answers no tick until it has had time to find its peers.
+    lab.until(lambda: lab.node.count_publishers("/sim2real/desired_states"))
+    lab.pause(DISCOVERY_TIME + 0.5)
     for tick, (stamp, q, dq) in enumerate(states):
         if tick == GOAL:
             goals.publish(goal_kind(arm.config).encode(0.0, goal))
