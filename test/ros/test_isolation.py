@@ -100,6 +100,8 @@ class RealRobot:
 
     def check_untouched_by(self, simulated):
         self._lab.pause(1.5)
+        # An endpoint is announced before its node is, and outlasts one that has just ended.
+        self._lab.until(lambda: all("UNKNOWN" not in own for own, _ in endpoints(self._lab)))
         assert simulated.poll() is None and descendants(simulated.pid)
         assert {namespace for namespace, _ in endpoints(self._lab)} == {"/", self._within}
         self._lab.interrupt(simulated)

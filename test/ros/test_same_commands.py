@@ -25,34 +25,38 @@ from support.benches import OFFSET
 from support.robots import arm_file
 
 pytestmark = pytest.mark.slow
-# `start` comes a tick after a plan has been handled, so that the two cannot race.
-IDLE, GOAL, TICKS, BEGAN = 12, 55, 700, 100.0
+GOAL, TICKS, BEGAN = 105, 700, 100.0
+# On a busy machine the guard would cover for a tick, with a command of its own.
+PATIENT = {"timeout": 600, "guard_cover_time": 600}
 
 
 def test_the_nodes_and_a_session_give_the_same_commands(lab, arm, severe_recordings, tmp_path):
-    file = arm_file(tmp_path, safety={"stop_service": "none", "timeout": 600, "ramp_time": 0.2})
+    file = arm_file(tmp_path, safety={"stop_service": "none", "ramp_time": 0.2, **PATIENT})
     motion, model = severe_recordings[0], full_model(arm, severe_recordings[0])
     # The model is accepted in both folders, so that neither side spends turns on its probation.
     for run in (lab.folder / "run", tmp_path / "session"):
         ModelStore(run / "models", arm).admit(model, "for the test")
     stamps = [standard.stamp_of(stamped_start(BEGAN + tick * arm.dt)) for tick in range(TICKS)]
     states = list(zip(stamps, motion.qpos, motion.qvel, strict=False))
-    goal = s2r.Trajectory(np.array([1.0]), (arm.home + OFFSET)[None], stamp=BEGAN + 0.25)
+    goal = s2r.Trajectory(np.array([1.0]), (arm.home + OFFSET)[None], stamp=BEGAN + 0.35)
 
     theirs = through_the_nodes(lab, arm, file, states, goal)
-    own = through_a_session(file, tmp_path / "session", states, goal)
-    direct = through_a_session(file, tmp_path / "direct", states, goal, method="direct")
-    assert len(theirs) == TICKS - IDLE and np.array_equal(own, theirs)
+    idle = TICKS - len(theirs)
+    own = through_a_session(file, tmp_path / "session", states, goal, idle)
+    direct = through_a_session(file, tmp_path / "direct", states, goal, idle, method="direct")
+    assert idle < GOAL
+    differ = idle + np.flatnonzero(np.not_equal(own, theirs).any(axis=1))
+    assert not differ.size, f"from tick {differ[0]}, by {np.ptp([own, theirs], axis=0).max():g}"
     assert np.abs(np.subtract(own, direct)).mean() > 0.1
 
 
-def through_a_session(file, run, states, goal, **options):
+def through_a_session(file, run, states, goal, idle, **options):
     commands = []
     with s2r.Session(file, run_dir=run, **options) as session:
         session.learning = False
         plans, bus = session._controller.plans, session._backend.bus
         for tick, state in enumerate(states):
-            if tick == IDLE:
+            if tick == idle:
                 session.start()
             if tick == GOAL:
                 session.set_goal(goal)
@@ -63,7 +67,7 @@ def through_a_session(file, run, states, goal, **options):
             for _ in range(100 * (tick == 0)):
                 bus.poll(0.02)
                 time.sleep(0.02)
-    return commands[IDLE:]
+    return commands[idle:]
 
 
 def through_the_nodes(lab, arm, file, states, goal):
@@ -85,6 +89,7 @@ def through_the_nodes(lab, arm, file, states, goal):
     # The planner answers no tick until it has had time to find its peers.
     lab.until(lambda: lab.node.count_publishers("/sim2real/desired_states"))
     lab.pause(DISCOVERY_TIME + 0.5)
+    idle = TICKS
     for tick, (stamp, q, dq) in enumerate(states):
         if tick == GOAL:
             goals.publish(goal_kind(arm.config).encode(0.0, goal))
@@ -92,10 +97,10 @@ def through_the_nodes(lab, arm, file, states, goal):
         # With a clock that stands at the last state, the nodes wait for the next.
         clock.publish(stamped_start(stamp))
         joints.publish(standard.encode_joint_state(stamp, arm.joints, q, dq))
-        if tick == IDLE - 1:
-            answer = lab.call("start")
-            assert answer.success, answer.message
-        lab.until(lambda tick=tick: len(commands) > tick - IDLE and len(plans) > tick // 10)
+        # A tick after a plan, so that the two cannot race. A stale state gets it refused.
+        if 10 < tick < idle and tick % 10 == 1 and lab.call("start").success:
+            idle = tick + 1
+        lab.until(lambda n=tick - idle, t=tick: len(commands) > n and len(plans) > t // 10)
         if tick % 10 == 0:
             handled_by("sim_policy", "inverse_dynamics")
     return [np.array(message.data) for message in commands]
