@@ -131,7 +131,7 @@ def _motionless_return(task: PaperTask, episode: int) -> float:
     """What counts as a score of zero."""
     if not isinstance(task, Reacher):
         return 0.0
-    (qpos, _), goal = task.draw(episode_random(True, 0, episode)[0])
+    (qpos, *_), goal = task.draw(episode_random(True, 0, episode)[0])
     return task.steps * task.reward(qpos, qpos, np.zeros(task.robot.size), goal)
 
 

@@ -183,7 +183,7 @@ class HalfCheetah(_Runner):
         super().__init__("half_cheetah", joints, 20, experts)
 
     def draw(self, random: Generator) -> tuple[Measurement, Any]:
-        qpos, qvel = self._near_rest(random, 0.1, 0.0)
+        qpos, qvel, _ = self._near_rest(random, 0.1, 0.0)
         return Measurement(qpos, 0.1 * random.standard_normal(len(qvel))), None
 
     def action(self, qpos: Array, qvel: Array) -> Array:

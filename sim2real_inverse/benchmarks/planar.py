@@ -20,9 +20,9 @@ class _ExactBase(BaseInput):
         super().__init__(robot)
         self.measured: list[Measurement] = []
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Array, Array]:
-        qpos, qvel = map(np.array, zip(*self.measured[-len(ticks) :], strict=True))
-        return None, qpos, qvel
+    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
+        qpos, qvel, _ = map(np.array, zip(*self.measured[-len(ticks) :], strict=True))
+        return None, Recording(ticks.time, qpos, qvel, ticks.command)
 
 
 class PlanarSession(StandInSession):
@@ -44,7 +44,7 @@ class PlanarSession(StandInSession):
         self._base.measured.append(measured)
         command = super().answer(time, measured)
         if self.learning:
-            self._rows.append((time, *measured, command))
+            self._rows.append((time, measured.qpos, measured.qvel, command))
             if len(self._rows) * self._robot.dt >= self._robot.config.learning.segment_time:
                 self._end_segment()
         return command

@@ -27,6 +27,7 @@ from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 
 _UNUSED, _DRIVING, _IN_SHADOW = range(3)
 _USES = np.full(len(Activity), _UNUSED)
@@ -87,8 +88,8 @@ class Planner:
             return
         now, offset = float(ticks.time[-1]), float(ticks.clock_offset[-1])
         try:
-            base, qpos, qvel = self.base.at(ticks)
-            self._remember(ticks, qpos, qvel)
+            base, motion = self.base.at(ticks)
+            self._remember(ticks, motion)
             self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
             plan, self.error = self.make_plan(), None
         except InputError as error:
@@ -104,7 +105,7 @@ class Planner:
         if base is not None and (is_new := ticks.time != self._base_time).any():
             self._base_time = now
             self._send_base(np.column_stack([ticks.time, base])[is_new])
-        self._object(self.watch(ticks, qpos[-1]))
+        self._object(self.watch(ticks, motion.qpos[-1]))
         self.models.share_status()
         self._announce()
 
@@ -173,13 +174,16 @@ class Planner:
             if model is not None and model.prior is not None:
                 self._look_ahead.prepare(self.models.as_inferred(model))
 
-    def _remember(self, ticks: Ticks, qpos: Array, qvel: Array) -> None:
+    def _remember(self, ticks: Ticks, motion: Recording) -> None:
         uses = _USES[ticks.activity.astype(int)]
         if self._use == _UNUSED or (uses != self._use).any():
-            self.begin(qpos[-1])
+            self.begin(motion.qpos[-1])
         self._use = int(uses[-1])
-        for row in [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use):
-            self.history.add_state(ticks.time[row], qpos[row], qvel[row])
+        for row in (
+            [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use).tolist()
+        ):
+            state = motion.qpos[row], motion.qvel[row], motion.footing_at(row)
+            self.history.add_state(ticks.time[row], *state)
             self.history.add_command(ticks.command[row], ticks.force[row])
 
     def _on_state(self, state: str) -> None:

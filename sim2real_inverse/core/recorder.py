@@ -157,8 +157,9 @@ class Recorder:
         for rows in self._decoded(self._base, topics.BASE_STATES.decode):
             imu, odometry = self._ros.imu_topic, self._ros.odometry
             for now, row in zip(rows[:, 0].tolist(), rows[:, 1:], strict=True):
-                wxyz, angular, linear = row[:4], row[4:7], row[7:]
-                yield nanoseconds(now), imu, standard.IMU, standard.encode_imu(now, wxyz, angular)
+                wxyz, angular, linear = row[:4], row[4:7], row[7:10]
+                raw = standard.encode_imu(now, wxyz, angular, row[10:])
+                yield nanoseconds(now), imu, standard.IMU, raw
                 if odometry is not None:
                     raw = standard.encode_odometry(now, wxyz, linear, angular)
                     yield nanoseconds(now), odometry, standard.ODOMETRY, raw

@@ -23,7 +23,7 @@ from sim2real_inverse.robot.model import Robot
 
 _MODEL_FRAME = "model_"
 _BATCHES = 250  # 5 s of them, for a recorder that is short of CPU.
-_BASE_COLUMNS = 11  # The time, wxyz, and the angular and linear velocity.
+_BASE_COLUMNS = 14  # The time, wxyz, the angular and linear velocity, and the accelerometer.
 _read_path = standard.PathReader()
 
 

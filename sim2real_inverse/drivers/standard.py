@@ -32,10 +32,10 @@ class StandardDriver(Driver):
         position, velocity = self._calibration.to_driver(np.array([q, dq]), slice(2))
         return standard.encode_joint_state(stamp, self._calibration.names, position, velocity)
 
-    def encode_imu(self, stamp: float, wxyz: Array, angular: Array) -> bytes:
+    def encode_imu(self, stamp: float, wxyz: Array, angular: Array, felt: Array | None) -> bytes:
         """Likewise."""
         is_turned = self.config.ros.imu_quaternion == "wxyz"
-        return standard.encode_imu(stamp, wxyz[[3, 0, 1, 2]] if is_turned else wxyz, angular)
+        return standard.encode_imu(stamp, wxyz[[3, 0, 1, 2]] if is_turned else wxyz, angular, felt)
 
 
 class _ArrayDriver(StandardDriver):

@@ -14,9 +14,13 @@ class History:
     def __init__(self, robot: Robot) -> None:
         self._dt = robot.dt
         self._kept = 3 * memory_ticks(robot.dt)
-        edges = np.cumsum([1, robot.model.nq, robot.model.nv, robot.size, robot.size])
+        self._has_feet = bool(feet := robot.base.ground.feet)
+        edges = np.cumsum(
+            [1, robot.model.nq, robot.model.nv, robot.size, robot.size, 2 + len(feet)]
+        )
         self._rows = np.zeros((4 * self._kept, edges[-1]))
-        time, self._qpos, self._qvel, self._command, self._force = np.hsplit(self._rows, edges[:-1])
+        time, self._qpos, self._qvel, *rest = np.hsplit(self._rows, edges[:-1])
+        self._command, self._force, self._footing = rest
         self._time = time[:, 0]
         self._end = 0
 
@@ -24,7 +28,9 @@ class History:
         """Forgets all ticks."""
         self._end = 0
 
-    def add_state(self, time: float, qpos: Array, qvel: Array) -> None:
+    def add_state(
+        self, time: float, qpos: Array, qvel: Array, footing: Array | None = None
+    ) -> None:
         """Ticks that a slow or lossy robot skipped are filled in, under the last command.
 
         A state at the newest one's time replaces it.
@@ -42,6 +48,7 @@ class History:
                 self._rows[row] = last
         row = self._new_row()
         self._time[row], self._qpos[row], self._qvel[row] = time, qpos, qvel
+        self._footing[row] = 0.0 if footing is None else footing
 
     def _new_row(self) -> int:
         if self._end == len(self._rows):
@@ -58,7 +65,8 @@ class History:
     def recent(self) -> Recording:
         """A view that is valid until the next state. The last row's command may not exist yet."""
         rows = self._window()
-        return Recording(self._time[rows], self._qpos[rows], self._qvel[rows], self._command[rows])
+        parts = self._time[rows], self._qpos[rows], self._qvel[rows], self._command[rows]
+        return Recording(*parts, footing=self._footing[rows] if self._has_feet else None)
 
     @property
     def forces(self) -> Array:

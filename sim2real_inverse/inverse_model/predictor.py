@@ -12,6 +12,7 @@ from sim2real_inverse.inverse_model.timing import command_response, lead_ticks
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.ground import Relief
 from sim2real_inverse.robot.model import Robot
 
 _LOOK_BACK = 0.004  # s: two ticks, since any more adds the twin's own error
@@ -29,7 +30,9 @@ class Predictor:
         self._gain = robot.drives.gain * twin.strength
         self._response = command_response(twin.delay, twin.lag, robot.dt)
 
-    def predict(self, history: History, disturbance: Array) -> tuple[Array, Array]:
+    def predict(
+        self, history: History, disturbance: Array, relief: Relief | None = None
+    ) -> tuple[Array, Array]:
         """The state in which a command sent now will find the robot."""
         recent = history.recent
         if self.lead == 0 or len(recent) < 2:
@@ -43,12 +46,18 @@ class Predictor:
         if self._robot.base.floats:  # Impacts are too sharp to average the legs' velocities.
             qvel[6:] = recent.qvel[-1 - back, 6:]
         forces = last_rows(history.forces[:-1], self.lead + back)
-        for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance):
+        for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance, relief):
             pass
         return self.data.qpos.copy(), self.data.qvel.copy()
 
     def roll(
-        self, qpos: Array, qvel: Array, commands: Array, forces: Array, disturbance: Array
+        self,
+        qpos: Array,
+        qvel: Array,
+        commands: Array,
+        forces: Array,
+        disturbance: Array,
+        relief: Relief | None = None,
     ) -> Iterator[None]:
         """Step `data` once for each row of `forces`, ending with the last row of `commands`.
 
@@ -60,13 +69,14 @@ class Predictor:
         acting = windows @ self._response + disturbance / self._gain
         applied = np.zeros((len(forces), self.model.nv))
         applied[:, robot.dof_index] = forces + self._source.compensation(qpos[robot.qpos_index])
-        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
         control, force = data.ctrl, data.qfrc_applied
-        for control[:], force[:] in zip(acting, applied, strict=True):
-            if self._twin.added_terms:
-                force[robot.dof_index] -= self._added_torque()
-            mujoco.mj_step(self.model, data, robot.substeps)
-            yield
+        with self._ground.laid(relief):
+            data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
+            for control[:], force[:] in zip(acting, applied, strict=True):
+                if self._twin.added_terms:
+                    force[robot.dof_index] -= self._added_torque()
+                mujoco.mj_step(self.model, data, robot.substeps)
+                yield
 
     def _added_torque(self) -> Array:
         data, dofs = self.data, self._robot.dof_index

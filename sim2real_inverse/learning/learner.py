@@ -50,7 +50,7 @@ class Learner:
     @property
     def megabytes(self) -> float:
         """Of data in memory."""
-        recorded = sum(array.nbytes for part in self._recordings for array in part.arrays)
+        recorded = sum(array.nbytes for part in self._recordings for array in part.arrays.values())
         return 1e-6 * recorded + sum(part.megabytes for part in self._data)
 
     def due(self, on_probation: bool = False) -> bool:

@@ -176,11 +176,12 @@ def decode_path(raw: bytes) -> JointPath:
     return PathReader()(raw)
 
 
-def encode_imu(stamp: float, wxyz: Array, angular: Array) -> bytes:
-    """An `Imu` with no acceleration."""
+def encode_imu(stamp: float, wxyz: Array, angular: Array, felt: Array | None = None) -> bytes:
+    """An `Imu`. An acceleration of zeros is none."""
     values = np.zeros(37)
     values[:3], values[3], values[13:16] = wxyz[1:], wxyz[0], angular
-    values[28] = -1.0  # The message's way to say that it has no acceleration.
+    values[25:28] = 0.0 if felt is None else felt
+    values[28] = -float(not values[25:28].any())  # The message's way to say that it has none.
     return Builder().time(stamp).text("base").fixed(values).done()
 
 

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.description.mjcf import has_contacts
 from sim2real_inverse.robot.frames import BaseFrame, FloatingFrame
-from sim2real_inverse.robot.ground import Ground, LevelFloor
-from sim2real_inverse.robot.leg_odometry import LegOdometry, Odometry
+from sim2real_inverse.robot.ground import Ground, SoftFloor
 from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.schema.robot_file import RobotConfig
+
+NO_FEET = "ros.odometry is needed: the base floats, and has no feet on a floor"
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,13 @@ class Base:
         """The angle between its up axis and the vertical, rad."""
         return 0.0
 
-    def odometry(self) -> Odometry:
-        """A new estimator of its linear velocity, which leaves a measured one as it is."""
-        return Odometry()
+    @cached_property
+    def accelerometer_position(self) -> Array:
+        """In its frame: where the model has one on it, or else at its origin."""
+        model = self._model
+        sites = model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_ACCELEROMETER)]
+        own = sites[model.site_bodyid[sites] == self.body]
+        return model.site_pos[own[0]].copy() if len(own) else np.zeros(3)
 
     def check_sensors(self) -> None:
         """Raises unless the robot file's topics are enough to know its state."""
@@ -97,7 +104,7 @@ class FloatingBase(MovingBase):
     floats = True
 
     def ground_in(self, model: mujoco.MjModel) -> Ground:
-        return LevelFloor(model, self.body, self._home) if self.has_floor else Ground()
+        return SoftFloor(model, self.body, self._home) if self.has_floor else Ground()
 
     def frame(self, site: str | None = None) -> BaseFrame:
         return FloatingFrame(self._model, self.body, site)
@@ -105,14 +112,9 @@ class FloatingBase(MovingBase):
     def tilt(self, qpos: Array) -> float:
         return tilt(qpos[3:7])
 
-    def odometry(self) -> Odometry:
-        if not self.estimates_velocity:
-            return Odometry()
-        return LegOdometry(self._model, self.body, self.ground, self._home)
-
     def check_sensors(self) -> None:
-        if self.config.ros.imu_topic:
-            self.odometry()
+        if self.config.ros.imu_topic and self.estimates_velocity and not self.ground.feet:
+            raise InputError(NO_FEET)
 
     def hide_unmeasured(self, qpos: Array, qvel: Array) -> None:
         qpos[:3] = 0.0

@@ -1,5 +1,10 @@
 """The ground under a base. No sensor gives a floating base's height, so its feet do."""
 
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
 import mujoco
 import numpy as np
 
@@ -8,6 +13,15 @@ from sim2real_inverse.errors import InputError
 
 _FAR = 100.0  # m, beyond any distance from a foot to the floor
 _TOUCHING = 0.03  # m above the lowest foot, within which another counts as standing
+_EVEN = 0.004  # m by which standing feet differ on a flat floor, through their loads alone
+_ALOFT = 10.0  # m, where a robot is held to measure its feet's distances
+
+
+class Relief(NamedTuple):
+    """The ground near a robot: a plane through the origin, and each foot's height above it."""
+
+    normal: Array
+    heights: Array
 
 
 class Ground:
@@ -15,68 +29,114 @@ class Ground:
 
     floor = -1
     """The floor's geom, where there is one."""
+    feet: Sequence[int] = ()
+    """The geoms that stand on it at home."""
+
+    def relief(self, qpos: Array, footing: Array | None) -> Relief | None:
+        """From a row of a recording's `footing`. None is the model's own floor."""
+        return None
+
+    @contextmanager
+    def laid(self, relief: Relief | None) -> Iterator[None]:
+        """Meanwhile, the model's floor is this."""
+        yield
 
     def place(self, qpos: Array) -> Array:
         """A copy of `qpos`, with the base where the ground puts it."""
         return qpos.copy()
 
-    def standing_on(self, qpos: Array) -> list[int]:
-        """The geoms that are on the ground in this pose."""
-        return []
 
-
-class LevelFloor(Ground):
+class SoftFloor(Ground):
     """Lowers the base until the feet sink into the soft floor as far as its weight sinks them."""
 
     def __init__(self, model: mujoco.MjModel, base: int, home: Array) -> None:
         self._model, self._data = model, mujoco.MjData(model)
-        self.floor, self._feet = _floor_and_feet(model, base)
-        self._ranks = np.arange(1, len(self._feet) + 1)
+        self.floor, self._geoms = _floor_and_geoms(model, base)
+        self._ranks = np.arange(1, len(self._geoms) + 1)
+        self._normal, self._raised = np.array([0.0, 0.0, 1.0]), np.zeros(len(self._geoms))
+        clearances = self._clearances(home)
+        self._standing = np.flatnonzero(clearances < clearances.min() + _TOUCHING)
+        self.feet = [self._geoms[index] for index in self._standing]
         self._total_sink = self._sink_at_rest(home)
+        pairs = np.array([model.pair_geom1, model.pair_geom2]).T
+        on_floor = (pairs == self.floor).any(axis=1)
+        self._pairs, self._paired = np.nonzero(
+            on_floor[:, None] & (pairs[..., None] == self.feet).any(axis=1)
+        )
+
+    def relief(self, qpos: Array, footing: Array | None) -> Relief | None:
+        if footing is None:
+            return None
+        normal, stance = np.array([-footing[0], -footing[1], 1.0]), footing[2:]
+        normal /= math.hypot(*normal)
+        with self.laid(Relief(normal, 0 * stance)):
+            clearances = self._clearances(qpos)[self._standing]
+        weights = stance + 1e-3 * np.exp((clearances.min() - clearances) / _EVEN)
+        above = clearances - weights @ clearances / weights.sum()
+        above -= np.minimum(np.maximum(above, -_EVEN), _EVEN)
+        # The ground under a swinging foot is unknown, but cannot be above it.
+        return Relief(normal, np.where(above < 0, above, stance * above))
+
+    @contextmanager
+    def laid(self, relief: Relief | None) -> Iterator[None]:
+        if relief is None:
+            yield
+            return
+        model, floor = self._model, self.floor
+        margins = model.geom_margin, model.body_margin, model.pair_margin
+        fields = *margins, model.geom_quat[floor], model.geom_sameframe, self._normal, self._raised
+        before = [values.copy() for values in fields]
+        # A margin raises the floor under one geom, and cannot lower it.
+        raised = relief.heights - min(0.0, relief.heights.min())
+        mujoco.mju_quatZ2Vec(model.geom_quat[floor], relief.normal)
+        model.geom_sameframe[floor] = 0
+        model.geom_margin[self.feet] += raised
+        model.body_margin[model.geom_bodyid[self.feet]] += raised.max()
+        model.pair_margin[self._pairs] += raised[self._paired]
+        self._normal[:], self._raised[self._standing] = relief.normal, raised
+        try:
+            yield
+        finally:
+            for values, old in zip(fields, before, strict=True):
+                values[:] = old
 
     def place(self, qpos: Array) -> Array:
-        placed, clearances = qpos.copy(), np.sort(self._clearances(qpos))
+        placed, clearances = qpos.copy(), np.sort(self._clearances(qpos) - self._raised)
         # With the lowest k feet down, sharing the total sink, the drop is each of these.
         drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
-        placed[:3] = self._data.qpos[:3]
-        placed[2] -= drops.min()
+        placed[:3] = (_ALOFT - drops.min()) * self._normal
         return placed
-
-    def standing_on(self, qpos: Array) -> list[int]:
-        clearances = self._clearances(qpos)
-        return [self._feet[i] for i in np.flatnonzero(clearances < clearances.min() + _TOUCHING)]
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data
         data.qpos[:] = qpos
-        data.qpos[:3] = 0.0, 0.0, 10.0
+        data.qpos[:3] = _ALOFT * self._normal
         mujoco.mj_kinematics(model, data)
         return np.array(
-            [mujoco.mj_geomDistance(model, data, self.floor, g, _FAR, None) for g in self._feet]
+            [mujoco.mj_geomDistance(model, data, self.floor, g, _FAR, None) for g in self._geoms]
         )
 
     def _sink_at_rest(self, home: Array) -> float:
         clearances = self._clearances(home)
         low, high = clearances.min() - 0.01, clearances.min() + 0.05
-        raised = self._data.qpos[2]
         for _ in range(20):
             drop = (low + high) / 2
-            self._data.qpos[2] = raised - drop
+            self._data.qpos[2] = _ALOFT - drop
             mujoco.mj_inverse(self._model, self._data)
             low, high = (drop, high) if self._data.qfrc_inverse[2] > 0 else (low, drop)
         return float(np.maximum(0.0, drop - clearances).sum() + min(0.0, drop - clearances.min()))
 
 
-def _floor_and_feet(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
+def _floor_and_geoms(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:
     planes = np.flatnonzero(model.geom_type == int(mujoco.mjtGeom.mjGEOM_PLANE))
     floor = int(planes[0])
     touches = (model.geom_contype & model.geom_conaffinity[floor]) | (
         model.geom_conaffinity & model.geom_contype[floor]
     )
-    feet = set(np.flatnonzero(touches))
-    feet |= {*model.pair_geom1[model.pair_geom2 == floor]}
-    feet |= {*model.pair_geom2[model.pair_geom1 == floor]}
-    own = sorted(int(geom) for geom in feet if model.body_rootid[model.geom_bodyid[geom]] == base)
+    geoms = set(np.flatnonzero(touches))
+    geoms |= {*model.pair_geom1[model.pair_geom2 == floor]}
+    geoms |= {*model.pair_geom2[model.pair_geom1 == floor]}
+    own = sorted(int(geom) for geom in geoms if model.body_rootid[model.geom_bodyid[geom]] == base)
     if not own:
         raise InputError("model: no geom of the robot collides with the floor")
     return floor, own

@@ -27,6 +27,11 @@ class Recording:
     command: Array
     gains: Gains | None = None
     """The servo gains that went with the commands, where they were not the robot file's."""
+    specific_force: Array | None = None
+    """A floating base's accelerometer, in its own frame. A row of zeros is no reading."""
+    footing: Array | None = None
+    """A legged robot's, as estimated: the ground's rise along the world's x and y, and then from
+    0 to 1 how surely each foot stands. Without it, the floor is level."""
 
     @staticmethod
     def of(rows: Iterable[tuple[float, Array, Array, Array]]) -> "Recording":
@@ -35,16 +40,20 @@ class Recording:
         return Recording(time, qpos, qvel, command)
 
     @property
-    def arrays(self) -> tuple[Array, Array, Array, Array]:
-        """All that has a row a tick."""
-        return self.time, self.qpos, self.qvel, self.command
+    def arrays(self) -> dict[str, Array]:
+        """All that has a row a tick, by name."""
+        return {name: rows for name, rows in vars(self).items() if isinstance(rows, np.ndarray)}
+
+    def footing_at(self, row: int) -> Array | None:
+        """A row of `footing`, if there is one."""
+        return None if self.footing is None else self.footing[row]
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> "Recording":
-        time, qpos, qvel, command = (array[rows] for array in self.arrays)
-        return Recording(time, qpos, qvel, command, self.gains)
+        parts = {name: array[rows] for name, array in self.arrays.items()}
+        return Recording(**parts, gains=self.gains)
 
 
 def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
@@ -65,8 +74,9 @@ def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
 
 
 def _joined(parts: list[Recording]) -> Recording:
-    time, qpos, qvel, command = map(np.concatenate, zip(*(p.arrays for p in parts), strict=True))
-    return Recording(time, qpos, qvel, command, parts[0].gains)
+    shared = set.intersection(*(set(part.arrays) for part in parts))
+    joined = {name: np.concatenate([part.arrays[name] for part in parts]) for name in shared}
+    return Recording(**joined, gains=parts[0].gains)
 
 
 def model_state(robot: Robot, q: Array, dq: Array, base: Array | None) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ def rest_pose(robot: Robot) -> Array:
     if given is not None:
         return np.clip(given, robot.limits.lower, robot.limits.upper)
     model, data, ground = robot.model, mujoco.MjData(robot.model), robot.base.ground
-    feet = ground.standing_on(robot.home_qpos)
+    feet = ground.feet
     if not feet:
         return robot.home
     data.qpos[:] = ground.place(robot.home_qpos)

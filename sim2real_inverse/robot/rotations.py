@@ -22,3 +22,10 @@ def up_axis(wxyz: Array) -> Array:
 def tilt(wxyz: Array) -> float:
     """The angle between one frame's up axis and the vertical, rad."""
     return math.acos(max(1 - 2 * float(wxyz[1] ** 2 + wxyz[2] ** 2), -1.0))
+
+
+def quaternion_of(turn: Array) -> Array:
+    """The wxyz of a turn about an axis, by its length in rad."""
+    angle = float(np.linalg.norm(turn))
+    wxyz: Array = np.r_[math.cos(angle / 2), turn * np.sinc(angle / math.tau) / 2]
+    return wxyz

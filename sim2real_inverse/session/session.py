@@ -21,6 +21,7 @@ from sim2real_inverse.policy.goals import Goal, goal_kind
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.process import prefer_this_process, quick_thread_switches
 from sim2real_inverse.robot.model import Robot, load_robot
+from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.run_folder.faults import FaultRecords
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import REAL, origin_of
@@ -349,7 +350,7 @@ def _check_arguments(robot: Robot, method: str, seed: int, lockstep: bool, on_st
     if not (on_stop is None or callable(on_stop)):
         raise InputError(f"on_stop is a function, not {on_stop!r}")
     goal_kind(robot.config)
-    robot.base.odometry()
+    state_estimator(robot)
     service = robot.config.safety.stop_service
     is_needed = service != "none" and (service or not robot.drives.hold_themselves)
     if is_needed and on_stop is None and not lockstep:

@@ -2,14 +2,17 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.learning.inference import Belief
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
@@ -64,9 +67,13 @@ def play(
             return
 
 
-def recording_of(steps: Iterable[Step]) -> Recording:
-    """What was measured and commanded in them."""
-    return Recording.of((step.began, *step.measured, step.command) for step in steps)
+def recording_of(robot: Robot, steps: Sequence[Step]) -> Recording:
+    """What was measured and commanded in them, and what is estimated from that."""
+    motion = Recording.of((step.began, *step.measured[:2], step.command) for step in steps)
+    if robot.base.floats:
+        felt = np.array([step.measured.specific_force for step in steps])
+        motion = replace(motion, specific_force=felt)
+    return state_estimator(robot).complete(motion)
 
 
 @dataclass(frozen=True)
@@ -156,8 +163,7 @@ def record(robot: Robot, gap: Gap, seconds: float, seed: int = 0) -> list[Record
         episodes = LearningEpisodes(robot, gap, session)
 
         def keep(_: Episode) -> None:
-            recording = recording_of(episodes.steps)
-            robot.base.odometry().fill(recording.time, recording.qpos, recording.qvel)
+            recording = recording_of(robot, episodes.steps)
             start = recordings[-1].time[-1] + 1.0 if recordings else 0.0
             recording = replace(recording, time=start + recording.time)
             ticks = round(robot.config.learning.segment_time / robot.dt)

@@ -73,10 +73,10 @@ class StandInSession(Session):
 
     def answer(self, time: float, measured: Measurement) -> Array:
         """As `step`."""
-        robot, (qpos, qvel) = self._robot, measured
+        robot, (qpos, qvel, felt) = self._robot, measured
         joints = joint_state(robot, qpos[robot.qpos_index], qvel[robot.dof_index], None)
         linear, angular, _ = self._frame.measure(qpos, qvel)
-        command = self._tick(time, joints, base_sample(robot, qpos[3:7], angular, None, linear))
+        command = self._tick(time, joints, base_sample(robot, qpos[3:7], angular, felt, linear))
         assert command is not None
         return command
 

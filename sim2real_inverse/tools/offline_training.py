@@ -127,7 +127,10 @@ class Training:
         digest.update(json.dumps(physics(self.robot) | command_limits(self.robot)).encode())
         for recording in recordings:
             digest.update(
-                b"".join(part.tobytes() for part in (*recording.arrays, *(recording.gains or ())))
+                b"".join(
+                    part.tobytes()
+                    for part in (*recording.arrays.values(), *(recording.gains or ()))
+                )
             )
         return self.checkpoints / f"checkpoint_{digest.hexdigest()[:16]}_{turn}.safetensors"
 

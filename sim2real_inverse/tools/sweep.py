@@ -11,6 +11,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.state_estimator import velocity_estimator
 from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser, Values
 from sim2real_inverse.simulation.randomising.ranges import PARAMETERS, Ranges
@@ -149,16 +150,17 @@ class _BarePolicy:
 
     def reset(self) -> None:
         self._policy.reset(self._robot.home_qpos)
-        self._odometry, self._goal = self._robot.base.odometry(), None
+        self._estimator, self._goal = velocity_estimator(self._robot), None
+        self._sent = self._robot.drives.choose(self._robot.home, 0.0)
 
     def follow(self, goal: Any) -> None:
         self._goal = goal
 
     def answer(self, time: float, measured: Measurement) -> Array:
-        robot, (qpos, qvel) = self._robot, measured
+        robot, (qpos, qvel, _) = self._robot, measured.estimated(self._estimator, time, self._sent)
         if self._goal is not None:
             self._policy.follow(self._goal, time)
             self._goal = None
-        self._odometry.fill(np.array([time]), qpos[None], qvel[None])
         own = np.nan_to_num(self._policy.act(time, qpos, qvel))
-        return robot.limits.clip(own - self._source.compensation(qpos[robot.qpos_index]))
+        self._sent = robot.limits.clip(own - self._source.compensation(qpos[robot.qpos_index]))
+        return self._sent

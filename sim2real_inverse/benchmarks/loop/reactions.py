@@ -49,7 +49,7 @@ class Reactions(Rig):
         if self._command is not None:
             self._plant.step(self._command)
         self._time += robot.dt
-        qpos, qvel = self._plant.measure()
+        qpos, qvel, _ = self._plant.measure()
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
         self.states.publish(standard.encode_joint_state(self._time, robot.joints, q, dq))
 

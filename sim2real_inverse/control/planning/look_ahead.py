@@ -11,6 +11,7 @@ from sim2real_inverse.inverse_model.observers.replay import replay_observer
 from sim2real_inverse.inverse_model.predictor import Predictor
 from sim2real_inverse.inverse_model.twin_inverse import TwinInverse
 from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.ground import Relief
 from sim2real_inverse.robot.model import Robot
 
 # The second period bridges the time that the next plan takes to arrive.
@@ -31,12 +32,12 @@ class _TwinParts:
         self._observes = robot.uses_observer and robot.base.moves
         self.lead = self._predictor.lead if parts.prediction else 0
 
-    def starting_state(self, history: History) -> tuple[Array, Array]:
+    def starting_state(self, history: History, relief: Relief | None) -> tuple[Array, Array]:
         if self._observes:
             self.observer.update(history)
         if self.lead == 0:
             return history.recent.qpos[-1], history.recent.qvel[-1]
-        return self._predictor.predict(history, self.observer.estimate)
+        return self._predictor.predict(history, self.observer.estimate, relief)
 
 
 class LookAhead:
@@ -63,8 +64,9 @@ class LookAhead:
         twin = None if model is None else self.prepare(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
         start = recent.qpos[-1], recent.qvel[-1]
+        relief = robot.base.ground.relief(recent.qpos[-1], recent.footing_at(-1))
         if twin is not None:
-            ahead = twin.starting_state(history)
+            ahead = twin.starting_state(history, relief)
             start = ahead if share == 1 else _between(start, ahead, share)
 
         data = self._simulator.data
@@ -75,7 +77,7 @@ class LookAhead:
             if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
                 loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data, share))
 
-        for tick in self._simulator.run(stamp + lead, *start, ticks):
+        for tick in self._simulator.run(stamp + lead, *start, ticks, relief):
             qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
             if tick:
                 after_step(tick - 1)

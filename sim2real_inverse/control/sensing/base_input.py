@@ -8,7 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import model_state
+from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import (
     NO_ORIENTATION,
     ORIENTATION_WINDOW,
@@ -16,6 +16,7 @@ from sim2real_inverse.robot.sensor_checks import (
     false_orientation,
     has_orientation,
 )
+from sim2real_inverse.robot.state_estimator import state_estimator
 
 _MOST_SAMPLES = 2000  # A second's worth, from the fastest IMUs.
 _CHECK_PERIOD = 0.1  # s, in which a robot that topples tilts by a few degrees
@@ -64,9 +65,10 @@ class BaseInput:
     def reset(self) -> None:
         """The robot has been placed somewhere else."""
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Array, Array]:
-        """Rows of the base's measurements, of `qpos` and of `qvel`."""
-        return None, *model_state(self._robot, ticks.q, ticks.dq, None)
+    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
+        """Rows of the base's measurements, and the whole robot's motion."""
+        state = model_state(self._robot, ticks.q, ticks.dq, None)
+        return None, Recording(ticks.time, *state, ticks.command)
 
     def contradiction(self, now: float, is_driven: bool) -> str:
         """What the base's sensors say against each other, once `at` has succeeded."""
@@ -83,19 +85,19 @@ class ImuInput(BaseInput):
 
     def reset(self) -> None:
         self.sensors = [Sensor(name) for name in self._names]
-        self._odometry = self._robot.base.odometry()
+        self._estimator = state_estimator(self._robot)
         self._checked, self._contradiction = -np.inf, ""
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Array, Array]:
+    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
         robot, now = self._robot, float(ticks.time[-1])
         stamps = ticks.time - ticks.clock_offset[-1] + robot.dt / 2
         imu, *odometry = (s.at(stamps, now, robot.config.safety.timeout) for s in self.sensors)
-        rows = np.hstack([imu[:, :7], *odometry, np.zeros((len(ticks), 3))])[:, :10]
+        rows = np.hstack([imu[:, :7], *(odometry or [np.zeros((len(ticks), 3))]), imu[:, 7:]])
         if not has_orientation(imu).all():
             raise InputError(f"{self.sensors[0].name} {NO_ORIENTATION}")
-        qpos, qvel = model_state(robot, ticks.q, ticks.dq, rows)
-        self._odometry.fill(ticks.time, qpos, qvel)
-        return rows, qpos, qvel
+        state = model_state(robot, ticks.q, ticks.dq, rows)
+        motion = Recording(ticks.time, *state, ticks.command, specific_force=imu[:, 7:])
+        return rows, self._estimator.complete(motion)
 
     def contradiction(self, now: float, is_driven: bool) -> str:
         if not 0 <= now - self._checked < _CHECK_PERIOD:

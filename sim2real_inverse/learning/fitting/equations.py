@@ -136,11 +136,11 @@ class EquationBuilder:
         self._robot = robot
         model = copy.copy(robot.model)
         model.dof_armature[robot.dof_index] = model.dof_damping[robot.dof_index] = 0.0
+        self._ground = robot.base.ground_in(model)
         if robot.base.moves:
             model.geom_margin[:] = model.pair_margin[:] = _NEAR_CONTACT
         self._dynamics = Dynamics(robot, model)
         self._source = Dynamics(robot)
-        self._ground = robot.base.ground
         self._metric, self._support = robot.dof_inertia**-0.5, Support(robot)
         self._width = max(window / robot.dt, 0.5)
         self._reach = round(3 * self._width)
@@ -179,9 +179,11 @@ class EquationBuilder:
         past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
         commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
 
-        poses = np.array([self._ground.place(pose) for pose in qpos[rows]])
-        samples = [self._geometry(*state) for state in zip(poses, qvel[rows], qacc, strict=True)]
-        gravity, bodies, constrained, levers = (
+        samples = [
+            self._geometry(qpos[row], qvel[row], acceleration, recording.footing_at(row))
+            for row, acceleration in zip(rows.tolist(), qacc, strict=True)
+        ]
+        poses, gravity, bodies, constrained, levers = (
             np.array(part) for part in zip(*samples, strict=True)
         )
 
@@ -228,7 +230,14 @@ class EquationBuilder:
         force[self._robot.dof_index] -= self._source.compensation(qpos[self._robot.qpos_index])
         return force
 
-    def _geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, ...]:
+    def _geometry(
+        self, qpos: Array, qvel: Array, qacc: Array, footing: Array | None
+    ) -> tuple[Array, ...]:
+        with self._ground.laid(self._ground.relief(qpos, footing)):
+            placed = self._ground.place(qpos)
+            return placed, *self._placed_geometry(placed, qvel, qacc)
+
+    def _placed_geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, ...]:
         robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
         self._dynamics.inverse(qpos, qvel, qacc)
         centre = np.zeros((3, model.nv))

@@ -12,7 +12,7 @@ _SINGULAR = 0.02  # Of the longest lever, below which a straight leg shows no fo
 
 class Support:
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._feet = robot, robot.base.ground.standing_on(robot.home_qpos)
+        self._robot, self._feet = robot, robot.base.ground.feet
         self._jacobians = np.zeros((len(self._feet), 3, robot.model.nv))
         self._weight = -robot.model.body_subtreemass[robot.base.body] * robot.model.opt.gravity
 

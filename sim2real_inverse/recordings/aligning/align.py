@@ -27,6 +27,7 @@ from sim2real_inverse.recordings.streams import (
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
+from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.schema.log import LogConfig
 
 USED = "used"
@@ -144,15 +145,13 @@ def _cut(
         base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
         fresh = _with_true_orientation(robot, grid, base, fresh, notes)
         base[~fresh, :4] = 1.0
-    whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND])
+    felt = None if base is None else np.nan_to_num(base[:, 10:])
+    whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND], specific_force=felt)
     edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))
     spans = zip(edges, np.append(edges[1:], len(grid)), strict=False)
     parts = [whole[start:end] for start, end in spans if fresh[start] and end - start >= _SHORTEST]
-    if "linear_velocity" not in values:
-        legs = robot.base.odometry()
-        for part in parts:
-            legs.fill(part.time, part.qpos, part.qvel)
-    return parts
+    estimator = state_estimator(robot, "linear_velocity" in values or not robot.base.floats)
+    return [estimator.complete(part) for part in parts]
 
 
 def _with_true_orientation(

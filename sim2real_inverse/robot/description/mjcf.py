@@ -147,7 +147,10 @@ def _hold_unmeasured_joints(
     spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str]
 ) -> dict[str, Role]:
     """Welds them, and drops what refers to joints or actuators. Returns each joint's role."""
-    for element in [*spec.keys, *spec.sensors, *spec.actuators]:
+    # An accelerometer stays, to say where the IMU is.
+    sensors = [own for own in spec.sensors if own.type != mujoco.mjtSensor.mjSENS_ACCELEROMETER]
+    spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+    for element in [*spec.keys, *sensors, *spec.actuators]:
         spec.delete(element)
     joints = list(zip(spec.joints, joint_roles(spec, driven, measured), strict=True))
     roles = {joint.name or f"the joint of {joint.parent.name}": role for joint, role in joints}

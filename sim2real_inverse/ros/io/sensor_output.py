@@ -19,12 +19,12 @@ class SensorOutput:
             self._imu = node.create_publisher(Imu, ros.imu_topic, depth)
             self._odometry = ros.odometry and node.create_publisher(Odometry, ros.odometry, depth)
 
-    def publish(self, now: float, qpos: Array, qvel: Array) -> None:
+    def publish(self, now: float, qpos: Array, qvel: Array, felt: Array | None) -> None:
         """The base goes first, so that it is there when the joints' state is answered."""
         robot = self._robot
         if robot.base.floats:
             linear, angular, _ = self._frame.measure(qpos, qvel)
-            self._imu.publish(self.driver.encode_imu(now, qpos[3:7], angular))
+            self._imu.publish(self.driver.encode_imu(now, qpos[3:7], angular, felt))
             if self._odometry:
                 self._odometry.publish(standard.encode_odometry(now, qpos[3:7], linear, angular))
         self._states.publish(

@@ -103,7 +103,8 @@ class BagPlayer(SuiteNode):
         self._serve_until(self._due)
         self._unanswered.append(now)
         self._clocks.publish(stamped_start(now))
-        self._sensors.publish(now, qpos, qvel)
+        felt = recording.specific_force
+        self._sensors.publish(now, qpos, qvel, None if felt is None else felt[row])
         self._commands.publish(
             self._sensors.driver.encode_command(now, recording.command[row], robot.drives.gains)
         )

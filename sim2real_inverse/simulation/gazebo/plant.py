@@ -16,10 +16,11 @@ from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.gazebo.install import WORKER, gazebo_python, worker_environment
 from sim2real_inverse.simulation.gazebo.sdf import link_name, write_world
-from sim2real_inverse.simulation.stand_in.gap import Floor, Gap
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
+_MUJOCO_ONLY = {"floor", "push", "tether", "drives", "obstacles"}
 _LONGEST_STEP = 0.002  # s, of Gazebo's physics
 
 
@@ -72,8 +73,8 @@ class GazeboPlant(Plant):
     def __init__(self, robot: Robot, gap: Gap) -> None:
         if gap.payload.dropped_at:
             raise InputError("Gazebo cannot drop a payload; leave out payload.dropped_at")
-        if gap.floor != Floor() or gap.push or gap.tether:
-            raise InputError("floor, push and tether are for MuJoCo; leave them out of the gap")
+        if own := gap.model_dump(include=_MUJOCO_ONLY, exclude_defaults=True):
+            raise InputError(f"only MuJoCo has {', '.join(own)}; leave that out of the gap")
         super().__init__(robot, gap)
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:

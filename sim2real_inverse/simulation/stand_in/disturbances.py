@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import unknown
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.stand_in.gap import Gap, Push
+from sim2real_inverse.simulation.stand_in.gap import Gap, Push, Wall
 
 _JITTER_HOLD = 0.02  # s between draws of the delay
+_WALL_TIME = 0.004  # s: a wall's damping over its stiffness
 _ROPE_STIFFNESS, _ROPE_DAMPING = 120.0, 12.0  # 1/s^2, 1/s: it settles within a second
 
 
@@ -23,6 +25,7 @@ class DelayLine:
         self._hold = max(1, round(_JITTER_HOLD / dt))
         self._delay = round(gap.delay / dt)
         self._in_flight: deque[Array] = deque()
+        self._period = max(1, round(gap.drives.bus_period / dt))
         self._ticks = 0
 
     def __call__(self, command: Array) -> Array:
@@ -30,8 +33,8 @@ class DelayLine:
         if self._gap.jitter and self._ticks % self._hold == 0:
             change = self._gap.jitter * self._random.uniform(-1, 1)
             self._delay = max(0, round((self._gap.delay + change) / self._dt))
+        self._in_flight.append(self._in_flight[-1] if self._ticks % self._period else command)
         self._ticks += 1
-        self._in_flight.append(command)
         while len(self._in_flight) > self._delay + 1:
             self._in_flight.popleft()
         return self._in_flight[0]
@@ -70,6 +73,19 @@ def tether_wrench(share: float, model: mujoco.MjModel, data: mujoco.MjData, at: 
         )
         wrench[3:] = model.body_inertia[model.jnt_bodyid[0]].min() * 4 * turn
     return wrench
+
+
+def wall_force(
+    walls: Sequence[Wall], model: mujoco.MjModel, data: mujoco.MjData, body: int
+) -> Array:
+    """On the centre of a body, N."""
+    force, velocity = np.zeros(3), np.zeros(6)
+    mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_BODY, body, velocity, 0)
+    for wall in walls:
+        normal = np.array(wall.normal) / np.linalg.norm(wall.normal)
+        if (depth := (wall.point - data.xipos[body]) @ normal) > 0:
+            force += normal * wall.stiffness * max(0.0, depth - _WALL_TIME * velocity[3:] @ normal)
+    return force
 
 
 class ExtraForces:

@@ -1,6 +1,7 @@
 """The floor under a stand-in robot: its grip, softness, steps and slope."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,30 +14,44 @@ from sim2real_inverse.simulation.stand_in.gap import Floor
 # The floor has no end, so a few slabs keep moving to wherever the robot is.
 _SLABS = 3
 _HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1  # m
+_PATTERN = 4.0  # m, after which bumps repeat
+_BUMPS = np.random.default_rng(0).random((20, 20))
 
 
 def robot_on(robot: Robot, floor: Floor) -> Robot:
     """The robot, with whatever scenery this floor needs in its model."""
     if floor != Floor() and not robot.base.has_floor:
         raise InputError("floor needs a floating base with contacts")
-    return _with_slabs(robot) if floor.step else robot
+    if floor.step or floor.roughness:
+        return _with_scenery(robot, floor.roughness)
+    return robot
 
 
 @lru_cache(maxsize=4)
-def _with_slabs(robot: Robot) -> Robot:
-    return Robot(robot.config, scenery=_add_slabs)
+def _with_scenery(robot: Robot, roughness: float) -> Robot:
+    return Robot(robot.config, scenery=partial(_add_slabs, roughness))
 
 
-def _add_slabs(spec: mujoco.MjSpec) -> None:
+def _add_slabs(roughness: float, spec: mujoco.MjSpec) -> None:
+    """Boxes, or with a `roughness` one height field."""
     plane = next(geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE)
     names = [(pair.geomname1, pair.geomname2) for pair in spec.pairs]
     paired = [a if b == plane.name else b for a, b in names if plane.name in (a, b)]
-    for number in range(_SLABS):
+    shape: dict[str, Any] = {
+        "type": mujoco.mjtGeom.mjGEOM_BOX,
+        "size": [_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS],
+    }
+    if roughness:
+        heights = np.pad(np.tile(_BUMPS, (3, 3)), (0, 1), mode="wrap")
+        field = spec.add_hfield(name="sim2real_bumps", nrow=len(heights), ncol=len(heights))
+        field.size = [1.5 * _PATTERN, 1.5 * _PATTERN, roughness, _HALF_THICKNESS]
+        field.userdata = heights.ravel().tolist()
+        shape = {"type": mujoco.mjtGeom.mjGEOM_HFIELD, "hfieldname": field.name}
+    for number in range(1 if roughness else _SLABS):
         name = f"sim2real_slab_{number}"
         spec.worldbody.add_body(name=name, mocap=True, pos=[0, 0, -1]).add_geom(
             name=name,
-            type=mujoco.mjtGeom.mjGEOM_BOX,
-            size=[_HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS],
+            **shape,
             contype=plane.contype,
             conaffinity=plane.conaffinity,
             rgba=[0.55, 0.45, 0.35, 1],
@@ -50,29 +65,33 @@ class Terrain:
 
     def __init__(self, robot: Robot, model: mujoco.MjModel, floor: Floor) -> None:
         self._floor, self.step = floor, floor.step
-        self._slabs = np.arange(model.ngeom)[model.ngeom - _SLABS * bool(floor.step) :]
+        self._slabs = np.arange(robot.model.ngeom, model.ngeom)
         self._turn = np.empty(4)
         mujoco.mju_axisAngle2Quat(self._turn, [0, -1, 0], np.radians(floor.slope))
         if floor.slope:
             level = model.opt.gravity.copy()
             mujoco.mju_rotVecQuat(model.opt.gravity, level, self._turn * [1, -1, -1, -1])
-        if floor.step or floor.friction or floor.softness:
+        if floor.step or floor.roughness or floor.friction or floor.softness:
             self._set_contacts(robot, model)
+        if floor.step:
             model.geom_size[self._slabs, 0] = floor.step_length / 2
 
     def follow(self, data: mujoco.MjData) -> None:
         """Puts the slabs on the raised strips that are nearest to the robot."""
-        if self._floor.step:
-            length, (x, y) = self._floor.step_length, data.qpos[:2].tolist()
-            nearest = round((x / length - 1) / 2)
-            data.mocap_pos[-_SLABS:] = [
-                ((2 * (nearest + side) + 1) * length, y, self._floor.step - _HALF_THICKNESS)
-                for side in (-1, 0, 1)
-            ]
+        floor = self._floor
+        if floor.roughness:
+            data.mocap_pos[-1] = *(_PATTERN * np.rint(data.qpos[:2] / _PATTERN)), 0.0
+        elif floor.step:
+            apart, (x, y) = floor.step_length * (1 if floor.stairs else 2), data.qpos[:2].tolist()
+            nearest = round((x - floor.step_length) / apart)
+            middles = floor.step_length + apart * (nearest + np.arange(-1, 2))
+            tops = self.height(middles) - _HALF_THICKNESS
+            data.mocap_pos[-_SLABS:] = np.column_stack([middles, [y] * _SLABS, tops])
 
     def height(self, x: Array) -> Array:
-        """Every other strip is raised, and the one at the origin is not."""
-        return self._floor.step * (np.rint(x / self._floor.step_length) % 2)
+        """Of the strips. The one at the origin is not raised."""
+        strip = np.rint(x / self._floor.step_length)
+        return self._floor.step * (np.maximum(strip, 0) if self._floor.stairs else strip % 2)
 
     def level(self, qpos: Array, qvel: Array) -> None:
         """Turns a base's state from the plane's frame to gravity's, as an IMU has it."""

@@ -24,6 +24,7 @@ from sim2real_inverse.schema.fields import (
     Vector,
 )
 from sim2real_inverse.schema.yaml_file import Section, load_yaml
+from sim2real_inverse.simulation.stand_in.drive_gap import DriveGap
 
 
 class Payload(Section):
@@ -83,13 +84,19 @@ class Floor(Section):
     """The length of a strip, m."""
     step_friction: Positive | None = None
     """The friction of the raised strips. Default: `friction`."""
+    stairs: bool = False
+    """Each strip is a `step` above the one before, and none is lowered again."""
     slope: Annotated[Number, Field(ge=-45, le=45)] = 0.0
     """Degrees."""
+    roughness: Annotated[NonNegative, Field(le=0.2)] = 0.0
+    """The greatest height of random bumps, 0.2 m apart, m."""
 
     @model_validator(mode="after")
     def _check_steps(self) -> "Floor":
-        if self.step_friction and not self.step:
-            raise ValueError("step_friction needs a step")
+        if (self.step_friction or self.stairs) and not self.step:
+            raise ValueError("step_friction and stairs need a step")
+        if self.step and self.roughness:
+            raise ValueError("give a step or a roughness, not both")
         return self
 
 
@@ -111,6 +118,23 @@ class Tether(Section):
     """Of its weight. With all of it, the base hangs level, with its feet off the floor."""
 
 
+class Wall(Section):
+    """A plane that the centre of each chain's last link cannot pass."""
+
+    point: Vector
+    """Any on it, m, in the world's frame."""
+    normal: Vector
+    """Towards the free side."""
+    stiffness: Annotated[Positive, Field(le=1e5)] = 1e4
+    """N/m."""
+
+    @model_validator(mode="after")
+    def _check_normal(self) -> "Wall":
+        if not any(self.normal):
+            raise ValueError("normal cannot be zero")
+        return self
+
+
 class Sensors(Section):
     """What the measurements suffer."""
 
@@ -124,6 +148,18 @@ class Sensors(Section):
     """The standard deviation of a bias that wanders over 30 s, rad/s."""
     odometry_noise: NonNegative = 0.05
     """m/s."""
+    accelerometer_noise: NonNegative = 0.2
+    """m/s^2."""
+    zero_offset: PerJoint = [0.0]
+    """What each encoder reads above the true angle, rad. A servo goes by its encoder."""
+    imu_tilt: Annotated[list[Number], Field(min_length=2, max_length=2)] = [0.0, 0.0]
+    """How the IMU is turned about the base's x and y axes, degrees."""
+    delay: Annotated[NonNegative, Field(le=1)] = 0.0
+    """From a reading to its stamp, s, rounded to ticks."""
+    velocity_filter: NonNegative = 0.0
+    """Time constant of a first-order filter on the joints' velocities, s."""
+    dropped: Annotated[NonNegative, Field(lt=1)] = 0.0
+    """The share of readings that are lost. The last one is repeated in their place."""
 
 
 class Gap(Section):
@@ -169,6 +205,10 @@ class Gap(Section):
     """An elastic cord."""
     motor_noise: MotorNoise | None = None
     """Noise on the commands."""
+    drives: DriveGap = DriveGap()
+    """Motors, gearboxes and their bus."""
+    obstacles: list[Wall] = []
+    """What an arm can run into."""
     floor: Floor = Floor()
     """What a floating base stands on."""
     push: Push | None = None

@@ -15,10 +15,14 @@ from sim2real_inverse.simulation.stand_in.disturbances import (
     ExtraForces,
     Pushes,
     tether_wrench,
+    wall_force,
 )
+from sim2real_inverse.simulation.stand_in.drive_gap import DriveGap
 from sim2real_inverse.simulation.stand_in.floor import Terrain, robot_on
 from sim2real_inverse.simulation.stand_in.gap import Gap
-from sim2real_inverse.simulation.stand_in.sensors import Measurement, NoisySensors
+from sim2real_inverse.simulation.stand_in.gearbox import Gearboxes
+from sim2real_inverse.simulation.stand_in.motors import Motors
+from sim2real_inverse.simulation.stand_in.sensors import Measurement, NoisySensors, StateBus
 
 
 class Plant:
@@ -29,6 +33,13 @@ class Plant:
         try:
             self.model = gap.build(robot, robot_on(robot, gap.floor))
             self.terrain = Terrain(robot, self.model, gap.floor)
+            self._standing = robot.base.ground_in(self.model).place(robot.home_qpos)
+            self._standing[2:3] += gap.floor.roughness
+            self._motors = (
+                Motors(robot, gap.drives, self.model) if gap.drives != DriveGap() else None
+            )
+            self._gears = Gearboxes(robot, gap.drives, self.model) if gap.drives.flexes else None
+            self._sensors = NoisySensors(robot, gap.sensors, self.model.opt.gravity)
             self._extra = ExtraForces(robot, gap)
             noise = gap.motor_noise
             self._noise_std = robot.per_joint(noise.std if noise else None, "motor_noise.std")
@@ -38,7 +49,7 @@ class Plant:
         except InputError as error:
             raise InputError(f"the gap does not fit {robot.config.name}: {error}") from None
         self.data = mujoco.MjData(self.model)
-        self._sensors, self._source = NoisySensors(robot, gap.sensors), Dynamics(robot)
+        self._source, self._zeros = Dynamics(robot), self._sensors.zeros * robot.drives.servos
         self._applies_forces = self._extra.present or robot.config.actuation.gravity_compensated
         self._changes_each_tick = bool(
             self._applies_forces
@@ -46,43 +57,73 @@ class Plant:
             or gap.motor_noise
             or gap.payload.dropped_at
             or gap.tether
+            or gap.obstacles
+            or self._motors
+            or self._zeros.any()
+            or StateBus.is_needed(gap)
         )
         self._lag_step = lag_step(gap.lag, robot.dt)
         self._drop_tick = round((gap.payload.dropped_at or 0) / robot.dt)
         self._ticks = 0
         self.tether = None if gap.tether is None else gap.tether.share
         """The share of its weight that a tether carries."""
-        self._standing = robot.base.ground_in(self.model).place(robot.home_qpos)
         self.reset(np.random.default_rng(0))
 
     def reset(self, random: np.random.Generator, state: Measurement | None = None) -> None:
         """By default at rest at home, standing if it has feet."""
         self._random = random
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[:], self.data.qvel[:] = state or (self._standing, 0.0)
+        self.data.qpos[:], self.data.qvel[:] = state[:2] if state else (self._standing, 0.0)
         self._sensors.reset(random)
         self._line = DelayLine(self._gap, self._robot.dt, random)
         self._pushes = self._gap.push and Pushes(self._gap.push, random)
         self._acting: Array | None = None
         self._noise = self._noise_std * random.standard_normal(self._robot.size)
+        if self._motors:
+            self._motors.reset()
+        if self._gears:
+            self._gears.reset(self.data)
+        self._bus = (
+            StateBus(self._robot, self._gap, random) if StateBus.is_needed(self._gap) else None
+        )
+        if self._bus:
+            self._bus.add(self._read())
 
     def measure(self) -> Measurement:
         """What its sensors report now."""
-        measured = self._sensors(self.data)
-        self.terrain.level(*measured)
+        return self._bus.arrived if self._bus else self._read()
+
+    def _read(self) -> Measurement:
+        measured = self._sensors(self.data.time, *self._at_encoders())
+        self.terrain.level(measured.qpos, measured.qvel)
         return measured
+
+    def _at_encoders(self) -> tuple[Array, Array]:
+        qpos, qvel = self.data.qpos.copy(), self.data.qvel.copy()
+        if self._gears:
+            qpos[self._robot.qpos_index], qvel[self._robot.dof_index] = (
+                self._gears.q,
+                self._gears.dq,
+            )
+        return qpos, qvel
 
     def step(self, command: Array) -> None:
         """One tick, in which this command is sent."""
         robot, data, arrived = self._robot, self.data, self._line(command)
         acting = arrived if self._acting is None else self._acting
         self._acting = acting = acting + self._lag_step * (arrived - acting)
-        data.ctrl[:] = acting if self._gap.motor_noise is None else self._noisy(acting)
+        data.ctrl[:] = (self._noisy(acting) if self._gap.motor_noise else acting) - self._zeros
+        if self._motors:
+            (qpos, qvel), dofs = self._at_encoders(), robot.dof_index
+            state = qpos[robot.qpos_index], qvel[dofs], data.qfrc_bias[dofs]
+            data.ctrl[:] = self._motors(data.ctrl.copy(), *state)
         if self._applies_forces:
             q, dq = data.qpos[robot.qpos_index], data.qvel[robot.dof_index]
             data.qfrc_applied[robot.dof_index] = self._extra(q, dq) + self._source.compensation(q)
         self._update_surroundings()
         self._advance()
+        if self._bus:
+            self._bus.add(self._read())
         self._ticks += 1
         if self._ticks == self._drop_tick:
             self._drop_payload()
@@ -108,14 +149,22 @@ class Plant:
             wrench[:] = 0.0
         if self._pushes:
             wrench[:2] += self._pushes(self.data.time)
+        if (walls := self._gap.obstacles) and self.data.time:
+            for body in self._robot.last_links:
+                self.data.xfrc_applied[body, :3] = wall_force(walls, self.model, self.data, body)
 
     def halt(self) -> None:
         """Stops it dead, as brakes would."""
         self.data.qvel[:] = 0.0
+        if self._gears:
+            self._gears.dq[:] = 0.0
 
     def _advance(self) -> None:
         """One tick of physics, under `data.ctrl` and `data.qfrc_applied`."""
-        mujoco.mj_step(self.model, self.data, self._robot.substeps)
+        if self._gears:
+            self._gears.advance(self.data)
+        else:
+            mujoco.mj_step(self.model, self.data, self._robot.substeps)
 
     def _noisy(self, command: Array) -> Array:
         assert self._gap.motor_noise is not None

@@ -79,8 +79,7 @@ class ExampleMaker:
             values = self._values(gap, plant.model)
             ticks = self._move(plant, self._guess(values, random), random)
             if len(ticks) >= length:
-                motion = recording_of(ticks)
-                self._robot.base.odometry().fill(motion.time, motion.qpos, motion.qvel)
+                motion = recording_of(self._robot, ticks)
                 starts = range(0, len(motion) - length + 1, self._stride)
                 windows = [self._read(motion[at : at + length]) for at in starts]
                 padded = windows + windows[-1:] * (MOST_WINDOWS - len(windows))

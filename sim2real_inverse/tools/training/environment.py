@@ -10,8 +10,8 @@ from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation, Seen
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.leg_odometry import Odometry
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.state_estimator import StateEstimator, velocity_estimator
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
 from sim2real_inverse.simulation.randomising.ranges import Ranges
@@ -42,9 +42,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._command, self._source = ActionMap(robot, layout), Dynamics(robot)
         self._read = StateReader(robot, layout.base_site, layout.rate)
 
-        self._odometry = (
-            robot.base.odometry() if layout.observes("base_linear_velocity") else Odometry()
-        )
+        self._observes_velocity = layout.observes("base_linear_velocity")
         self._begin(np.random.default_rng(0))
         self._observe = Observation(robot, layout, self._state())
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (self._observe.size,))
@@ -67,7 +65,8 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         time = self._steps / self._rate
         ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
         command -= self._source.compensation(plant.data.qpos[robot.qpos_index])
-        plant.hold(robot.limits.clip(command), ticks)
+        self._sent = robot.limits.clip(command)
+        plant.hold(self._sent, ticks)
         outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))
         if time >= self._next_goal:
             self._draw_goal(self.np_random, time)
@@ -87,14 +86,18 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._draw_goal(random, 0.0)
         self._steps, self._action = 0, np.zeros(self._command.size)
         self._seen: Seen | None = None
+        self._sent = self._robot.drives.choose(self._robot.home, 0.0)
+        self._estimator = (
+            velocity_estimator(self._robot) if self._observes_velocity else StateEstimator()
+        )
 
     def _draw_goal(self, random: np.random.Generator, time: float) -> None:
         self._goal = self._objective.draw_goal(random)
         self._next_goal = time + random.uniform(*_GOAL_SECONDS)
 
     def _state(self) -> PolicyState:
-        qpos, qvel = self._plant.measure()
-        self._odometry.fill(np.array([self._plant.data.time]), qpos[None], qvel[None])
+        data = self._plant.data
+        qpos, qvel, _ = self._plant.measure().estimated(self._estimator, data.time, self._sent)
         return self._read(self._steps + 1, qpos, qvel, self._goal, self._action)
 
     def _observation(self) -> Array:

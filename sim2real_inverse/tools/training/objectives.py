@@ -70,7 +70,7 @@ class Walking(Objective):
         data.qpos[:] = ground.place(robot.home_qpos)
         mujoco.mj_kinematics(robot.model, data)
         self._height = float(data.qpos[2])
-        down = ground.standing_on(robot.home_qpos)
+        down = ground.feet
         self._feet = np.array(list({robot.model.geom_bodyid[geom]: geom for geom in down}.values()))
         self._soles = data.geom_xpos[self._feet, 2].copy()
         self._turns = _taking_turns(data.geom_xpos[self._feet] - data.qpos[:3])
