@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.sensing.base_input import BaseInput
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.core.trainer import Trainer
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
@@ -20,7 +21,7 @@ class _ExactBase(BaseInput):
         super().__init__(robot)
         self.measured: list[Measurement] = []
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
+    def at(self, ticks: Ticks, errors: SensorErrors) -> tuple[Array | None, Recording]:
         qpos, qvel, _ = map(np.array, zip(*self.measured[-len(ticks) :], strict=True))
         return None, Recording(ticks.time, qpos, qvel, ticks.command)
 

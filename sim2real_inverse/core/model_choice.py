@@ -9,6 +9,7 @@ from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.learning.authority import Authority
 from sim2real_inverse.learning.gate import Gate
 from sim2real_inverse.learning.inference import Inference
@@ -22,6 +23,7 @@ class ModelChoice:
     def __init__(self, robot: Robot, bus: Bus, contact: ContactMonitor) -> None:
         self._robot, self._bus, self._contact = robot, bus, contact
         self.gate, self.authority = Gate(), Authority(robot)
+        self._right_sensors = SensorErrors.none(robot)
         self.inference: Inference | None = None
         self.tries_models = True
         """While this is off, a new candidate waits."""
@@ -33,6 +35,12 @@ class ModelChoice:
     def is_trying(self) -> bool:
         """Whether a candidate gets its turns."""
         return self.tries_models or self.gate.is_retrial
+
+    @property
+    def sensors(self) -> SensorErrors:
+        """The newest belief. All models, and the comparisons between them, go by it."""
+        model = (self.is_trying and self.gate.candidate) or self.gate.incumbent
+        return (model and model.sensors) or self._right_sensors
 
     @property
     def withheld(self) -> str:

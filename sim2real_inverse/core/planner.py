@@ -88,7 +88,8 @@ class Planner:
             return
         now, offset = float(ticks.time[-1]), float(ticks.clock_offset[-1])
         try:
-            base, motion = self.base.at(ticks)
+            self.history.mend_for(self.models.sensors)
+            base, motion = self.base.at(ticks, self.history.sensors)
             self._remember(ticks, motion)
             self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
             plan, self.error = self.make_plan(), None
@@ -182,9 +183,9 @@ class Planner:
         for row in (
             [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use).tolist()
         ):
-            state = motion.qpos[row], motion.qvel[row], motion.footing_at(row)
-            self.history.add_state(ticks.time[row], *state)
-            self.history.add_command(ticks.command[row], ticks.force[row])
+            footing = None if motion.footing is None else motion.footing[row]
+            self.history.add_state(ticks.time[row], motion.qpos[row], motion.qvel[row], footing)
+            self.history.add_command(motion.command[row], ticks.force[row])
 
     def _on_state(self, state: str) -> None:
         if state == State.FAULT.value and self._drove_until is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.inverse_model.timing import memory_ticks
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
@@ -12,11 +13,13 @@ class History:
     """Recent ticks, with the unmodelled joint forces that each command was made to cancel."""
 
     def __init__(self, robot: Robot) -> None:
-        self._dt = robot.dt
+        self._robot, self._dt = robot, robot.dt
+        self.sensors = SensorErrors.none(robot)
+        """The errors that its rows have been mended for."""
         self._kept = 3 * memory_ticks(robot.dt)
-        self._has_feet = bool(feet := robot.base.ground.feet)
+        feet, self._has_footing = robot.base.ground.feet, False
         edges = np.cumsum(
-            [1, robot.model.nq, robot.model.nv, robot.size, robot.size, 2 + len(feet)]
+            [1, robot.model.nq, robot.model.nv, robot.size, robot.size, 3 + len(feet)]
         )
         self._rows = np.zeros((4 * self._kept, edges[-1]))
         time, self._qpos, self._qvel, *rest = np.hsplit(self._rows, edges[:-1])
@@ -27,6 +30,16 @@ class History:
     def clear(self) -> None:
         """Forgets all ticks."""
         self._end = 0
+
+    def mend_for(self, sensors: SensorErrors) -> None:
+        """Changes the rows so far, so that those to come join them with no step."""
+        if sensors is not self.sensors:
+            mended, rows = (
+                sensors.beyond(self.sensors).mend(self._robot, self.recent),
+                self._window(),
+            )
+            self._qpos[rows], self._qvel[rows] = mended.qpos, mended.qvel
+            self._command[rows], self.sensors = mended.command, sensors
 
     def add_state(
         self, time: float, qpos: Array, qvel: Array, footing: Array | None = None
@@ -48,7 +61,9 @@ class History:
                 self._rows[row] = last
         row = self._new_row()
         self._time[row], self._qpos[row], self._qvel[row] = time, qpos, qvel
-        self._footing[row] = 0.0 if footing is None else footing
+        self._has_footing = footing is not None
+        if footing is not None:
+            self._footing[row] = footing
 
     def _new_row(self) -> int:
         if self._end == len(self._rows):
@@ -66,7 +81,12 @@ class History:
         """A view that is valid until the next state. The last row's command may not exist yet."""
         rows = self._window()
         parts = self._time[rows], self._qpos[rows], self._qvel[rows], self._command[rows]
-        return Recording(*parts, footing=self._footing[rows] if self._has_feet else None)
+        return Recording(*parts, footing=self._footing[rows] if self._has_footing else None)
+
+    @property
+    def as_measured(self) -> Recording:
+        """The newest row, with the sensors' errors left in."""
+        return self.sensors.with_angles(-self.sensors.angles).mend(self._robot, self.recent[-1:])
 
     @property
     def forces(self) -> Array:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from sim2real_inverse.inverse_model.prior_network import Prior
 from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
 )
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.inverse_model.twin import Twin
 
 
@@ -24,3 +27,11 @@ class InverseModel:
     """With one, `twin` is the simulator's own."""
     gap: str | None = None
     """The digest of the stand-in's gap, if it was learned from a stand-in."""
+    sensors: SensorErrors | None = None
+    """The twin and the network are for readings that have been mended for these."""
+
+
+def knows_other_zeros(model: InverseModel, other: InverseModel) -> bool:
+    """Whether the two take the robot's sensors to show different poses."""
+    own, theirs = (0.0 if each.sensors is None else each.sensors.angles for each in (model, other))
+    return bool(np.any(own != theirs))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
     motion_features,
 )
+from sim2real_inverse.inverse_model.sensor_errors import LONGEST_LAG, MOST_ANGLE, SensorErrors
 from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY, find_term, spare_inertia
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.model import Robot
@@ -53,6 +54,10 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         tensors |= {f"network.{name}": value for name, value in model.network.weights.items()}
     if model.prior is not None:
         tensors |= {f"prior.{name}": value for name, value in model.prior.weights.items()}
+    if model.sensors is not None:
+        tensors |= {
+            f"sensors.{name}": np.atleast_1d(own) for name, own in asdict(model.sensors).items()
+        }
     metadata = {
         "format": _FORMAT,
         "version": model.version,
@@ -94,6 +99,7 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
             training={name: float(value) for name, value in metadata["training"].items()},
             prior=Prior(prior, tuple(terms)) if prior else None,
             gap=metadata.get("gap"),
+            sensors=_read_sensors(_section("sensors", tensors)),
         )
         if robot.has_model and not metadata["actuators_only"]:
             _check_simulator(metadata.get("simulator"), model, robot)
@@ -224,6 +230,12 @@ def _check_usable(model: InverseModel, robot: Robot) -> None:
         or times.sum() > COMMAND_MEMORY
     ):
         raise InputError("the model's twin is not physical")
+    if (sensors := model.sensors) is not None and not (
+        (sensors.zero_offset.shape, sensors.imu_tilt.shape) == ((robot.size,), (2,))
+        and np.abs(sensors.angles).max() <= MOST_ANGLE
+        and 0 <= sensors.velocity_lag <= LONGEST_LAG
+    ):
+        raise InputError("the model's sensor errors are not physical")
     if model.network is not None:
         still = np.zeros((2, robot.size))
         force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
@@ -243,6 +255,12 @@ def _read_twin(prefix: str, tensors: dict[str, Array], terms: list[str]) -> Twin
     stored = _section(prefix, tensors)
     twin = Twin({name: stored[name] for name in terms}, stored["bodies"])
     return twin.changed(delay=twin.delay.item(), lag=twin.lag.item())
+
+
+def _read_sensors(stored: dict[str, Array]) -> SensorErrors | None:
+    if not stored:
+        return None
+    return SensorErrors(stored["zero_offset"], stored["imu_tilt"], stored["velocity_lag"].item())
 
 
 def _section(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:

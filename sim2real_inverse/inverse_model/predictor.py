@@ -12,7 +12,7 @@ from sim2real_inverse.inverse_model.timing import command_response, lead_ticks
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
-from sim2real_inverse.robot.ground import Relief
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 
 _LOOK_BACK = 0.004  # s: two ticks, since any more adds the twin's own error
@@ -25,18 +25,16 @@ class Predictor:
         self.data = mujoco.MjData(self.model)
         self.lead = lead_ticks(robot, twin, overdriven)
         self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
-        self._ground = robot.base.ground_in(self.model)
+        self.ground = robot.base.ground_in(self.model)
         self._source = Dynamics(robot)
         self._gain = robot.drives.gain * twin.strength
         self._response = command_response(twin.delay, twin.lag, robot.dt)
 
-    def predict(
-        self, history: History, disturbance: Array, relief: Relief | None = None
-    ) -> tuple[Array, Array]:
+    def predict(self, history: History, disturbance: Array) -> PlacedState:
         """The state in which a command sent now will find the robot."""
         recent = history.recent
         if self.lead == 0 or len(recent) < 2:
-            return recent.qpos[-1], recent.qvel[-1]
+            return recent.placed(self.ground, -1)
         sent = recent.command[:-1]
         # Under a lag, commands not yet chosen begin to act too; take them to be the last one.
         commands = np.concatenate([sent, np.repeat(sent[-1:], self.lead, axis=0)])
@@ -45,19 +43,17 @@ class Predictor:
         qvel = recent.qvel[-1 - 2 * back :].mean(axis=0)
         if self._robot.base.floats:  # Impacts are too sharp to average the legs' velocities.
             qvel[6:] = recent.qvel[-1 - back, 6:]
+        if back and (lag := history.sensors.velocity_lag):
+            change = (recent.qvel[-1] - recent.qvel[-1 - 2 * back])[dofs := self._robot.dof_index]
+            qvel[dofs] += lag * change / (2 * back * self._robot.dt)
         forces = last_rows(history.forces[:-1], self.lead + back)
-        for _ in self.roll(recent.qpos[-1 - back], qvel, commands, forces, disturbance, relief):
+        start = recent.placed(self.ground, -1 - back)._replace(qvel=qvel)
+        for _ in self.roll(start, commands, forces, disturbance):
             pass
-        return self.data.qpos.copy(), self.data.qvel.copy()
+        return PlacedState(self.data.qpos.copy(), self.data.qvel.copy(), start.relief)
 
     def roll(
-        self,
-        qpos: Array,
-        qvel: Array,
-        commands: Array,
-        forces: Array,
-        disturbance: Array,
-        relief: Relief | None = None,
+        self, start: PlacedState, commands: Array, forces: Array, disturbance: Array
     ) -> Iterator[None]:
         """Step `data` once for each row of `forces`, ending with the last row of `commands`.
 
@@ -68,10 +64,12 @@ class Predictor:
         windows = np.lib.stride_tricks.sliding_window_view(padded, len(self._response), axis=0)
         acting = windows @ self._response + disturbance / self._gain
         applied = np.zeros((len(forces), self.model.nv))
-        applied[:, robot.dof_index] = forces + self._source.compensation(qpos[robot.qpos_index])
+        applied[:, robot.dof_index] = forces + self._source.compensation(
+            start.qpos[robot.qpos_index]
+        )
         control, force = data.ctrl, data.qfrc_applied
-        with self._ground.laid(relief):
-            data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
+        with self.ground.laid(start.relief):
+            data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
             for control[:], force[:] in zip(acting, applied, strict=True):
                 if self._twin.added_terms:
                     force[robot.dof_index] -= self._added_torque()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import Reading
-from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
 from sim2real_inverse.learning.probation import Outcome, Solo, Turns
 from sim2real_inverse.learning.verdict import Verdict
 
@@ -118,7 +118,10 @@ class Gate:
 
 
 def _knows_more(model: InverseModel, incumbent: InverseModel | None) -> bool:
-    """Physics holds in any pose, and a network only where it has been."""
+    """Physics holds in any pose, and a network only where it has been. Better zeros do not show in
+    turns, which both take under the newest."""
+    if incumbent is not None and knows_other_zeros(model, incumbent):
+        return True
     if incumbent is None or incumbent.network is None or model.network is None:
         return False
     own, theirs = (each.training.get("seconds", 0.0) for each in (model, incumbent))

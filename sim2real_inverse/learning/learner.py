@@ -1,8 +1,10 @@
 """From recordings to candidate models."""
 
+import math
 from dataclasses import replace
 
-from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors, recalibrated
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
@@ -10,6 +12,7 @@ from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_mod
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.fitting.residuals import misfit
 from sim2real_inverse.learning.fitting.screening import spans_poses
+from sim2real_inverse.learning.fitting.sensor_fit import better_angles, velocity_lag
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
@@ -23,6 +26,8 @@ _RECIPE_SECONDS = 10.0  # s of data before other recipes are first tried
 _RECIPE_GAIN = 1.3  # Times better on replays that one must be, to be changed to.
 _POORLY_EXPLAINED = 0.8  # Of the simulator's replay error that a twin still leaves.
 _FAILURES_BEFORE_DOUBT = 2  # Models dropped, before the observer alone gets a turn.
+_SENSOR_STEPS = 2  # Of Gauss-Newton before each fit.
+_LAG_PARTS = 8  # Of the newest recordings, which are plenty for one value.
 _STILL = 0.02  # rad/s of spread, below which a segment is only sensor noise
 
 
@@ -32,6 +37,7 @@ class Learner:
         self._interval = sample_interval(robot)
         self._data: list[Equations] = []
         self._recordings: list[Recording] = []
+        self._sensors = SensorErrors.none(robot)
         self._use(Recipe(tuple(robot.payload_bodies)))
         self._unfitted = 0.0
         self._latest: InverseModel | None = None
@@ -62,6 +68,7 @@ class Learner:
 
     def add(self, recording: Recording) -> None:
         """Takes in a recording, and forgets what a change or the budget outdates."""
+        recording = recalibrated(self._robot, self._sensors, recording)
         equations = self._build(recording)
         if equations is None:
             return
@@ -96,10 +103,30 @@ class Learner:
         self._recordings = [part for part, equations in built if equations]
         self._data = [equations for _, equations in built if equations]
 
+    def _mend_for(self, sensors: SensorErrors) -> None:
+        """The caller builds the equations again."""
+        left, self._sensors = sensors.beyond(self._sensors), sensors
+        self._recordings = [recalibrated(self._robot, left, part) for part in self._recordings]
+
+    def _reconsider_sensors(self) -> None:
+        """Each step rebuilds all equations, but only wrong sensors ever take one."""
+        for _ in range(_SENSOR_STEPS):
+            if (
+                better := better_angles(self._robot, self._sensors, self._data, self._latest)
+            ) is None:
+                break
+            self._mend_for(better)
+            self._use(self._recipe)
+            self._latest = self._latest and replace(self._latest, network=None)
+        lag = velocity_lag(self._robot, self._recordings[-_LAG_PARTS:])
+        self._sensors = replace(self._sensors, velocity_lag=lag)
+
     def _carry_on_from(self, incumbent: InverseModel) -> None:
         """A model that was trained elsewhere, or before a restart, is the start of learning."""
         bodies = tuple(sorted({*self._recipe.bodies, *incumbent.twin.bodies.tolist()}))
         is_foreign = self._latest is None and not self.changes
+        if is_foreign and incumbent.sensors is not None:
+            self._mend_for(incumbent.sensors)
         if set(bodies) != set(self._recipe.bodies) or is_foreign:
             self._use(Recipe(bodies, incumbent.training.get("window", self._recipe.window)))
         if is_foreign and "misfit" in incumbent.training:
@@ -126,10 +153,13 @@ class Learner:
         if not any(spans_poses(self._robot, part.q, part.dq) for part in self._data):
             self._unfitted = 0.0
             return None
+        self._reconsider_sensors()
         candidate, held_out = self.fit()
         to_beat = candidate.training["source_misfit"]
         if incumbent is not None:
             to_beat = misfit(self._robot, held_out, incumbent.twin, incumbent.network)
+            # These equations would credit it with zeros that it does not have.
+            to_beat = math.inf if knows_other_zeros(candidate, incumbent) else to_beat
         # The equations assume smooth motion between ticks. A replay assumes nothing.
         robot, source = self._robot, Twin.of_source(self._robot)
         replayed = [
@@ -163,6 +193,7 @@ class Learner:
         if trains:
             later = min(2 * self.seconds, self._memory_time / 2)
             self._network_wait = later if model.network is None else _NETWORK_SECONDS
-        self._latest = replace(model, training=model.training | {"window": self._recipe.window})
+        figures = model.training | {"window": self._recipe.window}
+        self._latest = replace(model, training=figures, sensors=self._sensors)
         self._unfitted = 0.0
         return self._latest, held_out

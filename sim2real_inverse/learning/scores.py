@@ -22,9 +22,8 @@ def replay(robot: Robot, predictor: Predictor, recording: Recording) -> Array:
         ticks = min(ticks, max(1, round(_SHORT_REPLAY / robot.dt)))
     for start in range(0, len(recording) - ticks, ticks):
         commands = recording.command[max(0, start - memory_ticks(robot.dt)) : start + ticks]
-        state = recording.qpos[start], recording.qvel[start]
-        relief = robot.base.ground.relief(state[0], recording.footing_at(start))
-        steps = predictor.roll(*state, commands, np.zeros((ticks, robot.size)), nothing, relief)
+        state = recording.placed(predictor.ground, start)
+        steps = predictor.roll(state, commands, np.zeros((ticks, robot.size)), nothing)
         replayed += [predictor.data.qpos.copy() for _ in steps]
     return np.array(replayed)[:, robot.qpos_index]
 

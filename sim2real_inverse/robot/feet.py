@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.ground import Ground
+from sim2real_inverse.robot.rotations import cross
 
 
 class FootMotion(NamedTuple):
@@ -40,5 +41,5 @@ class Feet:
             twists[row], centres[row] = cvel[self._bodies], centre[self._base]
         points = ends[..., 3:]
         return FootMotion(
-            points - aloft, twists[..., 3:] + np.cross(twists[..., :3], points - centres)
+            points - aloft, twists[..., 3:] + cross(twists[..., :3], points - centres)
         )

@@ -14,6 +14,7 @@ from sim2real_inverse.errors import InputError
 _FAR = 100.0  # m, beyond any distance from a foot to the floor
 _TOUCHING = 0.03  # m above the lowest foot, within which another counts as standing
 _EVEN = 0.004  # m by which standing feet differ on a flat floor, through their loads alone
+_LANDING_SPEED = 1.0  # m/s, which a soft floor takes its time constant to stop
 _ALOFT = 10.0  # m, where a robot is held to measure its feet's distances
 
 
@@ -24,6 +25,14 @@ class Relief(NamedTuple):
     heights: Array
 
 
+class PlacedState(NamedTuple):
+    """A state that can be simulated, once its `relief` is laid. None is the model's own floor."""
+
+    qpos: Array
+    qvel: Array
+    relief: Relief | None
+
+
 class Ground:
     """None, as under a mounted robot."""
 
@@ -32,9 +41,9 @@ class Ground:
     feet: Sequence[int] = ()
     """The geoms that stand on it at home."""
 
-    def relief(self, qpos: Array, footing: Array | None) -> Relief | None:
-        """From a row of a recording's `footing`. None is the model's own floor."""
-        return None
+    def stand(self, qpos: Array, qvel: Array, footing: Array | None) -> PlacedState:
+        """A measured state, by its row of a recording's `footing`."""
+        return PlacedState(self.place(qpos), qvel, None)
 
     @contextmanager
     def laid(self, relief: Relief | None) -> Iterator[None]:
@@ -42,7 +51,7 @@ class Ground:
         yield
 
     def place(self, qpos: Array) -> Array:
-        """A copy of `qpos`, with the base where the ground puts it."""
+        """A copy of `qpos`, with the base at rest on the model's own floor."""
         return qpos.copy()
 
 
@@ -53,7 +62,7 @@ class SoftFloor(Ground):
         self._model, self._data = model, mujoco.MjData(model)
         self.floor, self._geoms = _floor_and_geoms(model, base)
         self._ranks = np.arange(1, len(self._geoms) + 1)
-        self._normal, self._raised = np.array([0.0, 0.0, 1.0]), np.zeros(len(self._geoms))
+        self._landing = _LANDING_SPEED * max(0.0, model.geom_solref[self.floor, 0])
         clearances = self._clearances(home)
         self._standing = np.flatnonzero(clearances < clearances.min() + _TOUCHING)
         self.feet = [self._geoms[index] for index in self._standing]
@@ -64,18 +73,24 @@ class SoftFloor(Ground):
             on_floor[:, None] & (pairs[..., None] == self.feet).any(axis=1)
         )
 
-    def relief(self, qpos: Array, footing: Array | None) -> Relief | None:
+    def stand(self, qpos: Array, qvel: Array, footing: Array | None) -> PlacedState:
         if footing is None:
-            return None
-        normal, stance = np.array([-footing[0], -footing[1], 1.0]), footing[2:]
+            return super().stand(qpos, qvel, footing)
+        normal, stance = np.array([-footing[0], -footing[1], 1.0]), footing[3:]
         normal /= math.hypot(*normal)
-        with self.laid(Relief(normal, 0 * stance)):
-            clearances = self._clearances(qpos)[self._standing]
-        weights = stance + 1e-3 * np.exp((clearances.min() - clearances) / _EVEN)
-        above = clearances - weights @ clearances / weights.sum()
-        above -= np.minimum(np.maximum(above, -_EVEN), _EVEN)
-        # The ground under a swinging foot is unknown, but cannot be above it.
-        return Relief(normal, np.where(above < 0, above, stance * above))
+        placed = qpos.copy()
+        # Turned so that the model's own floor stands for the plane.
+        mujoco.mju_quatZ2Vec(turn := np.empty(4), normal)
+        mujoco.mju_mulQuat(placed[3:7], turn * [1, -1, -1, -1], qpos[3:7])
+        above = self._clearances(placed)[self._standing] - _ALOFT + footing[2] * normal[2]
+        uneven = above - np.minimum(np.maximum(above, -_EVEN), _EVEN)
+        # The ground under a foot that moves is unknown, but cannot be far above it.
+        heights = stance * uneven + (1 - stance) * np.minimum(above + self._landing, 0.0)
+        sink = self._total_sink / max(stance.sum(), len(stance) / 2)
+        # A margin raises the floor under one geom, and cannot lower it.
+        lowest = min(0.0, heights.min())
+        placed[:3], placed[3:7] = (footing[2] * normal[2] - sink - lowest) * normal, qpos[3:7]
+        return PlacedState(placed, qvel, Relief(normal, heights - lowest))
 
     @contextmanager
     def laid(self, relief: Relief | None) -> Iterator[None]:
@@ -84,16 +99,14 @@ class SoftFloor(Ground):
             return
         model, floor = self._model, self.floor
         margins = model.geom_margin, model.body_margin, model.pair_margin
-        fields = *margins, model.geom_quat[floor], model.geom_sameframe, self._normal, self._raised
+        fields = *margins, model.geom_quat[floor], model.geom_sameframe
         before = [values.copy() for values in fields]
-        # A margin raises the floor under one geom, and cannot lower it.
-        raised = relief.heights - min(0.0, relief.heights.min())
+        raised = relief.heights
         mujoco.mju_quatZ2Vec(model.geom_quat[floor], relief.normal)
         model.geom_sameframe[floor] = 0
         model.geom_margin[self.feet] += raised
         model.body_margin[model.geom_bodyid[self.feet]] += raised.max()
         model.pair_margin[self._pairs] += raised[self._paired]
-        self._normal[:], self._raised[self._standing] = relief.normal, raised
         try:
             yield
         finally:
@@ -101,16 +114,16 @@ class SoftFloor(Ground):
                 values[:] = old
 
     def place(self, qpos: Array) -> Array:
-        placed, clearances = qpos.copy(), np.sort(self._clearances(qpos) - self._raised)
+        placed, clearances = qpos.copy(), np.sort(self._clearances(qpos))
         # With the lowest k feet down, sharing the total sink, the drop is each of these.
         drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
-        placed[:3] = (_ALOFT - drops.min()) * self._normal
+        placed[:3] = 0.0, 0.0, _ALOFT - drops.min()
         return placed
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data
         data.qpos[:] = qpos
-        data.qpos[:3] = _ALOFT * self._normal
+        data.qpos[:3] = 0.0, 0.0, _ALOFT
         mujoco.mj_kinematics(model, data)
         return np.array(
             [mujoco.mj_geomDistance(model, data, self.floor, g, _FAR, None) for g in self._geoms]

@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.robot.ground import Ground, PlacedState
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rotations import rotated
 
@@ -30,8 +31,8 @@ class Recording:
     specific_force: Array | None = None
     """A floating base's accelerometer, in its own frame. A row of zeros is no reading."""
     footing: Array | None = None
-    """A legged robot's, as estimated: the ground's rise along the world's x and y, and then from
-    0 to 1 how surely each foot stands. Without it, the floor is level."""
+    """A legged robot's, as estimated: the ground's rise along the world's x and y, the base's
+    height over it, and from 0 to 1 how surely each foot stands. Without it, the floor is level."""
 
     @staticmethod
     def of(rows: Iterable[tuple[float, Array, Array, Array]]) -> "Recording":
@@ -44,9 +45,10 @@ class Recording:
         """All that has a row a tick, by name."""
         return {name: rows for name, rows in vars(self).items() if isinstance(rows, np.ndarray)}
 
-    def footing_at(self, row: int) -> Array | None:
-        """A row of `footing`, if there is one."""
-        return None if self.footing is None else self.footing[row]
+    def placed(self, ground: Ground, row: int) -> PlacedState:
+        """One row's state, on that ground."""
+        footing = None if self.footing is None else self.footing[row]
+        return ground.stand(self.qpos[row], self.qvel[row], footing)
 
     def __len__(self) -> int:
         return len(self.time)

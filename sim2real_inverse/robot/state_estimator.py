@@ -17,16 +17,18 @@ from sim2real_inverse.robot.base import NO_FEET
 from sim2real_inverse.robot.feet import Feet
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.robot.rotations import rotated
+from sim2real_inverse.robot.rotations import cross, rotated
 
 _LONGEST_GAP = 0.1  # s, after which the last estimate says nothing
 _STILL = 0.15  # m/s: a foot that moves so fast counts a quarter as much
 _CLEARANCE = 0.02  # m above the lowest foot, where one that carries nothing counts 1/e as much
 _LOADED = 0.15  # Of the weight, with which a foot counts whatever its height.
 _LEG_NOISE = 1e-4  # (m/s)^2 s: a foot's sinking and slipping, and its joints' noise
-_DRIFT, _BLIND_DRIFT = 0.005, 0.3  # (m/s)^2 / s, with an accelerometer and without
+_DRIFT, _BLIND_DRIFT = 0.003, 0.3  # (m/s)^2 / s, with an accelerometer and without
 _BIAS_DRIFT, _FIRST_BIAS = 0.01, 0.05  # (m/s^2)^2 / s, and (m/s^2)^2
 _SLOPE_TIME = 0.8  # s that footholds are remembered: a stride or two
+_HEIGHT_TIME = 0.04  # s in which one standing foot sets the base's height
+_LOWEST_FOOT = 0.05  # The weight that it has even while it moves.
 _SINKING_TIME = 1.0  # s, over which the base must rise as its legs lengthen
 _SLOPE_STEP = 0.02  # s between its updates
 _LEAST_SPREAD = 0.02  # m between feet, below which they show no slope
@@ -52,12 +54,12 @@ class LeggedEstimator(StateEstimator):
         self._variances = 0.0, 0.0, _FIRST_BIAS
         self._slope, self._scatter = np.zeros(2), np.zeros((3, 3))
         self._sinking = self._height = 0.0
-        self._row = np.zeros(5 + len(self._levers))
+        self._row = np.zeros(6 + len(self._levers))
 
     def complete(self, motion: Recording) -> Recording:
         robot, qvel, wxyz = self._robot, motion.qvel.copy(), motion.qpos[:, 3:7]
         feet, axes = self._feet(motion.qpos, qvel), rotated(wxyz[:, None], np.eye(3))
-        lever = np.cross(qvel[:, 3:6], robot.base.accelerometer_position)
+        lever = cross(qvel[:, 3:6], robot.base.accelerometer_position)
         turning = (lever[:, None] @ axes)[:, 0]
         implied = turning[:, None] - feet.velocity
         felt = np.zeros_like(lever) if motion.specific_force is None else motion.specific_force
@@ -76,10 +78,11 @@ class LeggedEstimator(StateEstimator):
                 else:
                     self._velocity, stance = likely @ implied[row] / likely.sum(), likely
                     self._variances = _STILL**2, 0.0, self._variances[2]
+                self._follow_height(elapsed, heights, stance)
                 if not 0 <= time - self._sloped < _SLOPE_STEP - 1e-6:
-                    self._fit_sinking(time - self._sloped, heights, stance)
                     self._fit_slope(time, feet.position[row], stance)
-                self._row = np.concatenate([self._velocity - turning[row], self._slope, stance])
+                velocity = self._velocity - turning[row]
+                self._row = np.concatenate([velocity, self._slope, [self._height], stance])
             rows[row] = self._row
         qvel[:, :3] = qvel[:, :3] if self._has_velocity else rows[:, :3]
         return replace(motion, qvel=qvel, footing=rows[:, 3:])
@@ -114,13 +117,19 @@ class LeggedEstimator(StateEstimator):
         self._variances = own * kept, shared * kept, bias - shared**2 * weight / total
         return stance
 
-    def _fit_sinking(self, elapsed: float, heights: Array, stance: Array) -> None:
-        """Feet land fast and rise out of a soft floor slowly, so on average still ones move."""
-        before = self._height
-        self._height = -float(stance @ heights + 0.1 * heights.min()) / (stance.sum() + 0.1)
-        if 0 < elapsed < _LONGEST_GAP:
-            rise = elapsed * (self._velocity[2] - self._velocity[:2] @ self._slope)
-            self._sinking += (rise - self._height + before) / _SINKING_TIME
+    def _follow_height(self, elapsed: float, heights: Array, stance: Array) -> None:
+        """While a foot lands, only the velocity tells how far it has sunk in."""
+        weights = stance**2 + _LOWEST_FOOT * (heights == heights.min())
+        total = float(weights.sum())
+        if not 0 < elapsed < _LONGEST_GAP:
+            self._height = -float(weights @ heights) / total
+            return
+        self._height += elapsed * (self._row[2] - self._row[:2] @ self._slope)
+        miss = -float(weights @ heights) / total - self._height
+        step = miss * min(1.0, elapsed * total / _HEIGHT_TIME)
+        self._height += step
+        # Feet land fast and rise out of a soft floor slowly, so on average still ones move.
+        self._sinking -= step / _SINKING_TIME
 
     def _fit_slope(self, time: float, points: Array, stance: Array) -> None:
         kept, self._sloped = math.exp(-abs(time - self._sloped) / _SLOPE_TIME), time

@@ -11,7 +11,7 @@ from sim2real_inverse.inverse_model.observers.replay import replay_observer
 from sim2real_inverse.inverse_model.predictor import Predictor
 from sim2real_inverse.inverse_model.twin_inverse import TwinInverse
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.robot.ground import Relief
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 
 # The second period bridges the time that the next plan takes to arrive.
@@ -32,12 +32,11 @@ class _TwinParts:
         self._observes = robot.uses_observer and robot.base.moves
         self.lead = self._predictor.lead if parts.prediction else 0
 
-    def starting_state(self, history: History, relief: Relief | None) -> tuple[Array, Array]:
+    def starting_state(self, history: History) -> PlacedState | None:
+        """None if that is the measured one."""
         if self._observes:
             self.observer.update(history)
-        if self.lead == 0:
-            return history.recent.qpos[-1], history.recent.qvel[-1]
-        return self._predictor.predict(history, self.observer.estimate, relief)
+        return self._predictor.predict(history, self.observer.estimate) if self.lead else None
 
 
 class LookAhead:
@@ -63,12 +62,10 @@ class LookAhead:
         stamp, ticks = float(recent.time[-1]), _PERIODS * self._simulator.period
         twin = None if model is None else self.prepare(model)
         lead = 0.0 if twin is None else twin.lead * robot.dt
-        start = recent.qpos[-1], recent.qvel[-1]
-        relief = robot.base.ground.relief(recent.qpos[-1], recent.footing_at(-1))
-        if twin is not None:
-            ahead = twin.starting_state(history, relief)
-            start = ahead if share == 1 else _between(start, ahead, share)
-
+        start = None if twin is None else twin.starting_state(history)
+        if start is None or share < 1:
+            measured = (recent if twin else history.as_measured).placed(robot.base.ground, -1)
+            start = measured if start is None else _between(measured, start, share)
         data = self._simulator.data
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
         command, loads = np.empty((ticks, robot.size)), []
@@ -77,7 +74,7 @@ class LookAhead:
             if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
                 loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data, share))
 
-        for tick in self._simulator.run(stamp + lead, *start, ticks, relief):
+        for tick in self._simulator.run(stamp + lead, start, ticks):
             qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
             if tick:
                 after_step(tick - 1)
@@ -94,6 +91,8 @@ class LookAhead:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
         effort = twin.observer.compensate(effort)
+        # A servo goes by its own encoder.
+        effort += history.sensors.zero_offset * robot.drives.kp * model.twin.strength
         if model.prior is not None:
             # The controller takes the drives to be the simulator's.
             effort = robot.drives.torque_of(
@@ -114,7 +113,6 @@ class LookAhead:
         return twin
 
 
-def _between(
-    near: tuple[Array, Array], far: tuple[Array, Array], share: float
-) -> tuple[Array, Array]:
-    return near[0] + share * (far[0] - near[0]), near[1] + share * (far[1] - near[1])
+def _between(near: PlacedState, far: PlacedState, share: float) -> PlacedState:
+    qpos, qvel = (own + share * (other - own) for own, other in zip(near[:2], far[:2], strict=True))
+    return PlacedState(qpos, qvel, near.relief)

@@ -82,8 +82,8 @@ class Probe:
         qvel = recent.qvel[first - margin : first + margin + 1].mean(axis=0)
         current, self._policy.memory = self._policy.memory, memory
         data = self._simulator.data
-        relief = robot.base.ground.relief(real.qpos[0], real.footing_at(0))
-        steps = self._simulator.run(start, real.qpos[0], qvel, ticks, relief, later)
+        state = real.placed(robot.base.ground, 0)._replace(qvel=qvel)
+        steps = self._simulator.run(start, state, ticks, later)
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = current
         deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]

@@ -8,7 +8,7 @@ import mujoco
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.robot.ground import Relief
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 
 Restraint = Callable[[Array, Array, Array], Array]
@@ -23,27 +23,21 @@ class SourceSimulator:
         self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
 
     def run(
-        self,
-        time: float,
-        qpos: Array,
-        qvel: Array,
-        ticks: int,
-        relief: Relief | None = None,
-        later: Sequence[Any] = (),
+        self, time: float, start: PlacedState, ticks: int, later: Sequence[Any] = ()
     ) -> Iterator[int]:
         """Start in this state, and yield before each step, with the command in `data.ctrl`.
 
         Only the policy's first step counts: its memory is put back after the later ones. Those
         take their goals from the `later` memories, one each.
         """
-        with self._ground.laid(relief):
-            yield from self._steps(time, qpos, qvel, ticks, later)
+        with self._ground.laid(start.relief):
+            yield from self._steps(time, start, ticks, later)
 
     def _steps(
-        self, time: float, qpos: Array, qvel: Array, ticks: int, later: Sequence[Any]
+        self, time: float, start: PlacedState, ticks: int, later: Sequence[Any]
     ) -> Iterator[int]:
         robot, policy, data = self._robot, self._policy, self.data
-        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = self._ground.place(qpos), qvel, 0.0
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
         for tick in range(ticks):
             if tick % self.period == 0:
                 if 0 < tick // self.period <= len(later):

@@ -7,6 +7,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import (
@@ -65,10 +66,10 @@ class BaseInput:
     def reset(self) -> None:
         """The robot has been placed somewhere else."""
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
-        """Rows of the base's measurements, and the whole robot's motion."""
+    def at(self, ticks: Ticks, errors: SensorErrors) -> tuple[Array | None, Recording]:
+        """Rows of the base's measurements, and the whole robot's motion, mended for `errors`."""
         state = model_state(self._robot, ticks.q, ticks.dq, None)
-        return None, Recording(ticks.time, *state, ticks.command)
+        return None, errors.mend(self._robot, Recording(ticks.time, *state, ticks.command))
 
     def contradiction(self, now: float, is_driven: bool) -> str:
         """What the base's sensors say against each other, once `at` has succeeded."""
@@ -88,7 +89,7 @@ class ImuInput(BaseInput):
         self._estimator = state_estimator(self._robot)
         self._checked, self._contradiction = -np.inf, ""
 
-    def at(self, ticks: Ticks) -> tuple[Array | None, Recording]:
+    def at(self, ticks: Ticks, errors: SensorErrors) -> tuple[Array | None, Recording]:
         robot, now = self._robot, float(ticks.time[-1])
         stamps = ticks.time - ticks.clock_offset[-1] + robot.dt / 2
         imu, *odometry = (s.at(stamps, now, robot.config.safety.timeout) for s in self.sensors)
@@ -97,7 +98,7 @@ class ImuInput(BaseInput):
             raise InputError(f"{self.sensors[0].name} {NO_ORIENTATION}")
         state = model_state(robot, ticks.q, ticks.dq, rows)
         motion = Recording(ticks.time, *state, ticks.command, specific_force=imu[:, 7:])
-        return rows, self._estimator.complete(motion)
+        return rows, self._estimator.complete(errors.mend(robot, motion))
 
     def contradiction(self, now: float, is_driven: bool) -> str:
         if not 0 <= now - self._checked < _CHECK_PERIOD:

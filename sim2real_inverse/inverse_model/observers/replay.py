@@ -69,11 +69,8 @@ class ReplayObserver:
         """The measured velocity less the twin's, under the estimate and an `extra` joint force."""
         predictor, recent, start = self._predictor, history.recent, -1 - self._period
         forces = last_rows(history.forces[: -1 - predictor.lead], self._period) + extra
-        state = recent.qpos[start], recent.qvel[start]
-        relief = self._robot.base.ground.relief(state[0], recent.footing_at(start))
-        for step, _ in enumerate(
-            predictor.roll(*state, recent.command[:-1], forces, self.estimate, relief)
-        ):
+        state = recent.placed(predictor.ground, start)
+        for step, _ in enumerate(predictor.roll(state, recent.command[:-1], forces, self.estimate)):
             if support is not None and step in (self._period // 4, 3 * self._period // 4):
                 support += self._contacts.support(predictor.model, predictor.data)
         return recent.qvel[-1] - predictor.data.qvel

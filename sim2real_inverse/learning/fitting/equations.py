@@ -22,6 +22,7 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.support import STANDING, Support
 from sim2real_inverse.robot.drives import Drives, Gains
 from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -74,6 +75,9 @@ class Equations:
     """(samples, dofs): whether a joint's force was dropped only because it paused for a moment."""
     carried: Array
     """The share of a legged robot's weight that was on its feet."""
+    qpos: Array
+    touching: Array
+    """(samples, feet): whether each is near enough to the ground to carry load."""
 
     def __len__(self) -> int:
         return len(self.time)
@@ -179,11 +183,12 @@ class EquationBuilder:
         past = np.maximum(0, rows[:, None] + np.arange(1 - memory_ticks(dt), 1))
         commands = smooth(recording.command)[past].swapaxes(1, 2).astype(np.float32, order="C")
 
+        smoothed = replace(recording, qpos=qpos, qvel=qvel)
         samples = [
-            self._geometry(qpos[row], qvel[row], acceleration, recording.footing_at(row))
+            self._geometry(smoothed.placed(self._ground, row), acceleration)
             for row, acceleration in zip(rows.tolist(), qacc, strict=True)
         ]
-        poses, gravity, bodies, constrained, levers = (
+        poses, gravity, bodies, constrained, touching, levers = (
             np.array(part) for part in zip(*samples, strict=True)
         )
 
@@ -223,6 +228,8 @@ class EquationBuilder:
             projector=self._projector(constrained, unknown),
             reversing=reversing,
             carried=carried,
+            qpos=poses,
+            touching=touching,
         )
 
     def _rigid(self, qpos: Array, qvel: Array, qacc: Array) -> Array:
@@ -230,14 +237,8 @@ class EquationBuilder:
         force[self._robot.dof_index] -= self._source.compensation(qpos[self._robot.qpos_index])
         return force
 
-    def _geometry(
-        self, qpos: Array, qvel: Array, qacc: Array, footing: Array | None
-    ) -> tuple[Array, ...]:
-        with self._ground.laid(self._ground.relief(qpos, footing)):
-            placed = self._ground.place(qpos)
-            return placed, *self._placed_geometry(placed, qvel, qacc)
-
-    def _placed_geometry(self, qpos: Array, qvel: Array, qacc: Array) -> tuple[Array, ...]:
+    def _geometry(self, state: PlacedState, qacc: Array) -> tuple[Array, ...]:
+        qpos, qvel, relief = state
         robot, model, data = self._robot, self._dynamics.model, self._dynamics.data
         self._dynamics.inverse(qpos, qvel, qacc)
         centre = np.zeros((3, model.nv))
@@ -251,12 +252,15 @@ class EquationBuilder:
             parts[:] = data.xmat[body].reshape(3, 3).T @ parts
         constrained = np.zeros((model.nv, model.nv))
         if robot.has_contacts:
-            mujoco.mj_collision(model, data)
+            with self._ground.laid(relief):
+                mujoco.mj_kinematics(model, data)
+                mujoco.mj_collision(model, data)
             for index in range(data.ncon):
                 jacobian = contact_jacobian(model, data, index)
                 constrained += jacobian.T @ jacobian
         levers = self._support.levers(model, data)
-        return -model.body_subtreemass[0] * centre.T, bodies, constrained, levers
+        touching = (data.contact.geom.reshape(-1, 1) == self._ground.feet).any(axis=0)
+        return qpos, -model.body_subtreemass[0] * centre.T, bodies, constrained, touching, levers
 
     @staticmethod
     def _body_columns(bodies: Array, qvel: Array, qacc: Array) -> list[Array]:

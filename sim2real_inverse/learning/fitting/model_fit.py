@@ -40,14 +40,14 @@ def fit_model(
 ) -> tuple[InverseModel, Equations]:
     """Also returns the data that was held out. With no training, the previous network may stay."""
     everything = Equations.join(data)
-    training, held_out = _split(robot, everything)
+    training, held_out = split(robot, everything)
     seconds = len(everything) * sample_interval(robot)
     source, parts = Twin.of_source(robot), robot.config.inverse_model
     fitted = _fit_twin(robot, training, previous)
     network = None if previous is None else previous.network
     free = _free_motion(robot, everything, fitted.twin, network)
     if len(free) < len(everything):
-        training, held_out = _split(robot, free)
+        training, held_out = split(robot, free)
         fitted = _fit_twin(robot, training, previous)
     twin = fitted.twin
     if not parts.twin:
@@ -68,7 +68,7 @@ def refit_network(
 ) -> InverseModel:
     """The same twin, with a network that is trained on these equations."""
     free = _free_motion(robot, Equations.join(data), model.twin, model.network)
-    training, held_out = _split(robot, free)
+    training, held_out = split(robot, free)
     seconds = model.training["seconds"]
     return replace(model, network=_fit_network(robot, model.twin, training, held_out, seconds, how))
 
@@ -81,7 +81,7 @@ def _free_motion(
     return everything[~touched] if 0 < touched.mean() < 0.5 else everything
 
 
-def _split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
+def split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
     """Held out in blocks of time: neighbouring samples are nearly copies of each other."""
     length = max(2, min(round(_HELD_OUT_SECONDS / sample_interval(robot)), len(everything) // 10))
     held = np.arange(len(everything)) // length % _HELD_OUT_SHARE == _HELD_OUT_SHARE // 2

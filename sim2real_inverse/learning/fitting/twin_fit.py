@@ -37,7 +37,9 @@ def fit_twin(
     robot: Robot, equations: Equations, forces: Array | None = None, start: Twin | None = None
 ) -> TwinFit:
     """`forces` are joint forces that something else explains; `start` only speeds the search."""
-    problem = _Problem(robot, equations, np.zeros_like(equations.q) if forces is None else forces)
+    problem = TwinProblem(
+        robot, equations, np.zeros_like(equations.q) if forces is None else forces
+    )
     parameters = problem.parameters
     values = problem.first_guess() if start is None else parameters.pack(start)
     for _ in range(_MAX_STEPS):
@@ -48,7 +50,7 @@ def fit_twin(
     return TwinFit(parameters.unpack(values), parameters.unpack(spread))
 
 
-class _Problem:
+class TwinProblem:
     def __init__(self, robot: Robot, equations: Equations, forces: Array) -> None:
         self._robot, self._equations, self._forces = robot, equations, forces
         self.parameters = TwinParameters(robot)
@@ -56,6 +58,7 @@ class _Problem:
         self._informative = np.maximum(own_share, 0.0)
 
     def first_guess(self) -> Array:
+        """The simulator's values, with whichever of a few delays fits best."""
         parameters = self.parameters
         guesses = np.tile(parameters.prior_mean, (len(_FIRST_DELAYS), 1))
         guesses[:, parameters.at["delay"].start] = _FIRST_DELAYS
@@ -67,12 +70,7 @@ class _Problem:
     def step(self, values: Array) -> tuple[Array, Array]:
         """The change to `values`, and their standard deviations."""
         parameters, scale = self.parameters, self.parameters.prior_spread
-        errors = residuals(self._robot, self._equations, parameters.unpack(values), self._forces)
-        weights = self._weights(errors)
-        errors, jacobian = (
-            errors * weights,
-            self._jacobian(values) * weights[..., None].astype("f4"),
-        )
+        errors, jacobian, _ = self.linearised(values)
         flat = jacobian.reshape(-1, len(values)).astype(float)
         precision = parameters.prior_precision
         hessian = flat.T @ flat + precision
@@ -89,6 +87,13 @@ class _Problem:
         covariance = np.linalg.inv(hessian)
         variance = np.diag(covariance) + ((blocks @ covariance) ** 2).sum(axis=0)
         return step * scale, np.sqrt(np.minimum(variance, 1.0)) * scale
+
+    def linearised(self, values: Array) -> tuple[Array, Array, Array]:
+        """The weighted residuals, their slopes in units of the prior's spread, and the weights."""
+        twin = self.parameters.unpack(values)
+        errors = residuals(self._robot, self._equations, twin, self._forces)
+        weights = self._weights(errors)
+        return errors * weights, self._jacobian(values) * weights[..., None].astype("f4"), weights
 
     def _jacobian(self, values: Array) -> Array:
         """Of the calm residuals, by each value in units of its prior spread."""

@@ -1,0 +1,113 @@
+"""Finding wrong zeros, a tilted IMU and filtered velocities.
+
+A wrong angle moves a foot, and so the lever through which the ground's force loads each joint. The
+equations of motion are linearised in the angles, and solved together with the twin's own values.
+"""
+
+import math
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.ndimage import gaussian_filter1d
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.inverse_model.sensor_errors import LONGEST_LAG, MOST_ANGLE, SensorErrors
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
+from sim2real_inverse.learning.fitting.equations import Equations, force_error
+from sim2real_inverse.learning.fitting.model_fit import split
+from sim2real_inverse.learning.fitting.residuals import acting_commands, dof_strength
+from sim2real_inverse.learning.fitting.twin_fit import TwinProblem, fit_twin
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+
+_SPREAD = 0.05  # rad, of each angle before any data
+_GAIN = 0.95  # Of the held-out misfit, which new angles must be below.
+_FURTHER_GAIN = 0.975  # Likewise, once the sensors are known to be wrong.
+_MOST_SAMPLES = 1200  # 24 s
+# Soft feet and other lasting errors do not average out. Were the data taken at its full worth, it
+# would pull on the combinations of angles that it hardly shows.
+_WORTH = 45  # Samples that all of it counts as.
+_SMOOTHING = 0.008  # s, which hides the encoders' steps
+
+
+def better_angles(
+    robot: Robot, errors: SensorErrors, data: Sequence[Equations], previous: InverseModel | None
+) -> SensorErrors | None:
+    """One step of Gauss-Newton from the `errors` that the equations were built under, if held-out
+    data supports it. An arm's weight shows its zeros too faintly to tell them from its links."""
+    if not robot.base.ground.feet:
+        return None
+    training, held_out = split(robot, Equations.join(data))
+    training = training[np.arange(len(training)) // 50 % (1 + len(training) // _MOST_SAMPLES) == 0]
+    twin = fit_twin(robot, training, start=None if previous is None else previous.twin).twin
+    fitted, checked = (_linearised(robot, twin, part) for part in (training, held_out))
+    parameters, count = TwinParameters(robot), len(errors.angles)
+    precision = block_diag(parameters.prior_precision, np.eye(count))
+    present = (parameters.pack(twin) - parameters.prior_mean) / parameters.prior_spread
+    worth = min(1.0, math.sqrt(_WORTH * robot.model.nv / len(fitted[1])))
+    jacobian, residual = worth * fitted[0], worth * fitted[1]
+    step = -np.linalg.solve(
+        jacobian.T @ jacobian + precision,
+        jacobian.T @ residual + precision @ np.r_[present, errors.angles / _SPREAD],
+    )
+    jacobian, residual = checked
+    gain = _FURTHER_GAIN if errors.angles.any() else _GAIN
+    if not np.abs(residual + jacobian @ step).mean() < gain * np.abs(residual).mean():
+        return None
+    return errors.with_angles(
+        np.clip(errors.angles + _SPREAD * step[-count:], -MOST_ANGLE, MOST_ANGLE)
+    )
+
+
+def _linearised(robot: Robot, twin: Twin, equations: Equations) -> tuple[Array, Array]:
+    """The weighted residuals, and their slopes by the twin's values and then by the angles."""
+    problem = TwinProblem(robot, equations, np.zeros_like(equations.q))
+    errors, jacobian, weights = problem.linearised(problem.parameters.pack(twin))
+    acting = acting_commands(robot, equations, twin.delay, twin.lag)
+    turned = _ground_stiffness(robot, equations, force_error(robot, equations, twin, acting))
+    slopes = equations.projector @ turned[..., [*robot.dof_index, 3, 4]]
+    slopes *= _SPREAD * (weights / dof_strength(robot, twin))[..., None]
+    whole = np.concatenate([jacobian, slopes], axis=2)
+    return whole.reshape(errors.size, -1), errors.ravel()
+
+
+def _ground_stiffness(robot: Robot, equations: Equations, lacking: Array) -> Array:
+    """(samples, dofs, dofs): how the torques of the feet's forces change as each dof turns. The
+    forces are those that best supply what is `lacking`."""
+    model, data, feet = robot.model, mujoco.MjData(robot.model), robot.base.ground.feet
+    linear, angular = np.zeros((2, len(equations), len(feet), 3, model.nv))
+    for data.qpos[:], moves, turns in zip(equations.qpos, linear, angular, strict=True):
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        for foot, move, turn in zip(feet, moves, turns, strict=True):
+            mujoco.mj_jacGeom(model, data, move, turn, foot)
+    metric = robot.dof_inertia**-0.5
+    reach = (linear * equations.touching[..., None, None] * metric).reshape(
+        len(linear), -1, model.nv
+    )
+    forces = np.linalg.pinv(reach.swapaxes(1, 2), rcond=1e-3) @ (lacking * metric)[..., None]
+    turned = np.cross(linear, forces.reshape(len(linear), -1, 3, 1), axis=2)
+    # Entry (k, m) is for a turn of k, and holds where k carries m.
+    carried = np.einsum("sfik,sfim->skm", angular, turned)
+    order = np.maximum(np.arange(model.nv), 5 * (np.arange(model.nv) >= 3))
+    stiffness: Array = np.where(order[:, None] >= order, carried.swapaxes(1, 2), carried)
+    return stiffness
+
+
+def velocity_lag(robot: Robot, recordings: Sequence[Recording]) -> float:
+    """How far the reported velocities trail the positions' own rate, s."""
+    sums = np.zeros(2)
+    for motion in recordings:
+        rates = np.diff(motion.qpos[:, robot.qpos_index], axis=0) / robot.dt
+        both = np.array([rates, motion.qvel[1:, robot.dof_index]])
+        own, reported = gaussian_filter1d(both, max(_SMOOTHING / robot.dt, 0.5), axis=1)
+        change = (reported[2:] - reported[:-2]) / (2 * robot.dt)
+        # The two have noises of their own, which this product averages out.
+        check = (own[2:] - own[:-2]) / (2 * robot.dt)
+        sums += ((own - reported)[1:-1] * change).sum(), (check * change).sum()
+    lag = float(sums[0] / sums[1]) if sums[1] > 0 else 0.0
+    return min(lag, LONGEST_LAG) if lag > robot.dt / 2 else 0.0
