@@ -11,7 +11,7 @@ from sim2real_inverse.inverse_model.terms import Motion
 from sim2real_inverse.inverse_model.timing import command_response, lead_ticks
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_inverse import slip_direction
-from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.dynamics import Dynamics, converged
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 
@@ -68,7 +68,7 @@ class Predictor:
             start.qpos[robot.qpos_index]
         )
         control, force = data.ctrl, data.qfrc_applied
-        with self.ground.laid(start.relief):
+        with self.ground.laid(start.relief), converged(self.model):
             data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
             for control[:], force[:] in zip(acting, applied, strict=True):
                 if self._twin.added_terms:

@@ -1,5 +1,8 @@
 """Inverse dynamics of a MuJoCo model, without contacts or dry friction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import mujoco
 import numpy as np
 
@@ -8,6 +11,7 @@ from sim2real_inverse.robot.model import Robot
 
 # Critically damped at 10 rad/s, which stays stable under 20 ms of delay.
 HOLD_STIFFNESS, HOLD_DAMPING = 100.0, 20.0  # 1/s^2, 1/s
+_ITERATIONS = 6  # Of Newton's method, after which a stride's contacts change no more.
 
 
 class Dynamics:
@@ -70,3 +74,15 @@ class Dynamics:
         if self._robot.config.actuation.gravity_compensated:
             return self.gravity(q)
         return self._nothing
+
+
+@contextmanager
+def converged(model: mujoco.MjModel) -> Iterator[None]:
+    """Meanwhile, contacts are solved in full. A model made for training may stop after one
+    iteration, which only does where each step starts from the last one's answer."""
+    own = model.opt.iterations
+    model.opt.iterations = max(own, _ITERATIONS)
+    try:
+        yield
+    finally:
+        model.opt.iterations = own

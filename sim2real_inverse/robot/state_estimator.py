@@ -20,14 +20,14 @@ from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.rotations import cross, rotated
 
 _LONGEST_GAP = 0.1  # s, after which the last estimate says nothing
-_STILL = 0.15  # m/s: a foot that moves so fast counts a quarter as much
+_STILL = 0.2  # m/s: a foot that moves so fast counts a quarter as much
 _CLEARANCE = 0.02  # m above the lowest foot, where one that carries nothing counts 1/e as much
 _LOADED = 0.15  # Of the weight, with which a foot counts whatever its height.
 _LEG_NOISE = 1e-4  # (m/s)^2 s: a foot's sinking and slipping, and its joints' noise
 _DRIFT, _BLIND_DRIFT = 0.003, 0.3  # (m/s)^2 / s, with an accelerometer and without
 _BIAS_DRIFT, _FIRST_BIAS = 0.01, 0.05  # (m/s^2)^2 / s, and (m/s^2)^2
 _SLOPE_TIME = 0.8  # s that footholds are remembered: a stride or two
-_HEIGHT_TIME = 0.04  # s in which one standing foot sets the base's height
+_HEIGHT_TIME = 0.025  # s in which one standing foot sets the base's height
 _LOWEST_FOOT = 0.05  # The weight that it has even while it moves.
 _SINKING_TIME = 1.0  # s, over which the base must rise as its legs lengthen
 _SLOPE_STEP = 0.02  # s between its updates

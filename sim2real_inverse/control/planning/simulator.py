@@ -8,6 +8,7 @@ import mujoco
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.dynamics import converged
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
 
@@ -30,7 +31,7 @@ class SourceSimulator:
         Only the policy's first step counts: its memory is put back after the later ones. Those
         take their goals from the `later` memories, one each.
         """
-        with self._ground.laid(start.relief):
+        with self._ground.laid(start.relief), converged(self._robot.model):
             yield from self._steps(time, start, ticks, later)
 
     def _steps(
