@@ -13,6 +13,7 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import to_bytes
 from sim2real_inverse.recordings.loading import load_bag
@@ -48,6 +49,7 @@ class Trainer:
         self._fitted: InverseModel | None = None
         self._newest: InverseModel | None = None
         self._on_probation: int | None = None
+        self._too_bold: list[Detuning] = []
         self._gate_instance = self._state = ""
         self._thread: threading.Thread | None = None
         self._send_model = bus.publisher(topics.MODEL)
@@ -95,6 +97,8 @@ class Trainer:
         if not self.learning:
             return
         learner = self.learner
+        while self._too_bold:
+            learner.caution.beyond(self._too_bold.pop())
         for recording in self.new_recordings():
             changes = learner.changes
             learner.add(recording)
@@ -171,6 +175,8 @@ class Trainer:
                 outcome = "accepted" if verdict.accepted else "dropped"
                 outcome = "is no longer trusted" if verdict.suspended else outcome
                 self._bus.log(logging.INFO, f"model {verdict.version} {outcome}: {verdict.reason}")
+                if verdict.too_bold and (model := self._load(verdict.version)):
+                    self._too_bold.append(model.detuning)
         except OSError as error:
             raise InputError(f"cannot record its verdicts: {error}") from None
         if status.verdicts:

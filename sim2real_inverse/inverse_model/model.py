@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.prior_network import Prior
 from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
@@ -29,6 +30,12 @@ class InverseModel:
     """The digest of the stand-in's gap, if it was learned from a stand-in."""
     sensors: SensorErrors | None = None
     """The twin and the network are for readings that have been mended for these."""
+    detuning: Detuning = field(default_factory=Detuning)
+
+    @property
+    def overdrives(self) -> bool:
+        """Whether commands are exaggerated to shorten the drives' lag."""
+        return self.prior is None and self.detuning == Detuning()
 
 
 def knows_other_zeros(model: InverseModel, other: InverseModel) -> bool:

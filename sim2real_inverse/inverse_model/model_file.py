@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.inverse_model.detuning import MOST_SMOOTHING, Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.prior_network import Prior, check_prior
 from sim2real_inverse.inverse_model.residual_network import (
@@ -69,6 +70,7 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         "simulator": _simulator(model, robot),
         "terms": list(model.twin.values if model.prior is None else model.prior.terms),
         "gap": model.gap,
+        "detuning": asdict(model.detuning),
         "bodies": [robot.model.body(int(body)).name for body in model.twin.bodies],
         "training": model.training,
     }
@@ -100,6 +102,7 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
             prior=Prior(prior, tuple(terms)) if prior else None,
             gap=metadata.get("gap"),
             sensors=_read_sensors(_section("sensors", tensors)),
+            detuning=Detuning(**metadata.get("detuning", {})),
         )
         if robot.has_model and not metadata["actuators_only"]:
             _check_simulator(metadata.get("simulator"), model, robot)
@@ -157,7 +160,12 @@ def _timing_alone(model: InverseModel, robot: Robot) -> InverseModel:
     """What was learned with no robot model stands in for gravity and inertia too, which this robot
     would then count twice."""
     twin = Twin.of_source(robot, []).changed(delay=model.twin.delay, lag=model.twin.lag)
-    return InverseModel(model.version, twin, training={"seconds": model.training["seconds"]})
+    return InverseModel(
+        model.version,
+        twin,
+        training={"seconds": model.training["seconds"]},
+        detuning=model.detuning,
+    )
 
 
 def _identity(robot: Robot) -> dict[str, Any]:
@@ -236,6 +244,8 @@ def _check_usable(model: InverseModel, robot: Robot) -> None:
         and 0 <= sensors.velocity_lag <= LONGEST_LAG
     ):
         raise InputError("the model's sensor errors are not physical")
+    if not (0 <= model.detuning.smoothing <= MOST_SMOOTHING and 0 <= model.detuning.gain <= 1):
+        raise InputError("the model's detuning is out of range")
     if model.network is not None:
         still = np.zeros((2, robot.size))
         force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))

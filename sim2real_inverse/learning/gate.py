@@ -63,9 +63,12 @@ class Gate:
 
     def drop(self, reason: str, time: float) -> None:
         """A model is doing harm. Those before and after it are too like it to be kept."""
-        self.veto(reason, time)
+        if self.candidate is not None:
+            self._decide(Outcome(False, reason, too_bold=True), time)
         while self.accepted:
-            self.verdicts.append(Verdict(self.accepted.pop().version, False, reason, time))
+            self.verdicts.append(
+                Verdict(self.accepted.pop().version, False, reason, time, too_bold=True)
+            )
 
     def suspend(self, time: float) -> None:
         """After a fault. The models before the incumbent are too like it to be trusted instead."""
@@ -110,8 +113,10 @@ class Gate:
 
     def _decide(self, outcome: Outcome, time: float = 0.0) -> None:
         assert self.candidate is not None
-        accepted, reason, ratio = outcome
-        self.verdicts.append(Verdict(self.candidate.version, accepted, reason, time, ratio))
+        accepted, reason, ratio, too_bold = outcome
+        self.verdicts.append(
+            Verdict(self.candidate.version, accepted, reason, time, ratio, too_bold=too_bold)
+        )
         if accepted:
             self.accepted = [*self.accepted[1 - _KEPT :], replace(self.candidate, trusted=True)]
         self.candidate, self.is_retrial = None, False

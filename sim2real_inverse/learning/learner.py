@@ -6,8 +6,10 @@ from dataclasses import replace
 from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
 from sim2real_inverse.inverse_model.sensor_errors import SensorErrors, recalibrated
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.caution import FLEXIBLE, Caution
 from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
+from sim2real_inverse.learning.fitting.flexibility import WIDE_WINDOW, flexes
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.fitting.residuals import misfit
@@ -27,7 +29,7 @@ _RECIPE_GAIN = 1.3  # Times better on replays that one must be, to be changed to
 _POORLY_EXPLAINED = 0.8  # Of the simulator's replay error that a twin still leaves.
 _FAILURES_BEFORE_DOUBT = 2  # Models dropped, before the observer alone gets a turn.
 _SENSOR_STEPS = 2  # Of Gauss-Newton before each fit.
-_LAG_PARTS = 8  # Of the newest recordings, which are plenty for one value.
+_NEWEST_PARTS = 8  # Recordings, which are plenty to find one value.
 _STILL = 0.02  # rad/s of spread, below which a segment is only sensor noise
 
 
@@ -43,7 +45,8 @@ class Learner:
         self._latest: InverseModel | None = None
         self._last_version = 0
         self._network_wait, self._recipe_wait = _NETWORK_SECONDS, _RECIPE_SECONDS
-        self._tried_observer = False
+        self._tried_observer = self._flexes = False
+        self.caution = Caution(robot)
         self._memory_time = robot.config.learning.memory_time
         self.changes = 0
         """How often the robot was found to have changed."""
@@ -64,6 +67,8 @@ class Learner:
         unless the robot has changed since it was made."""
         if on_probation and not (self.changes and self._latest is None):
             return False
+        if self._latest is not None and self._latest.detuning != self.caution.detuning:
+            return True
         return self._unfitted >= max(_LEAST_SECONDS, _GROWTH * (self.seconds - self._unfitted))
 
     def add(self, recording: Recording) -> None:
@@ -118,13 +123,14 @@ class Learner:
             self._mend_for(better)
             self._use(self._recipe)
             self._latest = self._latest and replace(self._latest, network=None)
-        lag = velocity_lag(self._robot, self._recordings[-_LAG_PARTS:])
+        lag = velocity_lag(self._robot, self._recordings[-_NEWEST_PARTS:])
         self._sensors = replace(self._sensors, velocity_lag=lag)
 
     def _carry_on_from(self, incumbent: InverseModel) -> None:
         """A model that was trained elsewhere, or before a restart, is the start of learning."""
         bodies = tuple(sorted({*self._recipe.bodies, *incumbent.twin.bodies.tolist()}))
         is_foreign = self._latest is None and not self.changes
+        self.caution.at_least(incumbent.detuning)
         if is_foreign and incumbent.sensors is not None:
             self._mend_for(incumbent.sensors)
         if set(bodies) != set(self._recipe.bodies) or is_foreign:
@@ -132,9 +138,15 @@ class Learner:
         if is_foreign and "misfit" in incumbent.training:
             self._latest = incumbent
 
+    def _reconsider_flexibility(self) -> None:
+        if not self._flexes and flexes(self._robot, self._recordings[-_NEWEST_PARTS:]):
+            self._flexes, self._latest = True, None
+            self.caution.at_least(FLEXIBLE)
+            self._use(Recipe(self._recipe.bodies, WIDE_WINDOW))
+
     def _reconsider_recipe(self) -> None:
         """Only while the twin explains little, since each trial costs a few fits."""
-        if self._latest is None or self.seconds < self._recipe_wait:
+        if self._latest is None or self._flexes or self.seconds < self._recipe_wait:
             return
         self._recipe_wait = 3 * self.seconds
         robot, newest = self._robot, self._recordings[-2:]
@@ -151,15 +163,18 @@ class Learner:
             self._carry_on_from(incumbent)
         self._reconsider_recipe()
         if not any(spans_poses(self._robot, part.q, part.dq) for part in self._data):
-            self._unfitted = 0.0
+            self._unfitted, self._latest = 0.0, None
             return None
+        self._reconsider_flexibility()
         self._reconsider_sensors()
         candidate, held_out = self.fit()
         to_beat = candidate.training["source_misfit"]
         if incumbent is not None:
             to_beat = misfit(self._robot, held_out, incumbent.twin, incumbent.network)
             # These equations would credit it with zeros that it does not have.
-            to_beat = math.inf if knows_other_zeros(candidate, incumbent) else to_beat
+            is_outdated = knows_other_zeros(candidate, incumbent)
+            is_outdated |= self._flexes and not incumbent.detuning.smoothing
+            to_beat = math.inf if is_outdated else to_beat
         # The equations assume smooth motion between ticks. A replay assumes nothing.
         robot, source = self._robot, Twin.of_source(self._robot)
         replayed = [
@@ -174,7 +189,7 @@ class Learner:
         ):
             return None
         self._last_version = max(self._last_version, incumbent.version if incumbent else 0) + 1
-        return replace(candidate, version=self._last_version)
+        return replace(candidate, version=self._last_version, detuning=self.caution.detuning)
 
     def _observer_may_try(self, incumbent: InverseModel | None) -> bool:
         """Where no lasting physics explain the data, as under drifting motor noise, a fit only
@@ -194,6 +209,8 @@ class Learner:
             later = min(2 * self.seconds, self._memory_time / 2)
             self._network_wait = later if model.network is None else _NETWORK_SECONDS
         figures = model.training | {"window": self._recipe.window}
-        self._latest = replace(model, training=figures, sensors=self._sensors)
+        self._latest = replace(
+            model, training=figures, sensors=self._sensors, detuning=self.caution.detuning
+        )
         self._unfitted = 0.0
         return self._latest, held_out

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     accepted: bool
     reason: str
     ratio: float | None = None
+    too_bold: bool = False
 
 
 @dataclass
@@ -73,7 +74,7 @@ class Turns:
                 turn.readings.append(reading)
         if is_own and (theirs := self._readings(own=False)):
             if reading.tilt > max(_TOPPLING, *(other.tilt for other in theirs)):
-                self.outcome = Outcome(False, "the robot began to topple")
+                self.outcome = Outcome(False, "the robot began to topple", too_bold=True)
             else:
                 self.outcome = _strayed(reading, max(other.deviation for other in theirs))
 
@@ -92,7 +93,7 @@ class Turns:
         margin = stdtrit(len(changes) - 1, _CONFIDENCE) * np.std(changes, ddof=1)
         margin /= math.sqrt(len(changes))
         if _is_rougher(self._readings(own=True), self._readings(own=False)):
-            return Outcome(False, "the motion was rougher", math.exp(mean))
+            return Outcome(False, "the motion was rougher", math.exp(mean), too_bold=True)
         if mean + margin < 0 and mean < needed:
             return Outcome(True, "closer to the simulator", math.exp(mean))
         if self._knows_more and mean < 0:
@@ -138,7 +139,7 @@ class Solo:
         if self.outcome is None and len(self._readings) >= _SOLO_READINGS:
             ratio = math.exp(_log_deviation(self._readings) - np.mean(np.log(self._forecasts)))
             if self._before and _is_rougher(self._readings, self._before):
-                self.outcome = Outcome(False, "the motion was rougher", ratio)
+                self.outcome = Outcome(False, "the motion was rougher", ratio, too_bold=True)
             elif ratio < _SOLO_GAIN:
                 self.outcome = Outcome(True, "closer to the simulator", ratio)
             else:

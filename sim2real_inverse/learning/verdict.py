@@ -15,3 +15,5 @@ class Verdict:
     """It was passed over for a newer model, which says nothing of its own worth."""
     suspended: bool = False
     """It had been accepted, and has to pass probation again."""
+    too_bold: bool = False
+    """It made the robot rougher or its task worse, which a detuned one may not."""

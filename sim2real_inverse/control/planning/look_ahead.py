@@ -5,6 +5,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.planning.simulator import Restraint, SourceSimulator
+from sim2real_inverse.inverse_model.detuning import LowPass
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.replay import replay_observer
@@ -27,7 +28,10 @@ class _TwinParts:
         parts = robot.config.inverse_model
         self.source = model.twin
         self.inverse = TwinInverse(robot, model.twin)
-        self._predictor = Predictor(robot, model.twin, overdriven=model.prior is None)
+        self._predictor = Predictor(robot, model.twin, model.overdrives)
+        self._ground, self._elapsed = robot.base.ground, period * robot.dt
+        self._smoothing = model.detuning.smoothing
+        self.low_pass = LowPass(self._smoothing)
         self.observer = replay_observer(robot, self._predictor, period)
         self._observes = robot.uses_observer and robot.base.moves
         self.lead = self._predictor.lead if parts.prediction else 0
@@ -36,7 +40,15 @@ class _TwinParts:
         """None if that is the measured one."""
         if self._observes:
             self.observer.update(history)
-        return self._predictor.predict(history, self.observer.estimate) if self.lead else None
+        if not self.lead:
+            return None
+        predicted = self._predictor.predict(history, self.observer.estimate)
+        if not self._smoothing:
+            return predicted
+        # Only a mounted robot is smoothed, so its states subtract.
+        measured = np.array(history.recent.placed(self._ground, -1)[:2])
+        qpos, qvel = measured + self.low_pass(predicted[:2] - measured, self._elapsed)
+        return predicted._replace(qpos=qpos, qvel=qvel)
 
 
 class LookAhead:
@@ -51,6 +63,7 @@ class LookAhead:
         self._policy.reset(qpos)
         for twin in self._twins.values():
             twin.observer.reset()
+            twin.low_pass.reset()
 
     def plan(self, history: History, model: InverseModel | None, share: float = 1.0) -> Plan:
         """Run the policy from where the robot will be, or with no model from where it is.

@@ -86,6 +86,7 @@ class Correction:
             value = np.minimum(np.maximum(value, self._least), self._most)
             if math.isnan(sum(value.tolist())):
                 value = self._nothing
+            value = self._active.detuned(value)
         if self._blend < 1:
             if self._swapping:
                 # The old model no longer runs, so it is taken to differ from the new by a constant.

@@ -7,6 +7,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.contact.budget import observer_budget
 from sim2real_inverse.control.plan import Contact, Plan
+from sim2real_inverse.inverse_model.detuning import LowPass
 from sim2real_inverse.inverse_model.history import last_rows
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.torque import TorqueObserver
@@ -29,10 +30,12 @@ class Feedforward:
         self._network = model.network if parts.network else None
         # A prior's twin is known to the planner alone, and the observer would count it again.
         observes = robot.uses_observer and not robot.base.moves and model.prior is None
-        self._observer = TorqueObserver(robot, twin) if observes else None
+        self._share, smoothing = model.detuning.gain, model.detuning.smoothing
+        self._low_pass, response = LowPass(smoothing), max(robot.observer_time, smoothing)
+        self._observer = TorqueObserver(robot, twin, response) if observes else None
         self._budget = np.outer([-1, 1], observer_budget(robot, model))
         self._lag_step = lag_step(twin.lag, robot.dt)
-        self._lags = (remaining_lag(robot.drives, twin), twin.lag)
+        self._lags = (remaining_lag(robot.drives, twin) if model.overdrives else twin.lag, twin.lag)
         self._source, self._dynamics = Dynamics(robot), Dynamics(robot, twin.build(robot))
         self.version = model.version
         self._history_ticks = history_ticks(robot.dt)
@@ -53,6 +56,7 @@ class Feedforward:
         self._stamp = -np.inf
         self._trail = np.empty((0, self._robot.size))
         self._acting: Array | None = None
+        self._low_pass.reset()
         if self._observer is not None:
             self._observer.reset()
 
@@ -65,7 +69,8 @@ class Feedforward:
     def set_plan(self, plan: Plan, ticks_apart: int = 1) -> None:
         """The network reads only planned states, so it runs once for all of a plan's ticks."""
         assert plan.twin_effort is not None
-        wanted, own = (lag_step(lag, ticks_apart * self._robot.dt) for lag in self._lags)
+        self._elapsed = ticks_apart * self._robot.dt
+        wanted, own = (lag_step(lag, self._elapsed) for lag in self._lags)
         self._overdrive = wanted / own
         if self._network is None:
             withheld = self._expected = np.zeros_like(plan.position)
@@ -107,6 +112,10 @@ class Feedforward:
         if self._acting is None or self._overdrive == 1:
             return wanted
         return self._acting + self._overdrive * (wanted - self._acting)
+
+    def detuned(self, correction: Array) -> Array:
+        """The part of this tick's correction that the robot can take."""
+        return self._share * self._low_pass(correction, self._elapsed)
 
     def sent(self, command: Array, exploration: Array | None) -> None:
         """The command that the robot got, and the exploration in it."""

@@ -21,13 +21,13 @@ _AT_REST = 0.04  # rad/s: four times an arm's usual velocity noise
 class TorqueObserver:
     """For fixed bases: the torque that the motion took, less the torque given."""
 
-    def __init__(self, robot: Robot, twin: Twin) -> None:
+    def __init__(self, robot: Robot, twin: Twin, response_time: float) -> None:
         self._robot, self._twin = robot, twin
         self._dynamics = Dynamics(robot, twin.build(robot))
         self._source = Dynamics(robot)
         self._response = command_response(twin.delay, twin.lag, robot.dt)
         self._lead = lead_ticks(robot, twin)
-        self._step = lag_step(robot.observer_time / _STAGES, robot.dt)
+        self._step = lag_step(response_time / _STAGES, robot.dt)
         self._commands = np.zeros((len(self._response), robot.size))
         self._expected = np.zeros((self._lead + 1, 2, robot.size))
         self._stages = np.zeros((_STAGES, robot.size))
