@@ -22,7 +22,7 @@ _SHOWN_VERDICTS = 24  # Enough for a trainer that has missed a minute, or a faul
 class ModelChoice:
     def __init__(self, robot: Robot, bus: Bus, contact: ContactMonitor) -> None:
         self._robot, self._bus, self._contact = robot, bus, contact
-        self.gate, self.authority = Gate(), Authority(robot)
+        self.gate, self.authority = Gate(robot.base.defaults.max_chatter), Authority(robot)
         self._right_sensors = SensorErrors.none(robot)
         self.inference: Inference | None = None
         self.tries_models = True

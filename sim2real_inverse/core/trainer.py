@@ -175,8 +175,8 @@ class Trainer:
                 outcome = "accepted" if verdict.accepted else "dropped"
                 outcome = "is no longer trusted" if verdict.suspended else outcome
                 self._bus.log(logging.INFO, f"model {verdict.version} {outcome}: {verdict.reason}")
-                if verdict.too_bold and (model := self._load(verdict.version)):
-                    self._too_bold.append(model.detuning)
+                if verdict.too_bold and (failed := self._load(verdict.version)):
+                    self._too_bold.append(failed.detuning)
         except OSError as error:
             raise InputError(f"cannot record its verdicts: {error}") from None
         if status.verdicts:

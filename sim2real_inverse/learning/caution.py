@@ -5,7 +5,7 @@ from sim2real_inverse.robot.model import Robot
 
 FLEXIBLE = Detuning(0.06)
 """The least for an arm that flexes."""
-_MOUNTED = (Detuning(), FLEXIBLE, Detuning(0.12), Detuning(0.12, 0.5))
+_MOUNTED = (Detuning(), Detuning(0.02), FLEXIBLE, Detuning(0.1), Detuning(0.1, 0.5))
 # A stride is too quick to be smoothed.
 _MOVING = (Detuning(), Detuning(gain=0.5), Detuning(gain=0.0))
 

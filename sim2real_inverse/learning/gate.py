@@ -1,5 +1,6 @@
 """Which models have earned their place on the robot, and which one is on probation."""
 
+import math
 from collections import deque
 from dataclasses import replace
 
@@ -11,17 +12,19 @@ from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
 _MORE_DATA = 1.8  # Times the incumbent's, with which a network covers clearly more poses.
+_REST = 2.0  # s
 _KEPT_READINGS = 10  # A second of the incumbent's, to compare a candidate's roughness with.
 
 
 class Gate:
-    def __init__(self) -> None:
+    def __init__(self, max_chatter: float) -> None:
+        self._max_chatter, self._dropped_at = max_chatter, -math.inf
         self.accepted: list[InverseModel] = []
         self.candidate: InverseModel | None = None
         self.verdicts: list[Verdict] = []
         self.is_retrial = False
         """The candidate was in use until a fault, and is tried even where new ones wait."""
-        self._probation: Turns | Solo = Turns(DIRECT)
+        self._probation: Turns | Solo = Turns(DIRECT, max_chatter)
         self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
 
@@ -42,7 +45,9 @@ class Gate:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:
             self.candidate = model
-            self._probation = Turns(model.version, _knows_more(model, self.incumbent))
+            self._probation = Turns(
+                model.version, self._max_chatter, _knows_more(model, self.incumbent)
+            )
 
     def rollback(self) -> Verdict | None:
         """Drop the candidate if there is one, and else the incumbent."""
@@ -63,6 +68,7 @@ class Gate:
 
     def drop(self, reason: str, time: float) -> None:
         """A model is doing harm. Those before and after it are too like it to be kept."""
+        self._dropped_at = time
         if self.candidate is not None:
             self._decide(Outcome(False, reason, too_bold=True), time)
         while self.accepted:
@@ -77,7 +83,7 @@ class Gate:
             self.verdicts.append(verdict)
         if self.accepted and self.candidate is None:
             self.candidate = replace(self.accepted[-1], trusted=False)
-            self._probation = Turns(self.candidate.version)
+            self._probation = Turns(self.candidate.version, self._max_chatter)
         self.is_retrial |= bool(self.accepted)
         self.accepted = []
         self._before.clear()
@@ -85,18 +91,22 @@ class Gate:
     def model_at(self, time: float, trials: bool = True, sag: float = 0.0) -> InverseModel | None:
         """Whose turn it is. With `trials` off the candidate waits. `sag` is the acceleration that
         the incumbent misses, if only the candidate carries the robot's load."""
-        if self.candidate is None or not trials:
+        if self.candidate is None or not trials or self.is_resting(time):
             self.interrupt()
             return self.incumbent
         if sag:
             if not isinstance(self._probation, Solo):
-                self._probation = Solo(self.candidate.version, self._before)
+                self._probation = Solo(self.candidate.version, self._max_chatter, self._before)
             self._probation.forecast(sag)
         is_own = self._probation.is_own_turn(time)
         if self._probation.outcome is not None:
             self._decide(self._probation.outcome, time)
             return self.incumbent
         return self.candidate if is_own else self.incumbent
+
+    def is_resting(self, time: float) -> bool:
+        """After a drop, the next candidate would be blamed for what is still dying away."""
+        return 0 <= time - self._dropped_at < _REST
 
     def interrupt(self) -> None:
         """The robot was stopped, reset or touched: the turn under way ends here."""

@@ -9,7 +9,11 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.caution import FLEXIBLE, Caution
 from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
-from sim2real_inverse.learning.fitting.flexibility import WIDE_WINDOW, flexes
+from sim2real_inverse.learning.fitting.flexibility import (
+    WIDE_WINDOW,
+    Flexibility,
+    flexibility,
+)
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
 from sim2real_inverse.learning.fitting.residuals import misfit
@@ -24,6 +28,7 @@ _GROWTH = 0.3  # Of the data in memory that must be new, so that fits grow rarer
 _NETWORK_SECONDS = 12.0  # s of data before a network has enough to learn from
 # A model has to explain this much more of the held-out data than what it would replace.
 _IMPROVEMENT = 0.97
+_FLEXIBLE_SECONDS = 6.0  # s of data that a fit through the wide window needs
 _RECIPE_SECONDS = 10.0  # s of data before other recipes are first tried
 _RECIPE_GAIN = 1.3  # Times better on replays that one must be, to be changed to.
 _POORLY_EXPLAINED = 0.8  # Of the simulator's replay error that a twin still leaves.
@@ -138,11 +143,16 @@ class Learner:
         if is_foreign and "misfit" in incumbent.training:
             self._latest = incumbent
 
-    def _reconsider_flexibility(self) -> None:
-        if not self._flexes and flexes(self._robot, self._recordings[-_NEWEST_PARTS:]):
-            self._flexes, self._latest = True, None
-            self.caution.at_least(FLEXIBLE)
-            self._use(Recipe(self._recipe.bodies, WIDE_WINDOW))
+    def _knows_flexibility(self) -> bool:
+        """False while more data is needed, without which a model might shake the robot."""
+        found = Flexibility.FLEXES
+        if not self._flexes:
+            found = flexibility(self._robot, self._recordings[-_NEWEST_PARTS:])
+            if found is Flexibility.FLEXES:
+                self._flexes, self._latest = True, None
+                self.caution.at_least(FLEXIBLE)
+                self._use(Recipe(self._recipe.bodies, WIDE_WINDOW))
+        return found is Flexibility.RIGID or self.seconds >= _FLEXIBLE_SECONDS
 
     def _reconsider_recipe(self) -> None:
         """Only while the twin explains little, since each trial costs a few fits."""
@@ -162,10 +172,10 @@ class Learner:
         if incumbent is not None:
             self._carry_on_from(incumbent)
         self._reconsider_recipe()
-        if not any(spans_poses(self._robot, part.q, part.dq) for part in self._data):
+        has_moved = any(spans_poses(self._robot, part.q, part.dq) for part in self._data)
+        if not (has_moved and self._knows_flexibility()):
             self._unfitted, self._latest = 0.0, None
             return None
-        self._reconsider_flexibility()
         self._reconsider_sensors()
         candidate, held_out = self.fit()
         to_beat = candidate.training["source_misfit"]
@@ -180,6 +190,9 @@ class Learner:
         replayed = [
             replay_error(robot, p, [self._recordings[-1]]) for p in (candidate.twin, source)
         ]
+        if self._flexes and not robot.drives.hold_themselves:
+            # Its short replays start from the speeds of ringing motors, and not of the links.
+            replayed = [candidate.training["misfit"], candidate.training["source_misfit"]]
         doubtful = replayed[0] > _POORLY_EXPLAINED * replayed[1]
         doubtful |= incumbent is None and self._last_version >= _FAILURES_BEFORE_DOUBT
         if doubtful and self._observer_may_try(incumbent):

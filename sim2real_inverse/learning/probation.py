@@ -1,8 +1,10 @@
 """How a candidate is compared, on the robot, with the model that it would replace."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,9 @@ _MOST_PAIRS = 8  # About 10 s, after which a gain that has not shown is too smal
 _CONFIDENCE = 0.95  # One-sided, of the paired t-test.
 _LEAST_GAIN = 0.03  # Of the deviation: a smaller gain is not worth a change.
 _ROUGHER = 1.5  # Times the incumbent's or the simulator's RMS acceleration.
+_ROUGHEST = 3.0  # Likewise, for one that is twice as close: a joint that had stuck now moves.
+_CHATTER_COST = 0.25  # The power of its added chatter by which a candidate has to be closer.
+_TASK_ALLOWANCE = 0.03  # Of the task's error, by which it may be further from the goal.
 _STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at once.
 _HARMLESS = 0.01  # rad of deviation that never does
 _TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
@@ -44,9 +49,9 @@ class _Turn:
 class Turns:
     """The two take turns, and neighbouring ones are compared. The incumbent goes first."""
 
-    def __init__(self, version: int, knows_more: bool = False) -> None:
+    def __init__(self, version: int, max_chatter: float, knows_more: bool = False) -> None:
         """One that `knows_more` poses gains where no turn may go, and need only be no further."""
-        self._version, self._knows_more = version, knows_more
+        self._version, self._max_chatter, self._knows_more = version, max_chatter, knows_more
         self._turns: list[_Turn] = []
         self.outcome: Outcome | None = None
 
@@ -81,27 +86,35 @@ class Turns:
     def _readings(self, own: bool) -> list[Reading]:
         return [reading for turn in self._turns if turn.is_own == own for reading in turn.readings]
 
+    def _changes(self, value: Callable[[Reading], float | None]) -> list[float]:
+        """For each pair of turns, the logarithm of the candidate's over the incumbent's."""
+        means = [_log_mean(map(value, turn.readings)) for turn in self._turns]
+        changes = (own - theirs for theirs, own in zip(means[::2], means[1::2], strict=False))
+        return [change for change in changes if math.isfinite(change)]
+
     def _judge(self) -> Outcome | None:
-        changes = [
-            _log_deviation(own.readings) - _log_deviation(theirs.readings)
-            for theirs, own in zip(self._turns[::2], self._turns[1::2], strict=False)
-            if theirs.readings and own.readings
-        ]
+        changes = self._changes(attrgetter("deviation"))
         if len(self._turns) % 2 or len(changes) < _LEAST_PAIRS:
             return None
-        mean, needed = float(np.mean(changes)), math.log(1 - _LEAST_GAIN)
-        margin = stdtrit(len(changes) - 1, _CONFIDENCE) * np.std(changes, ddof=1)
-        margin /= math.sqrt(len(changes))
-        if _is_rougher(self._readings(own=True), self._readings(own=False)):
-            return Outcome(False, "the motion was rougher", math.exp(mean), too_bold=True)
-        if mean + margin < 0 and mean < needed:
-            return Outcome(True, "closer to the simulator", math.exp(mean))
-        if self._knows_more and mean < 0:
-            return Outcome(
-                True, "no further from the simulator, and knows more poses", math.exp(mean)
-            )
+        own, theirs = self._readings(own=True), self._readings(own=False)
+        mean, margin = _interval(changes)
+        ratio, (task, task_margin) = (
+            math.exp(mean),
+            _interval(self._changes(attrgetter("task_error"))),
+        )
+        if roughness := _roughness(own, theirs, ratio, self._max_chatter):
+            return roughness
+        if task - task_margin > _TASK_ALLOWANCE:
+            return Outcome(False, "further from the goal", ratio, too_bold=True)
+        cost = _CHATTER_COST * max(0.0, math.log(_chatter(own) / _chatter(theirs)))
+        needed = math.log(1 - _LEAST_GAIN) - cost
+        if task - task_margin / 2 <= _TASK_ALLOWANCE:
+            if mean + margin < 0 and mean < needed:
+                return Outcome(True, "closer to the simulator", ratio)
+            if self._knows_more and mean < -cost:
+                return Outcome(True, "no further from the simulator, and knows more poses", ratio)
         if mean - margin > needed or len(changes) >= _MOST_PAIRS:
-            return Outcome(False, "not measurably better", math.exp(mean))
+            return Outcome(False, "not measurably better", ratio)
         return None
 
 
@@ -109,9 +122,9 @@ class Solo:
     """For a candidate that carries a load which the incumbent would drop at each turn. It drives
     alone, and has to beat the deviation that the incumbent's errors forecast."""
 
-    def __init__(self, version: int, before: Sequence[Reading]) -> None:
+    def __init__(self, version: int, max_chatter: float, before: Sequence[Reading]) -> None:
         """`before` are the incumbent's last readings, if it has any."""
-        self._version, self._before = version, list(before)
+        self._version, self._max_chatter, self._before = version, max_chatter, list(before)
         self._readings: list[Reading] = []
         self._forecasts: list[float] = []
         self._began: float | None = None
@@ -137,9 +150,10 @@ class Solo:
         self._readings.append(reading)
         self.outcome = _strayed(reading, max(self._forecasts))
         if self.outcome is None and len(self._readings) >= _SOLO_READINGS:
-            ratio = math.exp(_log_deviation(self._readings) - np.mean(np.log(self._forecasts)))
-            if self._before and _is_rougher(self._readings, self._before):
-                self.outcome = Outcome(False, "the motion was rougher", ratio, too_bold=True)
+            deviations = (each.deviation for each in self._readings)
+            ratio = math.exp(_log_mean(deviations) - _log_mean(self._forecasts))
+            if roughness := _roughness(self._readings, self._before, ratio, self._max_chatter):
+                self.outcome = roughness
             elif ratio < _SOLO_GAIN:
                 self.outcome = Outcome(True, "closer to the simulator", ratio)
             else:
@@ -151,13 +165,34 @@ def _strayed(reading: Reading, worst: float) -> Outcome | None:
     return None if is_close else Outcome(False, "the robot strayed from the plan")
 
 
-def _is_rougher(own: list[Reading], theirs: list[Reading]) -> bool:
+def _roughness(
+    own: list[Reading], theirs: list[Reading], ratio: float, max_chatter: float
+) -> Outcome | None:
+    """A rejection, if the candidate shakes the robot or its commands. `ratio` is of deviations."""
+    if _chatter(own) > max_chatter * fmean(reading.own_chatter for reading in own):
+        return Outcome(False, "the commands chattered", ratio, too_bold=True)
     smooth = max(
-        np.mean([reading.roughness for reading in theirs]),
-        np.mean([reading.simulated_roughness for reading in own]),
+        fmean(reading.roughness for reading in theirs) if theirs else math.inf,
+        fmean(reading.simulated_roughness for reading in own),
     )
-    return bool(np.mean([reading.roughness for reading in own]) > _ROUGHER * smooth)
+    allowed = min(max(_ROUGHER, _ROUGHER / ratio), _ROUGHEST)
+    if fmean(reading.roughness for reading in own) > allowed * smooth:
+        return Outcome(False, "the motion was rougher", ratio, too_bold=True)
+    return None
 
 
-def _log_deviation(readings: list[Reading]) -> float:
-    return float(np.mean([math.log(reading.deviation + 1e-9) for reading in readings]))
+def _chatter(readings: list[Reading]) -> float:
+    return fmean(reading.chatter for reading in readings)
+
+
+def _log_mean(values: Iterable[float | None]) -> float:
+    logs = [math.log(value + 1e-9) for value in values if value is not None]
+    return fmean(logs) if logs else math.nan
+
+
+def _interval(changes: list[float]) -> tuple[float, float]:
+    """Their mean, and its margin. Too few say nothing."""
+    if len(changes) < _LEAST_PAIRS:
+        return 0.0, 0.0
+    spread = float(np.std(changes, ddof=1)) / math.sqrt(len(changes))
+    return fmean(changes), float(stdtrit(len(changes) - 1, _CONFIDENCE)) * spread

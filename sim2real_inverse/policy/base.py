@@ -21,3 +21,7 @@ class Policy(Protocol):
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         """The command for this state, in the order of the robot's joints."""
+
+    def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
+        """How far this state is from the goal, where the goal defines that."""
+        return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.spline import Spline
@@ -37,6 +37,9 @@ class ComputedTorque(Policy):
 
     def take_goal(self, memory: Spline) -> None:
         self.memory = memory
+
+    def task_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        return rms(self.memory.sample(time)[0] - qpos[self._robot.qpos_index])
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         robot = self._robot

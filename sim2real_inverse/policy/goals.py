@@ -17,6 +17,7 @@ from sim2real_inverse.policy.goal_bounds import (
     TrajectoryBounds,
     VelocityBounds,
 )
+from sim2real_inverse.policy.goal_errors import GoalError, PoseError, VelocityError, no_error
 from sim2real_inverse.policy.observation_terms import term_kind
 from sim2real_inverse.policy.trajectory import Trajectory, checked
 from sim2real_inverse.robot.model import Robot
@@ -47,6 +48,10 @@ class GoalKind(ABC):
 
     def __init__(self, config: RobotConfig) -> None:
         self._config = config
+
+    def error(self, robot: Robot) -> GoalError:
+        """How a state is scored against a goal of this kind."""
+        return no_error
 
     @abstractmethod
     def check(self, goal: Any) -> Goal:
@@ -97,6 +102,10 @@ class _Pose(GoalKind, name="pose"):
         super().__init__(config)
         self.topic = config.ros.pose_goal
 
+    def error(self, robot: Robot) -> GoalError:
+        reach = getattr(self._config.required_policy, "reach", None)
+        return no_error if reach is None else PoseError(robot, reach.body)
+
     def check(self, goal: Any) -> Goal:
         pose = finite_numbers(goal, 7, "a pose goal, as a position and a wxyz quaternion,")
         if abs(np.linalg.norm(pose[3:]) - 1) > _UNIT_TOLERANCE:
@@ -118,6 +127,9 @@ class _Velocity(GoalKind, name="velocity"):
         self.topic = config.ros.velocity_command
         self.type = config.ros.velocity_type.replace("/", "/msg/")
 
+    def error(self, robot: Robot) -> GoalError:
+        return VelocityError(robot) if robot.base.floats else no_error
+
     def check(self, goal: Any) -> Goal:
         return finite_numbers(goal, 3, "a velocity command, as forward, sideways and turning,")
 
@@ -132,6 +144,9 @@ class _Velocity(GoalKind, name="velocity"):
 
 class _NoGoal(_Velocity, name="none"):
     """A policy's own Python terms may still read a velocity command."""
+
+    def error(self, robot: Robot) -> GoalError:
+        return no_error
 
 
 def goal_name(policy: PolicyConfig) -> str:

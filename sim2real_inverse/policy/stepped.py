@@ -28,6 +28,7 @@ class SteppedPolicy(Policy):
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)
         self._kind = kind = goal_kind(robot.config.changed(policy=config))
+        self._error = kind.error(robot)
         self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, np.zeros(actions), None)
 
     def reset(self, qpos: Array) -> None:
@@ -39,6 +40,10 @@ class SteppedPolicy(Policy):
 
     def take_goal(self, memory: Memory) -> None:
         self.memory = self.memory._replace(goal=memory.goal)
+
+    def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
+        goal = self.memory.goal
+        return None if goal is None else self._error(goal, qpos, qvel)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         memory = self.memory

@@ -30,6 +30,7 @@ class Defaults:
     ramp_time: float  # s
     encoder_step: float  # rad, of a stand-in
     velocity_noise: float  # rad/s, of a stand-in
+    max_chatter: float  # Times that of the policy's own commands.
 
 
 class Base:
@@ -40,7 +41,7 @@ class Base:
     floats = False
     """Whether it has all six, and an IMU: `qpos[:7]` is its position and wxyz, and `qvel[:6]` its
     linear velocity in the world's frame and its angular velocity in its own."""
-    defaults = Defaults(0.3, 0.5, 6.0, 0.03, 0.15, 0.02, 1.0, 0.0001, 0.01)
+    defaults = Defaults(0.3, 0.5, 6.0, 0.03, 0.15, 0.02, 1.0, 0.0001, 0.01, 5.0)
 
     def __init__(self, config: RobotConfig, model: mujoco.MjModel, home: Array) -> None:
         """`home` is the whole `qpos` of the resting pose."""
@@ -95,7 +96,7 @@ class MovingBase(Base):
     moves = True
     # A stride reverses a knee four times, passes within 2 cm of the trunk, and is too quick to be
     # carried forward. Contacts hide the torque that a motion took, so the observer has to be slow.
-    defaults = Defaults(1.0, 4.0, 10.0, 0.01, 0.0, 4.0, 0.2, 0.0015, 0.1)
+    defaults = Defaults(1.0, 4.0, 10.0, 0.01, 0.0, 4.0, 0.2, 0.0015, 0.1, 3.0)
 
 
 class FloatingBase(MovingBase):

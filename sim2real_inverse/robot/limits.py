@@ -63,10 +63,7 @@ def resolve_limits(
     # A leg's target steps far faster than its joint moves, and a gait was trained with that.
     slew = drives.choose(limit("velocity", np.inf if base.moves else speed), np.inf)
     saturation = drives.effort / drives.gain
-    exploration = drives.choose(
-        np.minimum(_TARGET_EXPLORATION_SHARE * saturation, _TARGET_EXPLORATION),
-        np.minimum(_TORQUE_EXPLORATION_SHARE * saturation, _EXPLORATION_ACCELERATION * inertia),
-    )
+
     correction = drives.choose(
         np.minimum(saturation, _TARGET_CORRECTION), _TORQUE_CORRECTION * saturation
     )
@@ -80,7 +77,16 @@ def resolve_limits(
         # Servos saturate by themselves, so a target is held back only where the file asks for it.
         lead=drives.choose(limit("effort", np.inf) / drives.gain, np.inf),
         correction=limit("correction", correction),
-        exploration=limit("exploration", exploration),
+        exploration=limit("exploration", usual_exploration(drives, inertia)),
+    )
+
+
+def usual_exploration(drives: Drives, inertia: Array) -> Array:
+    """Offsets to commands that just stand out from sensor noise."""
+    saturation = drives.effort / drives.gain
+    return drives.choose(
+        np.minimum(_TARGET_EXPLORATION_SHARE * saturation, _TARGET_EXPLORATION),
+        np.minimum(_TORQUE_EXPLORATION_SHARE * saturation, _EXPLORATION_ACCELERATION * inertia),
     )
 
 

@@ -14,6 +14,7 @@ from sim2real_inverse.inverse_model.twin_inverse import TwinInverse
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 
 # The second period bridges the time that the next plan takes to arrive.
 _PERIODS = 2
@@ -57,10 +58,12 @@ class LookAhead:
         self._simulator = SourceSimulator(robot, policy, restrain)
         self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
         self._twins: dict[int, _TwinParts] = {}
+        self._previous: Plan | None = None
 
     def reset(self, qpos: Array) -> None:
         """Restarts the policy at this pose, and the observers from nothing."""
         self._policy.reset(qpos)
+        self._previous = None
         for twin in self._twins.values():
             twin.observer.reset()
             twin.low_pass.reset()
@@ -79,7 +82,9 @@ class LookAhead:
         if start is None or share < 1:
             measured = (recent if twin else history.as_measured).placed(robot.base.ground, -1)
             start = measured if start is None else _between(measured, start, share)
-        data = self._simulator.data
+        # With no model the commands are the policy's own, for the controller to limit.
+        last = None if twin is None else self._last_own_command(recent)
+        data, self._previous = self._simulator.data, None
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
         command, loads = np.empty((ticks, robot.size)), []
 
@@ -87,7 +92,7 @@ class LookAhead:
             if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
                 loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data, share))
 
-        for tick in self._simulator.run(stamp + lead, start, ticks):
+        for tick in self._simulator.run(stamp + lead, start, ticks, last=last):
             qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
             if tick:
                 after_step(tick - 1)
@@ -111,7 +116,18 @@ class LookAhead:
             effort = robot.drives.torque_of(
                 robot.drives.command_for(effort, q, dq, model.twin.strength), q, dq
             )
-        return Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
+        self._previous = Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
+        return self._previous
+
+    def _last_own_command(self, recent: Recording) -> Array:
+        """What the policy would have sent last, within the limits and with no correction."""
+        robot, previous = self._robot, self._previous
+        if previous is not None:
+            row = round((recent.time[-1] - previous.stamp) / robot.dt) - 1
+            return previous.command[min(max(0, row), len(previous.command) - 1)]
+        if len(recent) > 1:
+            return recent.command[-2].copy()
+        return robot.drives.choose(recent.qpos[-1, robot.qpos_index], np.zeros(robot.size))
 
     def prepare(self, model: InverseModel) -> _TwinParts:
         """A prior's twin changes under one version."""

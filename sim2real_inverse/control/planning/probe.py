@@ -5,19 +5,23 @@ state and not a predicted one. So the simulator is run afresh, from a state meas
 """
 
 from dataclasses import dataclass
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
-from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.plan import DIRECT, Plan
 from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.limits import usual_exploration
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 
 HORIZON = 0.1  # s: several delays long, and too short for a gait to diverge
 _SMOOTHING = 0.006  # s on each side of the start, to average out velocity noise
+_UNNOTICED = 0.5  # Of the usual exploration a second: commands that change no faster are smooth.
 _ROUGHNESS_SPAN = 0.01  # s over which acceleration is taken, to see past that noise
 
 
@@ -37,6 +41,18 @@ class Reading:
     """At the end of the horizon: a row of the robot's joints, and a row of the simulator's."""
     is_held: bool = False
     """Whether something in its way kept the robot from moving."""
+    task_error: float | None = None
+    """The mean distance from the goal, where the goal defines one."""
+    chatter: float = 1.0
+    """The mean change of the command in a tick."""
+    own_chatter: float = 1.0
+    """Likewise, of the policy's own commands."""
+
+
+class _Stretch(NamedTuple):
+    start: float
+    plans: list[Plan]
+    memories: list[Any]
 
 
 class Probe:
@@ -46,29 +62,35 @@ class Probe:
         self._ticks = max(2, round(HORIZON / robot.dt))
         self._margin = int(_SMOOTHING / robot.dt + 1e-6)
         self._span = max(1, round(_ROUGHNESS_SPAN / robot.dt))
+        self._unnoticed = (
+            _UNNOTICED
+            * float(np.mean(usual_exploration(robot.drives, robot.free_inertia)))
+            * robot.dt
+        )
         self.reset()
 
     def reset(self) -> None:
         """Forgets the stretches that are under way."""
-        self._pending: list[tuple[float, int, list[Any]]] = []
+        self._pending: list[_Stretch] = []
         self._next_start = -np.inf
 
     def note(self, plan: Plan, memory: Any) -> None:
         """Offer a plan as a starting point, with the policy's memory from before it."""
         start = plan.stamp + plan.lead
         if start >= self._next_start:
-            self._pending.append((start, plan.version, []))
+            self._pending.append(_Stretch(start, [], []))
             self._next_start = start + (self._ticks - 0.5) * self._robot.dt
         # The goal may change on the way, and the robot is right to follow that.
         if self._pending:
-            self._pending[-1][2].append(memory)
+            self._pending[-1].plans.append(plan)
+            self._pending[-1].memories.append(memory)
 
     def read(self, history: History) -> Reading | None:
         """The oldest noted stretch, once the robot has been through it."""
         robot, recent, margin = self._robot, history.recent, self._margin
         if not self._pending:
             return None
-        start, version, (memory, *later) = self._pending[0]
+        start, plans, (memory, *later) = self._pending[0]
         first = int(recent.time.searchsorted(start - robot.dt / 2))
         last = int(recent.time.searchsorted(start + (self._ticks - 0.5) * robot.dt))
         if last >= len(recent):
@@ -81,11 +103,15 @@ class Probe:
         ticks = max(self._span + 1, round((real.time[-1] - real.time[0]) / robot.dt))
         qvel = recent.qvel[first - margin : first + margin + 1].mean(axis=0)
         current, self._policy.memory = self._policy.memory, memory
-        data = self._simulator.data
+        data, version = self._simulator.data, plans[0].version
+        before = recent.command[max(0, first - 1)] if version == DIRECT else plans[0].command[0]
         state = real.placed(robot.base.ground, 0)._replace(qvel=qvel)
-        steps = self._simulator.run(start, state, ticks, later)
+        steps = self._simulator.run(start, state, ticks, later, before)
         simulated = np.array([data.qvel.copy() for _ in steps])
+        self._policy.memory = (later or [memory])[-1]
+        task_error = self._task_error(real)
         self._policy.memory = current
+        own = np.array([plan.command[0] for plan in plans])
         deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]
         return Reading(
             time=start,
@@ -96,7 +122,20 @@ class Probe:
             tilt=robot.base.tilt(real.qpos[-1]),
             largest_deviation=float(np.abs(deviation).max()),
             velocities=np.array([real.qvel[-1], data.qvel])[:, robot.dof_index],
+            task_error=task_error,
+            chatter=self._chatter(real.command[:-1], 1),
+            own_chatter=self._chatter(own, self._simulator.period),
         )
+
+    def _task_error(self, real: Recording) -> float | None:
+        rows = range(0, len(real), self._simulator.period)
+        errors = [self._policy.task_error(real.time[r], real.qpos[r], real.qvel[r]) for r in rows]
+        known = [error for error in errors if error is not None]
+        return fmean(known) if known else None
+
+    def _chatter(self, commands: Array, ticks_apart: int) -> float:
+        changes = np.abs(np.diff(commands, axis=0)).mean(axis=1)
+        return float(changes.sum()) / max(1, len(changes)) / ticks_apart + self._unnoticed
 
     def _roughness(self, qvel: Array) -> float:
         dq = qvel[:, self._robot.dof_index]

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.dynamics import converged
 from sim2real_inverse.robot.ground import PlacedState
@@ -20,17 +21,25 @@ class SourceSimulator:
     def __init__(self, robot: Robot, policy: Policy, restrain: Restraint | None = None) -> None:
         self._robot, self._policy, self._restrain = robot, policy, restrain
         self._ground = robot.base.ground
+        self._limiter = Limiter(robot)
         self.data = mujoco.MjData(robot.model)
         self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
 
     def run(
-        self, time: float, start: PlacedState, ticks: int, later: Sequence[Any] = ()
+        self,
+        time: float,
+        start: PlacedState,
+        ticks: int,
+        later: Sequence[Any] = (),
+        last: Array | None = None,
     ) -> Iterator[int]:
         """Start in this state, and yield before each step, with the command in `data.ctrl`.
 
         Only the policy's first step counts: its memory is put back after the later ones. Those
-        take their goals from the `later` memories, one each.
+        take their goals from the `later` memories, one each. Given the `last` command before the
+        start, commands pass through the limiter as the robot's do.
         """
+        self._limiter.last = last
         with self._ground.laid(start.relief), converged(self._robot.model):
             yield from self._steps(time, start, ticks, later)
 
@@ -39,6 +48,7 @@ class SourceSimulator:
     ) -> Iterator[int]:
         robot, policy, data = self._robot, self._policy, self.data
         data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
+        is_limited = self._limiter.last is not None and self._limiter.can_bind
         for tick in range(ticks):
             if tick % self.period == 0:
                 if 0 < tick // self.period <= len(later):
@@ -49,6 +59,9 @@ class SourceSimulator:
                 data.ctrl[:] = robot.limits.clip(command)
                 if tick == 0:
                     memory = policy.memory
+            if is_limited:
+                q, dq = data.qpos[robot.qpos_index], data.qvel[robot.dof_index]
+                data.ctrl[:] = self._limiter(command, q, dq)
             yield tick
             mujoco.mj_step(robot.model, data, robot.substeps)
         policy.memory = memory

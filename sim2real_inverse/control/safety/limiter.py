@@ -8,6 +8,8 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.dynamics import HOLD_DAMPING, HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
+_AT_LIMIT = 0.999  # Of a limit, with room for rounding.
+
 
 class Limiter:
     """Given a finite state, returns a finite command within the limits, whatever it is asked.
@@ -27,6 +29,8 @@ class Limiter:
         )
         # Only those that can bind are run, since each costs the tick several microseconds.
         self._stages = [stage for stage, joints in stages if joints.any()]
+        self.can_bind = bool(self._stages)
+        """Whether it ever does more than keep to the drives' fixed range."""
         self.last: Array | None = None
         """The command that the robot has now, whoever sent it."""
         self.set_period(robot.dt)
@@ -70,3 +74,13 @@ class Limiter:
     def _limit_rate(self, command: Array, q: Array, dq: Array) -> Array:
         last = self._neutral(q) if self.last is None else self.last
         return np.minimum(np.maximum(command, last - self._max_step), last + self._max_step)
+
+
+def limited_ticks(robot: Robot, command: Array, q: Array, dq: Array, period: float) -> Array:
+    """For each tick after the first, and each joint: whether its command was at a limit."""
+    limits, (least, most) = robot.limits, robot.limits.command_range
+    is_limited = (command <= least) | (command >= most) | (np.abs(dq) > limits.velocity)
+    is_limited |= np.abs(command - q) >= _AT_LIMIT * limits.lead
+    slews = np.abs(np.diff(command, axis=0)) >= _AT_LIMIT * limits.command_rate * period
+    either: Array = is_limited[1:] | slews
+    return either

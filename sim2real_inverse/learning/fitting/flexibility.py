@@ -5,6 +5,7 @@ through a narrow window than through a wide one, and a rigid twin holds only for
 """
 
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 
@@ -20,19 +21,27 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 WIDE_WINDOW = 4 * WINDOW  # s, which hides resonances above 8 Hz
 _LIGHTER = 0.8  # Of a joint's inertia. Rigid arms keep within a twentieth, once they have moved.
 _MISLEADING = 1.5  # Times the wide fit's misfit, with which the narrow one explains slow motion.
+
 _SECONDS = 15.0  # s of data, which is plenty
 
 
-def flexes(robot: Robot, recordings: Sequence[Recording]) -> bool:
+class Flexibility(Enum):
+    RIGID = auto()
+    DOUBTFUL = auto()
+    """It seems lighter, which more data may still explain away."""
+    FLEXES = auto()
+
+
+def flexibility(robot: Robot, recordings: Sequence[Recording]) -> Flexibility:
     """Contacts come and go within the wide window, so a robot with feet is taken to be rigid."""
     if robot.base.moves:
-        return False
+        return Flexibility.RIGID
     sample = spread_out(recordings, _SECONDS, robot.dt)
     sample = [
         part for part in sample if len(part) >= EquationBuilder(robot, WIDE_WINDOW).ticks_for(0)
     ]
     if not sample:
-        return False
+        return Flexibility.RIGID
     sharp, slow = (
         Equations.join(list(filter(None, map(EquationBuilder(robot, window), sample))))
         for window in (WINDOW, WIDE_WINDOW)
@@ -40,8 +49,10 @@ def flexes(robot: Robot, recordings: Sequence[Recording]) -> bool:
     narrow, wide = (fit_twin(robot, equations).twin for equations in (sharp, slow))
     pose = slow.q.mean(axis=0)
     lightest = (_inertia(robot, narrow, pose) / _inertia(robot, wide, pose)).min()
+    if lightest >= _LIGHTER:
+        return Flexibility.RIGID
     misleads = misfit(robot, slow, narrow) > _MISLEADING * misfit(robot, slow, wide)
-    return bool(lightest < _LIGHTER and misleads)
+    return Flexibility.FLEXES if misleads else Flexibility.DOUBTFUL
 
 
 def _inertia(robot: Robot, twin: Twin, q: Array) -> Array:

@@ -26,7 +26,7 @@ class InverseDynamics(Commander):
         self._core = core = Controller(
             self.robot, self.bus, link, self.stop_service, self.heartbeat
         )
-        self._meter = LoopMeter(core.log)
+        self._meter = LoopMeter(self.robot, core.log)
         self._reported = time.monotonic()
         depth = best_effort(REPLAY_DEPTH if self.replays else STATE_DEPTH)
         self.bus.listen(link.driver.state_type, link.source, self._on_state, depth)
