@@ -17,6 +17,7 @@ from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.control.safety.trips import TRIP, Trips
 from sim2real_inverse.control.sensing.base_input import BaseInput
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
+from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.goal_input import goal_input
@@ -61,7 +62,7 @@ class Planner:
         """Why the last batch got no plan."""
         self.goals = goal_input(robot, policy, bus, goal_timeout)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
-        self._version = DIRECT
+        self._version, self._direct_until = DIRECT, -np.inf
         self._drove_until: float | None = None
         self._objection: str | None = None
         self._contact: Contact | None = None
@@ -159,11 +160,14 @@ class Planner:
                 self._send_deviation(reading.deviation)
                 trip = trip or self.trips.strayed(reading) or self.trips.ringing(reading)
                 self.gate.observe(replace(reading, is_held=self.contact.is_held))
-            if self._version != DIRECT and (shakes := self.trips.begins_to_shake(now)):
+            if self._version == DIRECT:
+                self._direct_until = now
+            # A model is not to blame for the ringing that it took over.
+            elif shakes := self.trips.begins_to_shake(now, self._direct_until + BLEND_TIME):
                 self.gate.drop(shakes, now)
                 # It gets the whole time to settle without that model.
                 self.trips.reset()
-            if trip and self.models.is_trying and not self._trip:
+            if trip and self.models.is_trying and not (self._trip or self.gate.is_resting(now)):
                 self.gate.veto(trip, now)
             self._check_models()
         self._trip = self._trip or trip

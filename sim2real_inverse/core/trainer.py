@@ -170,16 +170,20 @@ class Trainer:
             # The robot's side has forgotten what it accepted, so that model stands again.
             model, self.incumbent = self.incumbent, None
             self._try_to_offer(model)
+        too_bold: list[int] = []
         try:
             for verdict in filter(self._store.record, status.verdicts):
                 outcome = "accepted" if verdict.accepted else "dropped"
                 outcome = "is no longer trusted" if verdict.suspended else outcome
                 self._bus.log(logging.INFO, f"model {verdict.version} {outcome}: {verdict.reason}")
-                if verdict.too_bold and (failed := self._load(verdict.version)):
-                    self._too_bold.append(failed.detuning)
+                too_bold += [verdict.version] * verdict.too_bold
         except OSError as error:
             raise InputError(f"cannot record its verdicts: {error}") from None
         if status.verdicts:
             self.incumbent = self._load(status.incumbent) if status.accepted else None
+        for failed in filter(None, map(self._load, too_bold)):
+            # Beside an incumbent that is as bold and does well, it was only a poorer fit.
+            if self.incumbent is None or self.incumbent.detuning != failed.detuning:
+                self._too_bold.append(failed.detuning)
         if any(verdict.version == self._on_probation for verdict in status.verdicts):
             self._on_probation = status.candidate

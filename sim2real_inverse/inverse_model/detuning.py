@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.timing import lag_step
 
-# Steep enough to pass a twentieth at a 13 Hz resonance, in 0.06 s.
-_STAGES = 3
+_STAGES = 3  # Far steeper than one, for the same delay.
 MOST_SMOOTHING = 0.5  # s
 
 
 @dataclass(frozen=True)
 class Detuning:
     smoothing: float = 0.0
-    """The mean delay of a low-pass filter on all that the model adds, s. Above its band the robot
-    gets the policy's own feedback, so the model cannot excite gears that flex."""
+    """The time over which the state and the correction are smoothed, s, so that gears which flex
+    are not driven at their resonance."""
     gain: float = 1.0
     """The share of the correction that is sent. At zero, the model only predicts."""
 
@@ -33,7 +32,10 @@ class LowPass:
     def __call__(self, signal: Array, elapsed: float) -> Array:
         if not self._time:
             return signal
-        self._stages, step = self._stages or [signal] * _STAGES, lag_step(self._time, elapsed)
+        self._stages, step = (
+            self._stages or [signal.copy()] * _STAGES,
+            lag_step(self._time, elapsed),
+        )
         for index, stage in enumerate(self._stages):
             signal = self._stages[index] = stage + step * (signal - stage)
         return signal

@@ -33,6 +33,12 @@ class InverseModel:
     detuning: Detuning = field(default_factory=Detuning)
 
     @property
+    def is_fitted(self) -> bool:
+        """Whether its errors have been measured on this robot. A prior's have not, nor have those
+        of the plain simulator, under which only the observer acts."""
+        return self.prior is None and self.training.get("seconds") != 0
+
+    @property
     def overdrives(self) -> bool:
         """Whether commands are exaggerated to shorten the drives' lag."""
         return self.prior is None and self.detuning == Detuning()

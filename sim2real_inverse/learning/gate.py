@@ -7,7 +7,8 @@ from dataclasses import replace
 from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
-from sim2real_inverse.learning.probation import Outcome, Solo, Turns
+from sim2real_inverse.learning.audit import Audit
+from sim2real_inverse.learning.probation import LONG_TURN, TURN, Outcome, Solo, Turns
 from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
@@ -27,6 +28,7 @@ class Gate:
         self._probation: Turns | Solo = Turns(DIRECT, max_chatter)
         self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
+        self._audit = Audit()
 
     @property
     def incumbent(self) -> InverseModel | None:
@@ -76,14 +78,14 @@ class Gate:
                 Verdict(self.accepted.pop().version, False, reason, time, too_bold=True)
             )
 
-    def suspend(self, time: float) -> None:
-        """After a fault. The models before the incumbent are too like it to be trusted instead."""
+    def suspend(self, time: float, reason: str = "there was a fault", turn: float = TURN) -> None:
+        """The incumbent has to pass again. Earlier ones are too like it to stand in."""
         for model in self.accepted:
-            verdict = Verdict(model.version, False, "there was a fault", time, suspended=True)
+            verdict = Verdict(model.version, False, reason, time, suspended=True)
             self.verdicts.append(verdict)
         if self.accepted and self.candidate is None:
             self.candidate = replace(self.accepted[-1], trusted=False)
-            self._probation = Turns(self.candidate.version, self._max_chatter)
+            self._probation = Turns(self.candidate.version, self._max_chatter, turn=turn)
         self.is_retrial |= bool(self.accepted)
         self.accepted = []
         self._before.clear()
@@ -116,6 +118,8 @@ class Gate:
         """Counts a reading towards the probation, and drops a candidate that is doing harm."""
         if self.candidate is None or reading.version != self.candidate.version:
             self._before.append(reading)
+            if self._audit.doubts(reading) and self.accepted:
+                self.suspend(reading.time, "the task's error was larger than without it", LONG_TURN)
         if self.candidate is not None:
             self._probation.observe(reading)
             if self._probation.outcome is not None:
@@ -128,6 +132,7 @@ class Gate:
             Verdict(self.candidate.version, accepted, reason, time, ratio, too_bold=too_bold)
         )
         if accepted:
+            self._audit.restart()
             self.accepted = [*self.accepted[1 - _KEPT :], replace(self.candidate, trusted=True)]
         self.candidate, self.is_retrial = None, False
 

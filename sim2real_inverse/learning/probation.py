@@ -13,7 +13,8 @@ from scipy.special import stdtrit
 from sim2real_inverse.control.planning.probe import HORIZON, Reading
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 
-_TURN = 0.6  # s for each model: short, so that neighbouring turns see the same task
+TURN = 0.6  # s for each model: short, so that neighbouring turns see the same task
+LONG_TURN = 2.0  # s, for one that short turns have let through, and the audit doubts
 _SETTLING = BLEND_TIME + 0.05  # s at a turn's start that still show the other model
 _LEAST_PAIRS = 3  # Of turns: the fewest that give a usable spread.
 _MOST_PAIRS = 8  # About 10 s, after which a gain that has not shown is too small.
@@ -49,16 +50,19 @@ class _Turn:
 class Turns:
     """The two take turns, and neighbouring ones are compared. The incumbent goes first."""
 
-    def __init__(self, version: int, max_chatter: float, knows_more: bool = False) -> None:
+    def __init__(
+        self, version: int, max_chatter: float, knows_more: bool = False, turn: float = TURN
+    ) -> None:
         """One that `knows_more` poses gains where no turn may go, and need only be no further."""
         self._version, self._max_chatter, self._knows_more = version, max_chatter, knows_more
+        self._turn = turn
         self._turns: list[_Turn] = []
         self.outcome: Outcome | None = None
 
     def is_own_turn(self, time: float) -> bool:
         """Whether the candidate drives now."""
         turns = self._turns
-        if not turns or not 0 <= time - turns[-1].start < _TURN:
+        if not turns or not 0 <= time - turns[-1].start < self._turn:
             self.outcome = self._judge()
             turns.append(_Turn(len(turns) % 2 == 1, time))
         return turns[-1].is_own
@@ -74,7 +78,7 @@ class Turns:
         for turn in self._turns[-2:]:
             if (
                 turn.is_own == is_own
-                and _SETTLING <= reading.time - turn.start <= _TURN - HORIZON / 2
+                and _SETTLING <= reading.time - turn.start <= self._turn - HORIZON / 2
             ):
                 turn.readings.append(reading)
         if is_own and (theirs := self._readings(own=False)):

@@ -104,8 +104,7 @@ class ArmContact(ContactMonitor):
         robot, watched = self._robot, self._watch(model)
         if (sample := watched.sample(recent)) is None:
             return
-        # A prior's errors have never been measured on this robot, so it says as little as none.
-        is_fitted = model is not None and model.prior is None
+        is_fitted = model is not None and model.is_fitted
         self._tips.place(sample.q)
         least = robot.config.safety.contact_force * self._tips.levers
         load = watched.load.torque(sample) + watched.drift.torque

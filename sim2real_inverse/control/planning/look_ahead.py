@@ -5,7 +5,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
 from sim2real_inverse.control.planning.simulator import Restraint, SourceSimulator
-from sim2real_inverse.inverse_model.detuning import LowPass
+from sim2real_inverse.control.planning.slow_state import SlowState
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.replay import replay_observer
@@ -30,9 +30,7 @@ class _TwinParts:
         self.source = model.twin
         self.inverse = TwinInverse(robot, model.twin)
         self._predictor = Predictor(robot, model.twin, model.overdrives)
-        self._ground, self._elapsed = robot.base.ground, period * robot.dt
-        self._smoothing = model.detuning.smoothing
-        self.low_pass = LowPass(self._smoothing)
+
         self.observer = replay_observer(robot, self._predictor, period)
         self._observes = robot.uses_observer and robot.base.moves
         self.lead = self._predictor.lead if parts.prediction else 0
@@ -41,15 +39,7 @@ class _TwinParts:
         """None if that is the measured one."""
         if self._observes:
             self.observer.update(history)
-        if not self.lead:
-            return None
-        predicted = self._predictor.predict(history, self.observer.estimate)
-        if not self._smoothing:
-            return predicted
-        # Only a mounted robot is smoothed, so its states subtract.
-        measured = np.array(history.recent.placed(self._ground, -1)[:2])
-        qpos, qvel = measured + self.low_pass(predicted[:2] - measured, self._elapsed)
-        return predicted._replace(qpos=qpos, qvel=qvel)
+        return self._predictor.predict(history, self.observer.estimate) if self.lead else None
 
 
 class LookAhead:
@@ -59,6 +49,7 @@ class LookAhead:
         self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
         self._twins: dict[int, _TwinParts] = {}
         self._previous: Plan | None = None
+        self._slow_state = SlowState(robot)
 
     def reset(self, qpos: Array) -> None:
         """Restarts the policy at this pose, and the observers from nothing."""
@@ -66,7 +57,6 @@ class LookAhead:
         self._previous = None
         for twin in self._twins.values():
             twin.observer.reset()
-            twin.low_pass.reset()
 
     def plan(self, history: History, model: InverseModel | None, share: float = 1.0) -> Plan:
         """Run the policy from where the robot will be, or with no model from where it is.
@@ -82,6 +72,9 @@ class LookAhead:
         if start is None or share < 1:
             measured = (recent if twin else history.as_measured).placed(robot.base.ground, -1)
             start = measured if start is None else _between(measured, start, share)
+        speeds = recent.qvel[-1, robot.dof_index]
+        smoothing = model.detuning.smoothing if model is not None and share == 1 else 0.0
+        start = self._slow_state(start, speeds, stamp + lead, self._previous, smoothing)
         # With no model the commands are the policy's own, for the controller to limit.
         last = None if twin is None else self._last_own_command(recent)
         data, self._previous = self._simulator.data, None
@@ -104,7 +97,7 @@ class LookAhead:
         if model is None or twin is None:
             return Plan(stamp, lead, q, dq, ddq, command)
         effort = np.clip(robot.drives.torque_of(command, q, dq), *robot.drives.torque_range)
-        effort += twin.inverse.joint_load(q, dq, ddq, share, recent.qvel[-1, robot.dof_index])
+        effort += twin.inverse.joint_load(q, dq, ddq, share, speeds)
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]

@@ -63,9 +63,9 @@ class Trips:
             self._direction[joint] = dq[row, joint]
         return self._has_reversed(self._most_reversals, times[-1] - _SHAKING_TIME)
 
-    def begins_to_shake(self, now: float) -> str:
+    def begins_to_shake(self, now: float, since: float = -math.inf) -> str:
         """As `shaking` will say, if it goes on as long again. There is time to drop a model."""
-        return self._has_reversed(self._most_reversals // 2, now - _SHAKING_TIME / 2)
+        return self._has_reversed(self._most_reversals // 2, max(since, now - _SHAKING_TIME / 2))
 
     def _has_reversed(self, count: int, since: float) -> str:
         if not (shaking := self._reversals[:, -count] > since).any():

@@ -31,7 +31,9 @@ class Feedforward:
         # A prior's twin is known to the planner alone, and the observer would count it again.
         observes = robot.uses_observer and not robot.base.moves and model.prior is None
         self._share, smoothing = model.detuning.gain, model.detuning.smoothing
-        self._low_pass, response = LowPass(smoothing), max(robot.observer_time, smoothing)
+        # The observer reads the ringing itself, and the plan does not, so it is smoothed more.
+        self._low_pass, self._observed = LowPass(smoothing / 2), LowPass(smoothing)
+        response = max(robot.observer_time, smoothing)
         self._observer = TorqueObserver(robot, twin, response) if observes else None
         self._budget = np.outer([-1, 1], observer_budget(robot, model))
         self._lag_step = lag_step(twin.lag, robot.dt)
@@ -57,6 +59,7 @@ class Feedforward:
         self._trail = np.empty((0, self._robot.size))
         self._acting: Array | None = None
         self._low_pass.reset()
+        self._observed.reset()
         if self._observer is not None:
             self._observer.reset()
 
@@ -107,7 +110,8 @@ class Feedforward:
             least, most = self._bounds[row]
             if contact is not None:
                 least, most = contact.load + self._withheld[row] + contact.share * self._budget
-            disturbance = np.minimum(np.maximum(self._observer.update(time, q, dq), least), most)
+            observed = self._observed(self._observer.update(time, q, dq), self._elapsed)
+            disturbance = np.minimum(np.maximum(observed, least), most)
             self.force, wanted = self.force + disturbance, wanted - disturbance / self._gain
         if self._acting is None or self._overdrive == 1:
             return wanted
