@@ -29,6 +29,11 @@ class Plan:
     twin_effort: Array | None = None
     """The joint torques that the twin of model `version` needs to move this way."""
 
+    def row_acting_at(self, time: float, dt: float) -> int | None:
+        """None for the first, and outside the plan."""
+        row = round((time - self.stamp - self.lead) / dt)
+        return row if 0 < row < len(self.position) else None
+
     def is_finite(self) -> bool:
         """Whether every value is."""
         parts = (self.position, self.velocity, self.acceleration, self.command, self.twin_effort)

@@ -142,7 +142,7 @@ class Planner:
             self.contact.update(recent, model)
         share = self.contact.contact.share if self.contact.contact else 1.0
         plan = self._look_ahead.plan(self.history, model, share)
-        self._probe.note(plan, memory)
+        self._probe.note(plan, memory, self._look_ahead.last_own_command)
         self._version = plan.version
         return plan
 

@@ -47,8 +47,26 @@ class ComputedTorque(Policy):
         position, velocity, acceleration = self.memory.sample(time)
         wanted = acceleration + self._kp * (position - q) + self._kd * (velocity - dq)
         # The command is held for a whole period, so aim at the middle of it.
-        middle = q + self._half_period * dq
-        torque = self._dynamics.joint_inverse(middle, dq + self._half_period * wanted, wanted)
-        return robot.drives.command_for(
-            torque + self._friction * np.tanh(velocity / 0.01), middle, dq
-        )
+        middle, speed = q + self._half_period * dq, dq + self._half_period * wanted
+        torque = self._dynamics.joint_inverse(middle, speed, wanted)
+        torque += self._friction * np.tanh(velocity / 0.01)
+        if not robot.drives.hold_themselves:
+            return torque
+        inertia = self._dynamics.inertia(q)
+        pull = self._servo_pull(inertia, dq, wanted)
+        return q + (torque - inertia @ wanted + pull) / robot.drives.kp
+
+    def _servo_pull(self, inertia: Array, dq: Array, wanted: Array) -> Array:
+        """The servos' first torque, under a target that gives the `wanted` acceleration over the
+        period. Their pull fades as the joints move, so speeds ripple, and `dq` is the lowest."""
+        drives, size, step = self._robot.drives, len(dq), self._robot.model.opt.timestep
+        period, unit = 2 * self._half_period, np.eye(3 * size)
+        # One implicit step, as the simulator takes it, of the travel, the speed and the first pull.
+        forces = np.hstack([-step * np.diag(drives.kp), inertia, step * np.eye(size)])
+        speed = np.linalg.solve(inertia + step * np.diag(drives.kd), forces)
+        one = np.vstack([unit[:size] + step * speed, speed, unit[2 * size :]])
+        whole = np.linalg.matrix_power(one, max(1, round(period / step)))[: 2 * size, size:]
+        (coasted, pulled), (kept, gained) = (np.hsplit(rows, 2) for rows in np.vsplit(whole, 2))
+        steady = np.linalg.solve(gained, dq - kept @ dq)
+        mean_speed = (coasted @ dq + pulled @ steady) / period
+        return steady + np.linalg.solve(gained, period * (wanted + self._kd * (dq - mean_speed)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Plan
+from sim2real_inverse.control.planning.governor import Governor, steadied
 from sim2real_inverse.control.planning.simulator import Restraint, SourceSimulator
 from sim2real_inverse.control.planning.slow_state import SlowState
 from sim2real_inverse.inverse_model.history import History
@@ -49,7 +50,9 @@ class LookAhead:
         self._load_ticks = max(1, round(_LOAD_INTERVAL / robot.dt))
         self._twins: dict[int, _TwinParts] = {}
         self._previous: Plan | None = None
-        self._slow_state = SlowState(robot)
+        self.last_own_command: Array | None = None
+        """That the newest plan went on from, if it was made within the limiter."""
+        self._slow_state, self._governor = SlowState(robot), Governor(robot)
 
     def reset(self, qpos: Array) -> None:
         """Restarts the policy at this pose, and the observers from nothing."""
@@ -76,7 +79,12 @@ class LookAhead:
         smoothing = model.detuning.smoothing if model is not None and share == 1 else 0.0
         start = self._slow_state(start, speeds, stamp + lead, self._previous, smoothing)
         # With no model the commands are the policy's own, for the controller to limit.
-        last = None if twin is None else self._last_own_command(recent)
+        last = None if twin is None else self._own_command_before(recent)
+        if ahead := self._governor.start(
+            recent, stamp + lead, self._previous if twin and share == 1 else None
+        ):
+            start, last = ahead, None
+        self.last_own_command = last
         data, self._previous = self._simulator.data, None
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
         command, loads = np.empty((ticks, robot.size)), []
@@ -110,9 +118,9 @@ class LookAhead:
                 robot.drives.command_for(effort, q, dq, model.twin.strength), q, dq
             )
         self._previous = Plan(stamp, lead, q, dq, ddq, command, model.version, effort)
-        return self._previous
+        return steadied(self._previous) if ahead else self._previous
 
-    def _last_own_command(self, recent: Recording) -> Array:
+    def _own_command_before(self, recent: Recording) -> Array:
         """What the policy would have sent last, within the limits and with no correction."""
         robot, previous = self._robot, self._previous
         if previous is not None:

@@ -4,6 +4,7 @@ Deviation from the plan itself would favour direct control, whose plans start fr
 state and not a predicted one. So the simulator is run afresh, from a state measured later.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -51,14 +52,18 @@ class Reading:
 
 class _Stretch(NamedTuple):
     start: float
+    before: Array | None
     plans: list[Plan]
     memories: list[Any]
+    governed: list[Array | None]
+    """Each plan's command, if it did not start from the robot's state."""
 
 
 class Probe:
     def __init__(self, robot: Robot, policy: Policy) -> None:
         self._robot, self._policy = robot, policy
-        self._simulator = SourceSimulator(robot, policy)
+        self._simulator = SourceSimulator(robot, policy, self._as_governed)
+        self._governed: Iterator[Array | None] = iter(())
         self._ticks = max(2, round(HORIZON / robot.dt))
         self._margin = int(_SMOOTHING / robot.dt + 1e-6)
         self._span = max(1, round(_ROUGHNESS_SPAN / robot.dt))
@@ -74,23 +79,26 @@ class Probe:
         self._pending: list[_Stretch] = []
         self._next_start = -np.inf
 
-    def note(self, plan: Plan, memory: Any) -> None:
-        """Offer a plan as a starting point, with the policy's memory from before it."""
+    def note(self, plan: Plan, memory: Any, before: Array | None = None) -> None:
+        """Offer a plan as a starting point, with the policy's memory from before it, and its own
+        command from `before` it if that is not the one which the robot had."""
         start = plan.stamp + plan.lead
         if start >= self._next_start:
-            self._pending.append(_Stretch(start, [], []))
+            self._pending.append(_Stretch(start, before, [], [], []))
             self._next_start = start + (self._ticks - 0.5) * self._robot.dt
         # The goal may change on the way, and the robot is right to follow that.
         if self._pending:
             self._pending[-1].plans.append(plan)
             self._pending[-1].memories.append(memory)
+            is_governed = before is None and plan.version != DIRECT
+            self._pending[-1].governed.append(plan.command[0] if is_governed else None)
 
     def read(self, history: History) -> Reading | None:
         """The oldest noted stretch, once the robot has been through it."""
         robot, recent, margin = self._robot, history.recent, self._margin
         if not self._pending:
             return None
-        start, plans, (memory, *later) = self._pending[0]
+        start, before, plans, (memory, *later), governed = self._pending[0]
         first = int(recent.time.searchsorted(start - robot.dt / 2))
         last = int(recent.time.searchsorted(start + (self._ticks - 0.5) * robot.dt))
         if last >= len(recent):
@@ -104,8 +112,9 @@ class Probe:
         qvel = recent.qvel[first - margin : first + margin + 1].mean(axis=0)
         current, self._policy.memory = self._policy.memory, memory
         data, version = self._simulator.data, plans[0].version
-        before = recent.command[max(0, first - 1)] if version == DIRECT else plans[0].command[0]
+        before = recent.command[max(0, first - 1)] if before is None else before
         state = real.placed(robot.base.ground, 0)._replace(qvel=qvel)
+        self._governed = iter(governed)
         steps = self._simulator.run(start, state, ticks, later, before)
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = (later or [memory])[-1]
@@ -126,6 +135,10 @@ class Probe:
             chatter=self._chatter(real.command[:-1], 1),
             own_chatter=self._chatter(own, self._simulator.period),
         )
+
+    def _as_governed(self, command: Array, qpos: Array, qvel: Array) -> Array:
+        governed = next(self._governed, None)
+        return command if governed is None else governed
 
     def _task_error(self, real: Recording) -> float | None:
         rows = range(0, len(real), self._simulator.period)

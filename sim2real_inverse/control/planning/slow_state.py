@@ -30,8 +30,7 @@ class SlowState:
     ) -> PlacedState:
         """`state` is predicted for `time`, `dq` is measured, and `plan` is the last one."""
         robot, before, self._let_through = self._robot, self._let_through, np.zeros(len(dq))
-        row = 0 if plan is None else round((time - plan.stamp - plan.lead) / robot.dt)
-        if plan is None or not smoothing or not 0 < row < len(plan.position):
+        if plan is None or not smoothing or not (row := plan.row_acting_at(time, robot.dt)):
             return state
         elapsed = row * robot.dt
         kept = math.exp(-elapsed * _BANDWIDTH / smoothing)

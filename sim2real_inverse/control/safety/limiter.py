@@ -8,7 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.dynamics import HOLD_DAMPING, HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
-_AT_LIMIT = 0.999  # Of a limit, with room for rounding.
+AT_LIMIT = 0.999  # Of a limit, with room for rounding.
 
 
 class Limiter:
@@ -80,7 +80,7 @@ def limited_ticks(robot: Robot, command: Array, q: Array, dq: Array, period: flo
     """For each tick after the first, and each joint: whether its command was at a limit."""
     limits, (least, most) = robot.limits, robot.limits.command_range
     is_limited = (command <= least) | (command >= most) | (np.abs(dq) > limits.velocity)
-    is_limited |= np.abs(command - q) >= _AT_LIMIT * limits.lead
-    slews = np.abs(np.diff(command, axis=0)) >= _AT_LIMIT * limits.command_rate * period
+    is_limited |= np.abs(command - q) >= AT_LIMIT * limits.lead
+    slews = np.abs(np.diff(command, axis=0)) >= AT_LIMIT * limits.command_rate * period
     either: Array = is_limited[1:] | slews
     return either
