@@ -85,6 +85,8 @@ class LookAhead:
         ):
             start, last = ahead, None
         self.last_own_command = last
+        # A weak drive's commands have to change faster than the simulator's.
+        slew = 1.0 if model is None else np.minimum(model.twin.strength, 1.0)
         data, self._previous = self._simulator.data, None
         qpos, qvel = np.empty((ticks + 1, robot.model.nq)), np.empty((ticks + 1, robot.model.nv))
         command, loads = np.empty((ticks, robot.size)), []
@@ -93,7 +95,7 @@ class LookAhead:
             if twin is not None and tick % self._load_ticks == self._load_ticks // 2:
                 loads.append(twin.inverse.body_load(qpos[tick], qvel[tick], data, share))
 
-        for tick in self._simulator.run(stamp + lead, start, ticks, last=last):
+        for tick in self._simulator.run(stamp + lead, start, ticks, (), last, slew):
             qpos[tick], qvel[tick], command[tick] = data.qpos, data.qvel, data.ctrl
             if tick:
                 after_step(tick - 1)

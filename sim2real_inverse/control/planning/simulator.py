@@ -32,14 +32,16 @@ class SourceSimulator:
         ticks: int,
         later: Sequence[Any] = (),
         last: Array | None = None,
+        slew: Array | float = 1.0,
     ) -> Iterator[int]:
         """Start in this state, and yield before each step, with the command in `data.ctrl`.
 
         Only the policy's first step counts: its memory is put back after the later ones. Those
         take their goals from the `later` memories, one each. Given the `last` command before the
-        start, commands pass through the limiter as the robot's do.
+        start, commands pass through the limiter as the robot's do, with this share of its `slew`.
         """
         self._limiter.last = last
+        self._limiter.set_period(slew * self._robot.dt)
         with self._ground.laid(start.relief), converged(self._robot.model):
             yield from self._steps(time, start, ticks, later)
 

@@ -35,7 +35,7 @@ class Limiter:
         """The command that the robot has now, whoever sent it."""
         self.set_period(robot.dt)
 
-    def set_period(self, period: float) -> None:
+    def set_period(self, period: Array | float) -> None:
         """The time from one command to the next."""
         self._max_step = self._limits.command_rate * period
 

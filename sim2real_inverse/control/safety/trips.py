@@ -18,6 +18,7 @@ _SHAKING_TIME = 1.0  # s, over which reversals are counted
 # Slower swings may be the goal's. They are ringing if the simulator would have stopped them.
 _RINGING_READINGS, _RINGING_REVERSALS = 15, 4  # 1.5 s, at 1.3 Hz or more
 _RINGING_SPEED = 2.0  # Times the simulator's RMS speed, from the same states.
+_ROUGHER = 1.5  # Times the simulator's RMS acceleration.
 _LONGEST_UNREAD = 2.0  # s, which is twenty readings
 _AT_REST = 0.1  # rad/s, below which gravity is most of a joint's effort
 _LOADED = 0.03  # Of a drive's limit: less gravity than this is lost in its friction.
@@ -41,6 +42,7 @@ class Trips:
     def reset(self) -> None:
         """Forgets the motion so far."""
         self._strays = self._unread = 0
+        self._is_rougher = True
         self._velocities: deque[Array] = deque(maxlen=_RINGING_READINGS)
         self._direction = np.zeros(self._robot.size)
         self._reversals = np.full((self._robot.size, self._most_reversals), -np.inf)
@@ -64,7 +66,10 @@ class Trips:
         return self._has_reversed(self._most_reversals, times[-1] - _SHAKING_TIME)
 
     def begins_to_shake(self, now: float, since: float = -math.inf) -> str:
-        """As `shaking` will say, if it goes on as long again. There is time to drop a model."""
+        """As `shaking` will say, if it goes on as long again. There is time to drop a model.
+        Where the simulator swings as much, that is the policy's doing, and no model's."""
+        if not self._is_rougher:
+            return ""
         return self._has_reversed(self._most_reversals // 2, max(since, now - _SHAKING_TIME / 2))
 
     def _has_reversed(self, count: int, since: float) -> str:
@@ -75,6 +80,7 @@ class Trips:
 
     def strayed(self, reading: Reading) -> str:
         """Whether a joint has been far from the simulator's for several readings."""
+        self._is_rougher = reading.roughness >= _ROUGHER * reading.simulated_roughness
         self._strays = 0 if reading.largest_deviation <= self._max_stray else self._strays + 1
         if self._strays < _STRAY_READINGS:
             return ""

@@ -200,6 +200,8 @@ class EquationBuilder:
         rigid, regressor = calm_rigid, calm_regressor = dynamics(qvel)
         if robot.base.floats:
             calm_rigid, calm_regressor = dynamics(np.c_[smooth(rates[:, :6], _CALM), qvel[:, 6:]])
+        # MuJoCo damps the speed at the end of each step. Any earlier one would pass for inertia.
+        damped = dq[rows] + ddq * (dt + robot.model.opt.timestep) / 2
         unknown, reversing = np.zeros((2, *qacc.shape), dtype=bool)
         drives = robot.with_gains(recording.gains).drives
         blocked = self._blocked(recording, drives, rows, reach)
@@ -214,7 +216,7 @@ class EquationBuilder:
         return Equations(
             time=recording.time[rows],
             q=q,
-            dq=dq[rows],
+            dq=damped,
             ddq=ddq,
             slip=slip,
             kp=np.tile(drives.kp, (len(rows), 1)),
