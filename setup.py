@@ -49,6 +49,7 @@ setup(
     extras_require={
         "test": ["pytest", "hypothesis"],
         "bench": ["gymnasium>=1.0"],
+        "cluster": ["dask[distributed]>=2024.1", "joblib>=1.4"],
         "train": ["gymnasium>=1.0", "stable-baselines3>=2.4"],
     },
     entry_points={

@@ -33,7 +33,9 @@ def run_jobs(
     for _ in range(len(jobs) - len(waiting)):
         on_done()
     parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
-    for _ in parallel(delayed(_run)(job, path) for job, path in waiting):
+    # Stored from here, since a cluster's workers may not see this disk.
+    for path, result in parallel(delayed(_run)(job, path) for job, path in waiting):
+        write_atomically(path, result.encode())
         on_done()
     return [json.loads(path.read_bytes()) for path in paths]
 
@@ -48,5 +50,5 @@ def _result_path(folder: Path, job: Job) -> Path:
     return folder / f"{re.sub(r'[^A-Za-z0-9.=-]+', '_', job.name)[-150:]}_{settings}.json"
 
 
-def _run(job: Job, path: Path) -> None:
-    write_atomically(path, json.dumps(job.run()).encode())
+def _run(job: Job, path: Path) -> tuple[Path, str]:
+    return path, json.dumps(job.run())

@@ -76,10 +76,10 @@ def plot_transfer(rows: list[Row], path: Path) -> None:
         _bars(bars, own, "gap", "error", _distinct(rows, "method"))
         for row in own:
             if row["curve"]:
-                curves.plot(*zip(*row["curve"], strict=True), "o-", label=_plain(row["gap"]))
+                curves.plot(*zip(*row["curve"], strict=True), "o-", label=plain_text(row["gap"]))
         for axes in (bars, curves):
             axes.set(ylabel=f"error, {own[0]['unit']}", yscale="log")
-            axes.set_title(_plain(robot))
+            axes.set_title(plain_text(robot))
         curves.set_xlabel("seconds of robot data")
         if curves.lines:
             curves.legend(fontsize="small")
@@ -107,10 +107,10 @@ def _bars(axes: Axes, rows: list[Row], group: str, value: str, methods: list[str
             heights = [row[value] for row in own]
             colour = colormaps["tab20"]((2 * index + index // 10) % 20)
             axes.bar(places - 0.425, heights, width, label=method, color=colour)
-    axes.set_xticks(range(len(groups)), [_plain(name) for name in groups], fontsize="small")
+    axes.set_xticks(range(len(groups)), [plain_text(name) for name in groups], fontsize="small")
     axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _plain(name: str) -> str:
+def plain_text(name: str) -> str:
     """matplotlib would read text between dollar signs as mathematics."""
     return name.replace("$", r"\$")

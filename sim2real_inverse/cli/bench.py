@@ -11,6 +11,7 @@ import typer
 from rich.table import Table
 
 from sim2real_inverse.cli.common import (
+    ClusterOption,
     GapOption,
     JobsOption,
     JsonOption,
@@ -19,6 +20,7 @@ from sim2real_inverse.cli.common import (
     print_json,
     progress_bar,
 )
+from sim2real_inverse.cluster import on_cluster
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.outputs import check_outputs, write_output
 from sim2real_inverse.resources import built_in_robot
@@ -46,6 +48,7 @@ def transfer(
     ] = None,
     out: Out = Path("runs/bench-transfer"),
     workers: JobsOption = None,
+    cluster: ClusterOption = None,
     short: Short = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -63,7 +66,42 @@ def transfer(
         for robot in robots or [built_in_robot("arm")]
         for job in transfer_jobs(robot, gap or [], method or [], *repeats, short)
     ]
-    _run("transfer", jobs, out, workers, as_json, transfer_rows, transfer_table, plot_transfer)
+    _run(
+        "transfer",
+        jobs,
+        out,
+        workers,
+        cluster,
+        as_json,
+        transfer_rows,
+        transfer_table,
+        plot_transfer,
+    )
+
+
+@app.command()
+def gauntlet(
+    robots: Annotated[
+        list[Path] | None, typer.Argument(help="Robot files. Default: the two built-in robots.")
+    ] = None,
+    draws: Annotated[int, typer.Option(min=1, help="Of a robot, a gap and a world.")] = 40,
+    first_seed: Annotated[int, typer.Option(min=0, help="Each draw takes the next.")] = 0,
+    episodes: Annotated[int, typer.Option(min=2, help="Of 5 s, to score each draw.")] = 12,
+    out: Out = Path("runs/bench-gauntlet"),
+    workers: JobsOption = None,
+    cluster: ClusterOption = None,
+    short: Short = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn for 60 s on random gaps and worlds, and count the robots that are made worse."""
+    from sim2real_inverse.benchmarks.gauntlet import summary
+    from sim2real_inverse.benchmarks.gauntlet.trials import gauntlet_jobs
+
+    files = robots or [built_in_robot("arm"), built_in_robot("quadruped")]
+    draws, episodes, seconds = (min(draws, 2), 2, 10.0) if short else (draws, episodes, 60.0)
+    jobs = gauntlet_jobs(files, range(first_seed, first_seed + draws), episodes, seconds)
+    reports = summary.gauntlet_table, summary.plot_gauntlet, summary.gauntlet_figures
+    _run("gauntlet", jobs, out, workers, cluster, as_json, list, *reports)
 
 
 @app.command()
@@ -84,6 +122,7 @@ def paper(
     seeds: Seeds = 3,
     out: Out = Path("runs/bench-paper"),
     workers: JobsOption = None,
+    cluster: ClusterOption = None,
     short: Short = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -101,7 +140,7 @@ def paper(
             raise unknown("task", name, TASKS)
     size = (2, 1) if short else (episodes, seeds)
     jobs = paper_jobs(tasks, condition or [], files, *size, short)
-    _run("paper", jobs, out, workers, as_json, paper_rows, paper_table, plot_paper)
+    _run("paper", jobs, out, workers, cluster, as_json, paper_rows, paper_table, plot_paper)
 
 
 @app.command()
@@ -201,19 +240,21 @@ def _run(
     jobs: Sequence[Any],
     out: Path,
     workers: int | None,
+    cluster: str | None,
     as_json: bool,
     summarise: Callable[[Any], Any],
     table: Callable[[Any], Any],
     plot: Callable[[Any, Path], None],
+    figures: Callable[[Any], dict[str, Any]] = lambda rows: {},
 ) -> None:
     from sim2real_inverse.benchmarks.runner import count_stored, run_jobs
 
     check_outputs([out / f"{name}.json", out / f"{name}.png"])
     if stored := count_stored(jobs, out / "jobs"):
         print(f"{stored} of {len(jobs)} results come from an earlier run", file=sys.stderr)
-    with progress_bar(name, len(jobs)) as advance:
+    with on_cluster(cluster), progress_bar(name, len(jobs)) as advance:
         rows = summarise(run_jobs(jobs, out / "jobs", workers or -1, advance))
-    content = {"format": 1, "rows": rows}
+    content = {"format": 1, **figures(rows), "rows": rows}
     write_output(out / f"{name}.json", json.dumps(content, indent=1).encode())
     plot(rows, out / f"{name}.png")
     if as_json:

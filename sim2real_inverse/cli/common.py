@@ -21,6 +21,9 @@ SeedOption = Annotated[int, typer.Option(min=0, help="Seeds exploration and trai
 JobsOption = Annotated[
     int | None, typer.Option("--jobs", min=1, help="Default: one for each core.")
 ]
+ClusterOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, as tcp://HOST:8786.")
+]
 
 console = Console(highlight=False, markup=False)
 

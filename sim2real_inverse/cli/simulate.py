@@ -9,6 +9,7 @@ import typer
 from rich.table import Table
 
 from sim2real_inverse.cli.common import (
+    ClusterOption,
     JobsOption,
     JsonOption,
     RobotFile,
@@ -17,6 +18,7 @@ from sim2real_inverse.cli.common import (
     print_json,
     progress_bar,
 )
+from sim2real_inverse.cluster import on_cluster
 from sim2real_inverse.errors import printable, require_extra
 from sim2real_inverse.outputs import check_outputs, write_output
 
@@ -93,6 +95,7 @@ def sweep(
     top: Annotated[int, typer.Option(min=1, help="The most parameters to write ranges for.")] = 5,
     seed: SeedOption = 0,
     jobs: JobsOption = None,
+    cluster: ClusterOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier sweep.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -107,7 +110,7 @@ def sweep(
     swept = Sweep(loaded, load_ranges(ranges) if ranges else sweep_ranges(loaded), episodes, seed)
     files = {"result": out / "sweep.json", "plot": out / "sweep.png", "ranges": out / "ranges.yaml"}
     check_outputs(files.values(), force)
-    with progress_bar("sweep", len(swept.settings)) as advance:
+    with on_cluster(cluster), progress_bar("sweep", len(swept.settings)) as advance:
         result = swept.run(jobs or -1, top, advance)
     write_output(files["result"], json.dumps(result, indent=1).encode())
     write_output(files["ranges"], swept.ranges_yaml(result["matter"]).encode())
@@ -130,6 +133,7 @@ def pretrain(
     checks: Annotated[int, typer.Option(min=2, help="Further ones, to check it on.")] = 24,
     seed: SeedOption = 0,
     jobs: JobsOption = None,
+    cluster: ClusterOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier prior.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -146,7 +150,7 @@ def pretrain(
     check_outputs([file], force)
     from sim2real_inverse.tools.pretraining import pretrain as prior
 
-    with progress_bar("pretrain", 1.0) as advance:
+    with on_cluster(cluster), progress_bar("pretrain", 1.0) as advance:
         model, result = prior.pretrain(loaded, spans, robots, checks, seed, jobs or -1, advance)
     write_output(file, to_bytes(model, loaded))
     if as_json:

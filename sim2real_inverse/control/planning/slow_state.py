@@ -20,7 +20,7 @@ _FEEDTHROUGH = 0.25
 
 
 class SlowState:
-    """For a mounted robot, whose joints are all of its state."""
+    """For a mounted robot. One that walks needs its feedback whole."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._let_through = robot, np.zeros(robot.size)
@@ -30,7 +30,12 @@ class SlowState:
     ) -> PlacedState:
         """`state` is predicted for `time`, `dq` is measured, and `plan` is the last one."""
         robot, before, self._let_through = self._robot, self._let_through, np.zeros(len(dq))
-        if plan is None or not smoothing or not (row := plan.row_acting_at(time, robot.dt)):
+        if (
+            plan is None
+            or robot.base.moves
+            or not smoothing
+            or not (row := plan.row_acting_at(time, robot.dt))
+        ):
             return state
         elapsed = row * robot.dt
         kept = math.exp(-elapsed * _BANDWIDTH / smoothing)

@@ -1,0 +1,1 @@
+"""The gauntlet: robots, gaps and worlds drawn at random."""
