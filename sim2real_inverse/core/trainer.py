@@ -183,7 +183,7 @@ class Trainer:
             self.incumbent = self._load(status.incumbent) if status.accepted else None
         for failed in filter(None, map(self._load, too_bold)):
             # Beside an incumbent that is as bold and does well, it was only a poorer fit.
-            if self.incumbent is None or self.incumbent.detuning != failed.detuning:
+            if self.incumbent is None or failed.detuning.is_bolder(self.incumbent.detuning):
                 self._too_bold.append(failed.detuning)
         if any(verdict.version == self._on_probation for verdict in status.verdicts):
             self._on_probation = status.candidate

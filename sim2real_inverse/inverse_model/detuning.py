@@ -17,6 +17,10 @@ class Detuning:
     gain: float = 1.0
     """The share of the correction that is sent. At zero, the model only predicts."""
 
+    def is_bolder(self, other: "Detuning") -> bool:
+        """Whether it is so in either way."""
+        return self.smoothing < other.smoothing or self.gain > other.gain
+
 
 class LowPass:
     """Starts at its first input. With a `time` of zero it passes everything."""

@@ -6,8 +6,8 @@ from sim2real_inverse.robot.model import Robot
 FLEXIBLE = Detuning(0.06)
 """The least for an arm that flexes."""
 _MOUNTED = (Detuning(), Detuning(0.02), FLEXIBLE, Detuning(0.1), Detuning(0.1, 0.5))
-# A stride is too quick to be smoothed.
-_MOVING = (Detuning(), Detuning(gain=0.5), Detuning(gain=0.0))
+# A stride is too quick to be smoothed for more than a few ticks.
+_MOVING = (Detuning(), Detuning(0.008), Detuning(0.008, 0.5), Detuning(0.008, 0.0))
 
 
 class Caution:
@@ -24,10 +24,7 @@ class Caution:
 
     def at_least(self, detuning: Detuning) -> None:
         """From now on, candidates are no bolder than this."""
-        bolder = sum(
-            rung.smoothing < detuning.smoothing or rung.gain > detuning.gain
-            for rung in self._ladder
-        )
+        bolder = sum(rung.is_bolder(detuning) for rung in self._ladder)
         self._rung = min(max(self._rung, bolder), len(self._ladder) - 1)
 
     def beyond(self, detuning: Detuning) -> None:

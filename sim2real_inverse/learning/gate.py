@@ -28,7 +28,7 @@ class Gate:
         self._probation: Turns | Solo = Turns(DIRECT, max_chatter)
         self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
-        self._audit = Audit()
+        self._audit = Audit(max_chatter)
 
     @property
     def incumbent(self) -> InverseModel | None:
@@ -71,6 +71,7 @@ class Gate:
     def drop(self, reason: str, time: float) -> None:
         """A model is doing harm. Those before and after it are too like it to be kept."""
         self._dropped_at = time
+        self._audit.restart()
         if self.candidate is not None:
             self._decide(Outcome(False, reason, too_bold=True), time)
         while self.accepted:
@@ -118,7 +119,10 @@ class Gate:
         """Counts a reading towards the probation, and drops a candidate that is doing harm."""
         if self.candidate is None or reading.version != self.candidate.version:
             self._before.append(reading)
-            if self._audit.doubts(reading) and self.accepted:
+            self._audit.observe(reading)
+            if self.accepted and self._audit.finds_shaking():
+                self.drop("the robot shook, and its commands chattered", reading.time)
+            elif self.accepted and self._audit.finds_larger_error():
                 self.suspend(reading.time, "the task's error was larger than without it", LONG_TURN)
         if self.candidate is not None:
             self._probation.observe(reading)

@@ -10,9 +10,9 @@ from sim2real_inverse.learning.caution import FLEXIBLE, Caution
 from sim2real_inverse.learning.change import ChangeDetector
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.flexibility import (
+    FLEXIBLE_SECONDS,
     WIDE_WINDOW,
-    Flexibility,
-    flexibility,
+    flexes,
 )
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
@@ -28,7 +28,6 @@ _GROWTH = 0.3  # Of the data in memory that must be new, so that fits grow rarer
 _NETWORK_SECONDS = 12.0  # s of data before a network has enough to learn from
 # A model has to explain this much more of the held-out data than what it would replace.
 _IMPROVEMENT = 0.97
-_FLEXIBLE_SECONDS = 6.0  # s of data that a fit through the wide window needs
 _RECIPE_SECONDS = 10.0  # s of data before other recipes are first tried
 _RECIPE_GAIN = 1.3  # Times better on replays that one must be, to be changed to.
 _POORLY_EXPLAINED = 0.8  # Of the simulator's replay error that a twin still leaves.
@@ -51,6 +50,7 @@ class Learner:
         self._last_version = 0
         self._network_wait, self._recipe_wait = _NETWORK_SECONDS, _RECIPE_SECONDS
         self._tried_observer = self._flexes = False
+        self._is_new = True
         self.caution = Caution(robot)
         self._memory_time = robot.config.learning.memory_time
         self.changes = 0
@@ -134,25 +134,26 @@ class Learner:
     def _carry_on_from(self, incumbent: InverseModel) -> None:
         """A model that was trained elsewhere, or before a restart, is the start of learning."""
         bodies = tuple(sorted({*self._recipe.bodies, *incumbent.twin.bodies.tolist()}))
-        is_foreign = self._latest is None and not self.changes
+        is_foreign, self._is_new = self._is_new and not self.changes, False
         self.caution.at_least(incumbent.detuning)
         if is_foreign and incumbent.sensors is not None:
             self._mend_for(incumbent.sensors)
         if set(bodies) != set(self._recipe.bodies) or is_foreign:
-            self._use(Recipe(bodies, incumbent.training.get("window", self._recipe.window)))
+            window = Recipe.of(incumbent).window if is_foreign else self._recipe.window
+            self._use(Recipe(bodies, window))
         if is_foreign and "misfit" in incumbent.training:
             self._latest = incumbent
 
     def _knows_flexibility(self) -> bool:
         """False while more data is needed, without which a model might shake the robot."""
-        found = Flexibility.FLEXES
-        if not self._flexes:
-            found = flexibility(self._robot, self._recordings[-_NEWEST_PARTS:])
-            if found is Flexibility.FLEXES:
+        if self._flexes or flexes(self._robot, self._recordings[-_NEWEST_PARTS:]):
+            if self.seconds < FLEXIBLE_SECONDS:
+                return False
+            if not self._flexes:
                 self._flexes, self._latest = True, None
                 self.caution.at_least(FLEXIBLE)
                 self._use(Recipe(self._recipe.bodies, WIDE_WINDOW))
-        return found is Flexibility.RIGID or self.seconds >= _FLEXIBLE_SECONDS
+        return True
 
     def _reconsider_recipe(self) -> None:
         """Only while the twin explains little, since each trial costs a few fits."""
@@ -225,5 +226,5 @@ class Learner:
         self._latest = replace(
             model, training=figures, sensors=self._sensors, detuning=self.caution.detuning
         )
-        self._unfitted = 0.0
+        self._unfitted, self._is_new = 0.0, False
         return self._latest, held_out

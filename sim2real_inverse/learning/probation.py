@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import HORIZON, Reading
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 
@@ -20,6 +21,7 @@ _LEAST_PAIRS = 3  # Of turns: the fewest that give a usable spread.
 _MOST_PAIRS = 8  # About 10 s, after which a gain that has not shown is too small.
 _CONFIDENCE = 0.95  # One-sided, of the paired t-test.
 _LEAST_GAIN = 0.03  # Of the deviation: a smaller gain is not worth a change.
+_FIRST_GAIN = 0.1  # Likewise, for leaving the policy's own commands, which need no trust.
 _ROUGHER = 1.5  # Times the incumbent's or the simulator's RMS acceleration.
 _ROUGHEST = 3.0  # Likewise, for one that is twice as close: a joint that had stuck now moves.
 _CHATTER_COST = 0.25  # The power of its added chatter by which a candidate has to be closer.
@@ -111,7 +113,7 @@ class Turns:
         if task - task_margin > _TASK_ALLOWANCE:
             return Outcome(False, "further from the goal", ratio, too_bold=True)
         cost = _CHATTER_COST * max(0.0, math.log(_chatter(own) / _chatter(theirs)))
-        needed = math.log(1 - _LEAST_GAIN) - cost
+        needed = math.log(1 - (_FIRST_GAIN if theirs[-1].version == DIRECT else _LEAST_GAIN)) - cost
         if task - task_margin / 2 <= _TASK_ALLOWANCE:
             if mean + margin < 0 and mean < needed:
                 return Outcome(True, "closer to the simulator", ratio)

@@ -5,14 +5,12 @@ through a narrow window than through a wide one, and a rigid twin holds only for
 """
 
 from collections.abc import Sequence
-from enum import Enum, auto
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import WINDOW, EquationBuilder, Equations
-from sim2real_inverse.learning.fitting.residuals import misfit
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
@@ -20,39 +18,28 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 
 WIDE_WINDOW = 4 * WINDOW  # s, which hides resonances above 8 Hz
 _LIGHTER = 0.8  # Of a joint's inertia. Rigid arms keep within a twentieth, once they have moved.
-_MISLEADING = 1.5  # Times the wide fit's misfit, with which the narrow one explains slow motion.
+FLEXIBLE_SECONDS = 6.0  # s of data that a fit through the wide window needs
 
 _SECONDS = 15.0  # s of data, which is plenty
 
 
-class Flexibility(Enum):
-    RIGID = auto()
-    DOUBTFUL = auto()
-    """It seems lighter, which more data may still explain away."""
-    FLEXES = auto()
-
-
-def flexibility(robot: Robot, recordings: Sequence[Recording]) -> Flexibility:
+def flexes(robot: Robot, recordings: Sequence[Recording]) -> bool:
     """Contacts come and go within the wide window, so a robot with feet is taken to be rigid."""
     if robot.base.moves:
-        return Flexibility.RIGID
+        return False
     sample = spread_out(recordings, _SECONDS, robot.dt)
     sample = [
         part for part in sample if len(part) >= EquationBuilder(robot, WIDE_WINDOW).ticks_for(0)
     ]
     if not sample:
-        return Flexibility.RIGID
+        return False
     sharp, slow = (
         Equations.join(list(filter(None, map(EquationBuilder(robot, window), sample))))
         for window in (WINDOW, WIDE_WINDOW)
     )
     narrow, wide = (fit_twin(robot, equations).twin for equations in (sharp, slow))
     pose = slow.q.mean(axis=0)
-    lightest = (_inertia(robot, narrow, pose) / _inertia(robot, wide, pose)).min()
-    if lightest >= _LIGHTER:
-        return Flexibility.RIGID
-    misleads = misfit(robot, slow, narrow) > _MISLEADING * misfit(robot, slow, wide)
-    return Flexibility.FLEXES if misleads else Flexibility.DOUBTFUL
+    return bool((_inertia(robot, narrow, pose) < _LIGHTER * _inertia(robot, wide, pose)).any())
 
 
 def _inertia(robot: Robot, twin: Twin, q: Array) -> Array:
