@@ -1,7 +1,14 @@
 """How far each candidate is detuned, going by the data and by how earlier ones fared."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
 from sim2real_inverse.inverse_model.detuning import Detuning
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.rehearsal import Rehearsal, Rehearsed, rehearsal_for
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 
 FLEXIBLE = Detuning(0.06)
 """The least for an arm that flexes."""
@@ -11,24 +18,44 @@ _MOVING = (Detuning(), Detuning(0.008), Detuning(0.008, 0.5), Detuning(0.008, 0.
 
 
 class Caution:
-    """It never falls again: to shake a robot once more costs more than there is to gain."""
+    """No rung is ever taken back: to shake a robot again costs more than there is to gain."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, seed: int) -> None:
         self._ladder = _MOVING if robot.base.moves else _MOUNTED
         self._rung = 0
+        self._robot, self._seed = robot, seed
+        self._rehearsed, self._rehearsed_at = Rehearsed(1.0, True), 0.0
 
     @property
     def detuning(self) -> Detuning:
         """For the next candidate."""
-        return self._ladder[self._rung]
+        rung = self._ladder[self._rung]
+        return replace(rung, gain=min(rung.gain, self._rehearsed.gain))
+
+    @cached_property
+    def _rehearsal(self) -> Rehearsal | None:
+        return rehearsal_for(self._robot)
+
+    def rehearse(self, model: InverseModel, recordings: Sequence[Recording]) -> None:
+        """It takes seconds, so only once the data has doubled, or has been forgotten."""
+        seconds = model.training["seconds"]
+        if self._rehearsal and not self._rehearsed_at <= seconds < 2 * self._rehearsed_at:
+            self._rehearsed = self._rehearsal(model, recordings, self._seed)
+            self._rehearsed_at = seconds
+
+    def is_useless(self, model: InverseModel) -> bool:
+        """A rehearsal lacks the network, and hardly feels wrong zeros, so it cannot judge them."""
+        mends = model.sensors is not None and model.sensors.angles.any()
+        return not (self._rehearsed.helps or mends or model.network)
 
     def at_least(self, detuning: Detuning) -> None:
-        """From now on, candidates are no bolder than this."""
-        bolder = sum(rung.is_bolder(detuning) for rung in self._ladder)
-        self._rung = min(max(self._rung, bolder), len(self._ladder) - 1)
+        """From now on, candidates are smoothed at least as much."""
+        self._pass(sum(rung.smoothing < detuning.smoothing for rung in self._ladder))
 
     def beyond(self, detuning: Detuning) -> None:
         """This was too much for the robot."""
-        self.at_least(detuning)
-        if self.detuning == detuning:
-            self._rung = min(self._rung + 1, len(self._ladder) - 1)
+        failed = detuning.smoothing, -detuning.gain
+        self._pass(sum((rung.smoothing, -rung.gain) <= failed for rung in self._ladder))
+
+    def _pass(self, rungs: int) -> None:
+        self._rung = min(max(self._rung, rungs), len(self._ladder) - 1)

@@ -8,7 +8,7 @@ from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
 from sim2real_inverse.learning.audit import Audit
-from sim2real_inverse.learning.probation import LONG_TURN, TURN, Outcome, Solo, Turns
+from sim2real_inverse.learning.probation import LONG_TURN, TURN, Outcome, Solo, Standard, Turns
 from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
@@ -48,7 +48,7 @@ class Gate:
         else:
             self.candidate = model
             self._probation = Turns(
-                model.version, self._max_chatter, _knows_more(model, self.incumbent)
+                model.version, self._max_chatter, _standard(model, self.incumbent)
             )
 
     def rollback(self) -> Verdict | None:
@@ -141,12 +141,14 @@ class Gate:
         self.candidate, self.is_retrial = None, False
 
 
-def _knows_more(model: InverseModel, incumbent: InverseModel | None) -> bool:
+def _standard(model: InverseModel, incumbent: InverseModel | None) -> Standard:
     """Physics holds in any pose, and a network only where it has been. Better zeros do not show in
     turns, which both take under the newest."""
-    if incumbent is not None and knows_other_zeros(model, incumbent):
-        return True
-    if incumbent is None or incumbent.network is None or model.network is None:
-        return False
+    if incumbent is None:
+        return Standard.NO_FURTHER if model.detuning.gain < 1 else Standard.CLOSER
+    if model.detuning.gain < incumbent.detuning.gain:
+        return Standard.TASK
     own, theirs = (each.training.get("seconds", 0.0) for each in (model, incumbent))
-    return own > _MORE_DATA * theirs
+    knows_more = bool(model.network and incumbent.network) and own > _MORE_DATA * theirs
+    knows_more |= knows_other_zeros(model, incumbent)
+    return Standard.NO_FURTHER if knows_more else Standard.CLOSER

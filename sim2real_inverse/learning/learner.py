@@ -51,7 +51,7 @@ class Learner:
         self._network_wait, self._recipe_wait = _NETWORK_SECONDS, _RECIPE_SECONDS
         self._tried_observer = self._flexes = False
         self._is_new = True
-        self.caution = Caution(robot)
+        self.caution = Caution(robot, seed)
         self._memory_time = robot.config.learning.memory_time
         self.changes = 0
         """How often the robot was found to have changed."""
@@ -179,12 +179,16 @@ class Learner:
             return None
         self._reconsider_sensors()
         candidate, held_out = self.fit()
+        self.caution.rehearse(candidate, self._recordings)
+        self._latest = candidate = replace(candidate, detuning=self.caution.detuning)
+        if self.caution.is_useless(candidate):
+            return None
         to_beat = candidate.training["source_misfit"]
         if incumbent is not None:
             to_beat = misfit(self._robot, held_out, incumbent.twin, incumbent.network)
             # These equations would credit it with zeros that it does not have.
             is_outdated = knows_other_zeros(candidate, incumbent)
-            is_outdated |= self._flexes and not incumbent.detuning.smoothing
+            is_outdated |= candidate.detuning != incumbent.detuning
             to_beat = math.inf if is_outdated else to_beat
         # The equations assume smooth motion between ticks. A replay assumes nothing.
         robot, source = self._robot, Twin.of_source(self._robot)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
@@ -42,6 +43,16 @@ class Outcome(NamedTuple):
     too_bold: bool = False
 
 
+class Standard(Enum):
+    """What a candidate has to show. Its value is the verdict's reason."""
+
+    CLOSER = "closer to the simulator"
+    NO_FURTHER = "no further from the simulator, and knows more"
+    """For one whose gain lies where no turn may go, such as in other poses."""
+    TASK = "no further from the goal, and better in rehearsal"
+    """For one that corrects less than the incumbent on purpose."""
+
+
 @dataclass
 class _Turn:
     is_own: bool
@@ -53,10 +64,14 @@ class Turns:
     """The two take turns, and neighbouring ones are compared. The incumbent goes first."""
 
     def __init__(
-        self, version: int, max_chatter: float, knows_more: bool = False, turn: float = TURN
+        self,
+        version: int,
+        max_chatter: float,
+        standard: Standard = Standard.CLOSER,
+        turn: float = TURN,
     ) -> None:
-        """One that `knows_more` poses gains where no turn may go, and need only be no further."""
-        self._version, self._max_chatter, self._knows_more = version, max_chatter, knows_more
+
+        self._version, self._max_chatter, self._standard = version, max_chatter, standard
         self._turn = turn
         self._turns: list[_Turn] = []
         self.outcome: Outcome | None = None
@@ -116,10 +131,14 @@ class Turns:
         needed = math.log(1 - (_FIRST_GAIN if theirs[-1].version == DIRECT else _LEAST_GAIN)) - cost
         if task - task_margin / 2 <= _TASK_ALLOWANCE:
             if mean + margin < 0 and mean < needed:
-                return Outcome(True, "closer to the simulator", ratio)
-            if self._knows_more and mean < -cost:
-                return Outcome(True, "no further from the simulator, and knows more poses", ratio)
-        if mean - margin > needed or len(changes) >= _MOST_PAIRS:
+                return Outcome(True, Standard.CLOSER.value, ratio)
+            if self._standard is Standard.TASK or (
+                self._standard is Standard.NO_FURTHER and mean < -cost
+            ):
+                return Outcome(True, self._standard.value, ratio)
+        if (mean - margin > needed and self._standard is not Standard.TASK) or len(
+            changes
+        ) >= _MOST_PAIRS:
             return Outcome(False, "not measurably better", ratio)
         return None
 
@@ -161,7 +180,7 @@ class Solo:
             if roughness := _roughness(self._readings, self._before, ratio, self._max_chatter):
                 self.outcome = roughness
             elif ratio < _SOLO_GAIN:
-                self.outcome = Outcome(True, "closer to the simulator", ratio)
+                self.outcome = Outcome(True, Standard.CLOSER.value, ratio)
             else:
                 self.outcome = Outcome(False, "not measurably better", ratio)
 
