@@ -14,6 +14,7 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.inverse_model.twin import Twin
@@ -149,4 +150,8 @@ def rehearsal_for(robot: Robot) -> Rehearsal | None:
     config = robot.config.policy
     if config is None or not robot.base.ground.feet or goal_name(config) != "velocity":
         return None
-    return Rehearsal(robot, load_policy(robot))
+    try:
+        return Rehearsal(robot, load_policy(robot))
+    except InputError:
+        # A trainer on another machine may lack the policy's package. The probation still stands.
+        return None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.safety.limiter import Limiter, limited_ticks
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -50,3 +51,10 @@ def limit_violations(robot: Robot, motion: Recording) -> list[tuple[str, str]]:
         mend = "targets are clipped; if that hurts, widen limits.lower and limits.upper"
         found.append((problem, mend))
     return found
+
+
+def limited_shares(robot: Robot, motion: Recording) -> Array:
+    """Each joint's share of ticks on which the limiter would change the policy's command."""
+    q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
+    sent = np.array([*map(Limiter(robot), motion.command, q, dq)])
+    return limited_ticks(robot, sent, q, dq, robot.dt).mean(axis=0)

@@ -10,14 +10,19 @@ from typing import Any
 from sim2real_inverse._version import __version__
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.files import write_atomically
+from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import load_model, to_bytes
+from sim2real_inverse.inverse_model.sensor_errors import recalibrated
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.caution import FLEXIBLE, Caution
 from sim2real_inverse.learning.command_scores import command_error, command_errors
 from sim2real_inverse.learning.fitting.equations import WINDOW, sample_interval
+from sim2real_inverse.learning.fitting.flexibility import WIDE_WINDOW, flexes
 from sim2real_inverse.learning.fitting.model_fit import NetworkTraining, fit_model, refit_network
 from sim2real_inverse.learning.fitting.network_fit import require_device
 from sim2real_inverse.learning.fitting.recipe import Recipe, choose_recipe
+from sim2real_inverse.learning.fitting.sensor_fit import as_mended, sensor_errors
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.storage.files import refuse_output_in
@@ -68,9 +73,22 @@ class Training:
         return spread_out(recordings, robot.config.learning.memory_budget / a_second, robot.dt)
 
     def fit(self, recordings: list[Recording]) -> InverseModel:
+        """The sensors' errors, and then a model for readings that are mended for them."""
+        errors = sensor_errors(self.robot, recordings)
+        mended = [recalibrated(self.robot, errors, recording) for recording in recordings]
+        flexible = flexes(self.robot, mended)
+        model = self._fit(mended, flexible, recordings)
+        return replace(model, sensors=errors, detuning=FLEXIBLE if flexible else Detuning())
+
+    def _fit(
+        self, recordings: list[Recording], flexible: bool, measured: list[Recording]
+    ) -> InverseModel:
         """Twin and network take turns, each fitting what the other leaves."""
-        done, model = self._resume(recordings)
-        if model is None:
+        done, model = self._resume(measured)
+        if model is None and flexible and not self.robot.drives.hold_themselves:
+            # Short replays, which would else choose, start from the speeds of ringing motors.
+            recipe = Recipe(tuple(self.robot.payload_bodies), WIDE_WINDOW)
+        elif model is None:
             recipe = choose_recipe(self.robot, recordings, Recipe(tuple(self.robot.payload_bodies)))
         else:
             recipe = Recipe.of(model)
@@ -93,7 +111,7 @@ class Training:
                     model = replace(new, training=new.training | {"window": recipe.window})
                 if self.checkpoints is not None:
                     self.checkpoints.mkdir(parents=True, exist_ok=True)
-                    write_atomically(self._checkpoint(recordings, turn), to_bytes(model, robot))
+                    write_atomically(self._checkpoint(measured, turn), to_bytes(model, robot))
             self.on_step()
         assert model is not None
         if network is None or model.network is None or recipe.window == WINDOW:
@@ -170,7 +188,11 @@ def train_from_bags(
     if sum(map(len, used)) < sum(map(len, seen)):
         logs.notes.append("an even sample of the data was used, to fit learning.memory_budget")
     model = replace(training.fit(used), gap=recorded_gap(bags))
-    scores = _scores(robot, model, used, test)
+    mended = as_mended(robot, model, used)
+    (caution := Caution(robot, seed)).at_least(model.detuning)
+    caution.rehearse(model, mended)
+    model = replace(model, detuning=caution.detuning)
+    scores = _scores(robot, model, mended, as_mended(robot, model, test))
     sources = {
         key: [str(bag.resolve()) for bag in given]
         for key, given in (("bags", bags), ("test_bags", test_bags))

@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.dynamics import HOLD_DAMPING, HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
+_OFTEN = 0.03  # Of the ticks: more than a gait's impacts take.
 AT_LIMIT = 0.999  # Of a limit, with room for rounding.
 
 
@@ -84,3 +85,9 @@ def limited_ticks(robot: Robot, command: Array, q: Array, dq: Array, period: flo
     slews = np.abs(np.diff(command, axis=0)) >= AT_LIMIT * limits.command_rate * period
     either: Array = is_limited[1:] | slews
     return either
+
+
+def describe_shares(robot: Robot, shares: Array) -> str:
+    """Names the joints that are often limited, each with its share of ticks."""
+    often = np.flatnonzero(shares > _OFTEN)
+    return ", ".join(f"{robot.joints[joint]} on {shares[joint]:.0%} of ticks" for joint in often)

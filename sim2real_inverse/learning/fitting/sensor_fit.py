@@ -6,6 +6,7 @@ equations of motion are linearised in the angles, and solved together with the t
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -14,15 +15,20 @@ from scipy.ndimage import gaussian_filter1d
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.model import InverseModel
-from sim2real_inverse.inverse_model.sensor_errors import LONGEST_LAG, MOST_ANGLE, SensorErrors
+from sim2real_inverse.inverse_model.sensor_errors import (
+    LONGEST_LAG,
+    MOST_ANGLE,
+    SensorErrors,
+    recalibrated,
+)
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
-from sim2real_inverse.learning.fitting.equations import Equations, force_error
+from sim2real_inverse.learning.fitting.equations import EquationBuilder, Equations, force_error
 from sim2real_inverse.learning.fitting.model_fit import split
 from sim2real_inverse.learning.fitting.residuals import acting_commands, dof_strength
 from sim2real_inverse.learning.fitting.twin_fit import TwinProblem, fit_twin
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.recording import Recording, spread_out
 
 _SPREAD = 0.05  # rad, of each angle before any data
 _GAIN = 0.95  # Of the held-out misfit, which new angles must be below.
@@ -31,7 +37,28 @@ _MOST_SAMPLES = 1200  # 24 s
 # Soft feet and other lasting errors do not average out. Were the data taken at its full worth, it
 # would pull on the combinations of angles that it hardly shows.
 _WORTH = 45  # Samples that all of it counts as.
+_STEPS, _MOST_SECONDS = 4, 30.0  # Of Gauss-Newton; s of data
 _SMOOTHING = 0.008  # s, which hides the encoders' steps
+
+
+def sensor_errors(robot: Robot, recordings: Sequence[Recording]) -> SensorErrors:
+    """All that these show, in one go."""
+    errors, build = SensorErrors.none(robot), EquationBuilder(robot)
+    sample = spread_out(recordings, _MOST_SECONDS, robot.dt)
+    for _ in range(_STEPS if robot.base.ground.feet else 0):
+        data = list(filter(None, (build(recalibrated(robot, errors, part)) for part in sample)))
+        if not data or (better := better_angles(robot, errors, data, None)) is None:
+            break
+        errors = better
+    return replace(errors, velocity_lag=velocity_lag(robot, sample))
+
+
+def as_mended(
+    robot: Robot, model: InverseModel, recordings: Sequence[Recording]
+) -> list[Recording]:
+    """The readings that a model's twin and network are for."""
+    errors = model.sensors or SensorErrors.none(robot)
+    return [recalibrated(robot, errors, recording) for recording in recordings]
 
 
 def better_angles(

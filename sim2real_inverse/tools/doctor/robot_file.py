@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sim2real_inverse.control.safety.limiter import describe_shares
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
 from sim2real_inverse.robot.description.roles import MOVING
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
-from sim2real_inverse.simulation.limit_checks import limit_violations
+from sim2real_inverse.simulation.limit_checks import limit_violations, limited_shares
 from sim2real_inverse.simulation.trial import clumsiness, try_policy
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 from sim2real_inverse.tools.doctor.mix_ups import all_mix_ups
@@ -61,6 +62,8 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     findings += [
         warning("limits", *violation) for violation in limit_violations(robot, trial.motion)
     ]
+    if limited := describe_shares(robot, limited_shares(robot, trial.motion)):
+        findings.append(fine("limits", f"its commands would be at a limit: {limited}"))
     doubts = _cures(robot) if robot.size <= _FEW_JOINTS else []
     return findings + [replace(doubt, level="warning") for doubt in doubts]
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
+from sim2real_inverse.control.safety.limiter import describe_shares
+from sim2real_inverse.learning.caution import FLEXIBLE
 from sim2real_inverse.tools.report.study import Study
 
 _DEVIATIONS = 2.0  # Standard deviations from none, which is about 95% sure.
@@ -17,6 +19,7 @@ _LEAST_TORQUE_SHARE = 0.05  # Of a joint's usual torque.
 _LEAST_INERTIA_SHARE = 0.25  # Of the model's, since a fit finds inertia least well.
 _LEAST_MASS_SHARE = 0.01  # Of the robot's moving mass.
 _LEAST_SHIFT = 0.01  # m, of a centre of mass
+_LEAST_ANGLE = 0.02  # rad, of a sensor's error
 _LEAST_RANGE = 0.05  # rad that a joint must have moved through
 _NAMED_JOINTS = 3  # Any more share one sentence.
 
@@ -39,7 +42,7 @@ def headline(study: Study) -> str:
 
 def findings(study: Study) -> list[str]:
     """A sentence for each difference."""
-    found = [*_timing(study)]
+    found = [*_timing(study), *_sensors(study)]
     if study.robot.has_model:
         found += [*_strength(study), *_bodies(study), *_joint_forces(study)]
     if study.model.network is not None:
@@ -48,6 +51,8 @@ def findings(study: Study) -> list[str]:
         )
     if not found:
         found.append("No difference from the simulator stands out from the noise")
+    if limited := describe_shares(study.robot, study.limited):
+        found.append(f"Commands were at a limit: {limited}")
     if (still := np.ptp(study.q, axis=0) < _LEAST_RANGE).any():
         found.append(f"Little is known of what hardly moved: {_names(study, still)}")
     return found
@@ -63,6 +68,22 @@ def _timing(study: Study) -> Iterator[str]:
     if min(twin.delay, twin.lag) > max(_LEAST_DELAY, _DEVIATIONS * spread.lag):
         text += f": {1e3 * twin.delay:.0f} ms of delay, and {1e3 * twin.lag:.0f} ms of lag"
     yield text
+
+
+def _sensors(study: Study) -> Iterator[str]:
+    if study.model.detuning.smoothing >= FLEXIBLE.smoothing:
+        yield "The robot flexes, or its encoders are noisy, so its correction is smoothed"
+    if (errors := study.model.sensors) is None:
+        return
+    if (wrong := np.abs(errors.zero_offset) > _LEAST_ANGLE).any():
+        offsets = (
+            f"{study.robot.joints[j]} {errors.zero_offset[j]:+.2f}" for j in np.flatnonzero(wrong)
+        )
+        yield f"Encoders read off their zeros, in rad: {', '.join(offsets)}"
+    if (tilt := np.linalg.norm(errors.imu_tilt)) > _LEAST_ANGLE:
+        yield f"The IMU is mounted {np.degrees(tilt):.1f} degrees askew"
+    if errors.velocity_lag > 2 * _LEAST_DELAY:
+        yield f"Velocities trail positions by {1e3 * errors.velocity_lag:.0f} ms"
 
 
 def _strength(study: Study) -> Iterator[str]:

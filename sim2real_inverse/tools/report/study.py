@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.safety.limiter import limited_ticks
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.recipe import Recipe
+from sim2real_inverse.learning.fitting.sensor_fit import as_mended
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.learning.scores import replay_error, replay_errors
 from sim2real_inverse.learning.verdict import Verdict
@@ -65,6 +67,9 @@ class Study:
         self.test = spread_out(test, _REPLAYED_SECONDS, robot.dt)
         self.is_new = model is None or model.uncertainty is None
         self.model = self._train() if model is None or self.is_new else model
+        self._training, self.test = (
+            as_mended(robot, self.model, part) for part in (self._training, self.test)
+        )
         self.source = Twin.of_source(robot, self.model.twin.bodies.tolist())
         self.source_errors, self.twin_errors = (
             np.sqrt((replay_errors(robot, physics, self.test) ** 2).mean(axis=0))
@@ -74,6 +79,10 @@ class Study:
         self.q: Array = np.vstack([part.qpos[:, robot.qpos_index] for part in sample])
         self.dq: Array = np.vstack([part.qvel[:, robot.dof_index] for part in sample])
         self.command: Array = np.vstack([part.command for part in sample])
+        self.limited: Array = limited_ticks(robot, self.command, self.q, self.dq, robot.dt).mean(
+            axis=0
+        )
+        """Each joint's share of ticks with its command at a limit."""
 
     @property
     def seconds(self) -> float:
