@@ -34,6 +34,20 @@ def test_the_short_paper_benchmark_cancels_a_motor_bias(request, tmp_path, task,
     assert scores["direct"] < least < scores["inverse"]
 
 
+def test_the_short_gauntlet_runs_on_a_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed", reason="the extra `cluster` is absent")
+    options = ("bench", "gauntlet", "--short", "--draws", 1, "--out", tmp_path, "--cluster")
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        result = cli_json(*options, address := cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert result["share_worse"] == 0 and result["median_gap_closed"] > 0.75
+    assert (tmp_path / "gauntlet.png").read_bytes().startswith(b"\x89PNG")
+    refused = cli(*options, address.replace("tcp", "typo"))
+    assert refused.returncode and "no Dask scheduler" in refused.stderr
+
+
 def test_the_load_benchmark_reads_every_tick():
     (row,) = cli_json("bench", "load", "--minutes", 0.1)["rows"]
     assert row["ticks"] == 3000 and row["speed_up"] > 0

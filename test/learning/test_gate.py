@@ -2,21 +2,22 @@ import numpy as np
 import pytest
 
 from sim2real_inverse.control.planning.probe import Reading
+from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.learning.gate import Gate
 from sim2real_inverse.learning.verdict import Verdict
 
 
-def probation(deviation, roughness=1.0, tilt=0.0, seed=0):
+def probation(deviation, roughness=1.0, tilt=0.0, seed=0, **own):
     """The incumbent strays by 0.01, with a roughness of 1."""
-    gate, random = Gate(), np.random.default_rng(seed)
+    gate, random = Gate(5.0), np.random.default_rng(seed)
     gate.offer(InverseModel(1, None))
     for time in np.arange(0, 30, 0.1):
         noise = random.lognormal(0, 0.2)
         if gate.model_at(time) is None:
-            gate.observe(Reading(time, 0, 0.01 * noise, 1.0, 1.0, 0.0))
+            gate.observe(Reading(time, 0, 0.01 * noise, 1.0, 1.0, 0.0, task_error=0.1))
         else:
-            gate.observe(Reading(time, 1, deviation * noise, roughness, 1.0, tilt))
+            gate.observe(Reading(time, 1, deviation * noise, roughness, 1.0, tilt, **own))
         if gate.verdicts:
             return gate
     raise AssertionError("no verdict")
@@ -33,7 +34,11 @@ def test_a_better_candidate_is_kept_and_can_be_rolled_back():
     ("candidate", "reason"),
     [
         ({"deviation": 0.013}, "not measurably better"),
-        ({"deviation": 0.005, "roughness": 3}, "rougher"),
+        ({"deviation": 0.005, "roughness": 4}, "rougher"),
+        ({"deviation": 0.008, "roughness": 2.5}, "rougher"),
+        ({"deviation": 0.001, "chatter": 6}, "chattered"),
+        ({"deviation": 0.008, "chatter": 4}, "not measurably better"),
+        ({"deviation": 0.005, "task_error": 0.12}, "further from the goal"),
         ({"deviation": 0.005, "tilt": 1.0}, "topple"),
         ({"deviation": 0.2}, "strayed"),
         ({"deviation": np.nan}, "strayed"),
@@ -49,7 +54,7 @@ def test_a_slightly_worse_candidate_seldom_passes_by_luck():
 
 
 def test_a_candidate_waits_while_trials_are_off_and_is_offered_only_once():
-    gate, model = Gate(), InverseModel(1, None)
+    gate, model = Gate(5.0), InverseModel(1, None)
     gate.offer(model)
     assert all(gate.model_at(time, trials=False) is None for time in range(9))
     gate.rollback()
@@ -80,3 +85,50 @@ def test_a_new_model_is_tried_against_the_incumbent_unless_it_is_trusted():
 def test_one_lucky_pair_of_turns_is_not_enough():
     (verdict,) = probation(0.0001).verdicts
     assert verdict.time > 3.5 and verdict.ratio == pytest.approx(0.01, rel=0.3)
+
+
+def drive(gate, start, seconds, **own):
+    """The incumbent's readings, or with none direct's."""
+    for time in np.arange(start, start + seconds, 0.1):
+        version = gate.incumbent.version if gate.incumbent else 0
+        values = {
+            "deviation": 0.01,
+            "roughness": 1.0,
+            "simulated_roughness": 1.0,
+            "task_error": 0.1,
+        }
+        gate.observe(Reading(time, version, tilt=0.0, **values | (own if version else {})))
+
+
+@pytest.mark.parametrize(
+    ("own", "kept", "retried"),
+    [
+        ({"task_error": 0.12}, True, False),
+        ({"chatter": 9}, True, False),
+        ({"task_error": 0.2}, False, True),
+        ({"chatter": 9, "roughness": 4}, False, False),
+    ],
+)
+def test_an_accepted_model_is_audited_against_direct(own, kept, retried):
+    gate = Gate(5.0)
+    drive(gate, 0, 4)
+    gate.offer(InverseModel(1, None, trusted=True))
+    drive(gate, 4, 10, **own)
+    assert (gate.incumbent is not None, gate.is_retrial) == (kept, retried)
+
+
+def test_part_of_a_correction_replaces_the_whole_if_the_task_is_no_worse():
+    gate = probation(0.005)
+    gate.offer(InverseModel(2, None, detuning=Detuning(gain=0.5)))
+    for time in np.arange(40, 50, 0.1):
+        version = gate.model_at(time).version
+        gate.observe(Reading(time, version, 0.005 * version, 1.0, 1.0, 0.0, task_error=0.1))
+    assert gate.incumbent.version == 2
+
+
+def test_the_next_candidate_waits_for_the_shaking_to_die_away():
+    gate = probation(0.005)
+    gate.drop("it shook", 40.0)
+    assert gate.verdicts[-1].too_bold
+    gate.offer(InverseModel(2, None))
+    assert [gate.model_at(time) is None for time in (40.5, 41.5, 42.5, 43.5)] == [1, 1, 1, 0]

@@ -9,6 +9,7 @@ from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.simulation.rollout import Rollout
 from support.robots import edited, write_linear_policy
@@ -155,7 +156,7 @@ def test_looking_ahead_does_not_advance_a_recurrent_policy(changed, tmp_path, ki
     policy = load_policy(robot)
     simulator = SourceSimulator(robot, policy)
     for step in (1, 2, 3):
-        ticks = simulator.run(0.0, robot.home_qpos, STILL, 3 * simulator.period)
+        ticks = simulator.run(0.0, PlacedState(robot.home_qpos, STILL, None), 3 * simulator.period)
         commands = [simulator.data.ctrl[0] for _ in ticks][:: simulator.period]
         assert commands == pytest.approx(0.01 * (step + np.arange(3)))
     # 30 Hz does not divide 500 Hz, and still keeps its pace.

@@ -70,7 +70,7 @@ def test_a_robot_that_compensates_gravity_floats_at_zero_torque(tmp_path):
 def test_sensors_hide_the_bases_position_and_add_their_noise(walker):
     plant = Plant(walker, Gap())
     qpos, qvel = (
-        np.array(part) for part in zip(*(plant.measure() for _ in range(2000)), strict=True)
+        np.array(part) for part in zip(*(plant.measure()[:2] for _ in range(2000)), strict=True)
     )
     assert not qpos[:, :3].any()
     assert qpos[0, 7] == pytest.approx(0.4995)

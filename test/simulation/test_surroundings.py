@@ -43,7 +43,7 @@ def test_feet_that_collide_only_by_pairs_get_the_floor_too(tmp_path):
 
 def test_a_slope_tilts_the_imu_and_a_slippery_one_lets_the_robot_slide_down(walker):
     gripping, slippery = (settled(walker, floor={"slope": 10, "friction": f}) for f in (1, 0.1))
-    qpos, _ = Plant(walker, Gap(floor={"slope": 10})).measure()
+    qpos = Plant(walker, Gap(floor={"slope": 10})).measure().qpos
     assert np.degrees(tilt(qpos[3:7])) == pytest.approx(10) and qpos[5] < 0
     assert slippery.data.qpos[0] < -0.25 < gripping.data.qpos[0]
 

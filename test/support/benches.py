@@ -38,11 +38,15 @@ class Bench:
         self.plant.reset(np.random.default_rng(0))
 
     def read(self):
-        robot, (qpos, qvel) = self.robot, self.plant.measure()
+        robot, (qpos, qvel, felt) = self.robot, self.plant.measure()
         reading = {"position": qpos[robot.qpos_index], "velocity": qvel[robot.dof_index]}
         if robot.base.floats:
             linear, angular, _ = robot.base.frame().measure(qpos, qvel)
-            reading |= {"orientation": qpos[3:7], "angular_velocity": angular}
+            reading |= {
+                "orientation": qpos[3:7],
+                "angular_velocity": angular,
+                "linear_acceleration": felt,
+            }
             reading |= {} if robot.base.estimates_velocity else {"linear_velocity": linear}
         return reading
 

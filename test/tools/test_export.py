@@ -19,6 +19,7 @@ from sim2real_inverse.learning.fitting.equations import EquationBuilder
 from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.outputs import is_own
+from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.tools.export.files import export_model
 from sim2real_inverse.tools.export.network_onnx import network_onnx
@@ -42,7 +43,9 @@ def test_plain_mujoco_moves_the_exported_twin_as_the_suite_does(limited):
     data, predictor = mujoco.MjData(model), Predictor(limited, physics)
     drives = [list(model.actuator_trnid[:, 0]).index(model.joint(j).id) for j in limited.joints]
     for command, _ in zip(
-        commands, predictor.roll(still, still, commands, 0 * commands, still), strict=True
+        commands,
+        predictor.roll(PlacedState(still, still, None), commands, 0 * commands, still),
+        strict=True,
     ):
         data.ctrl[drives] = command
         mujoco.mj_step(model, data, limited.substeps)

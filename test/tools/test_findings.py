@@ -23,7 +23,7 @@ def text(findings):
 def stepped(robot, gap, wiring=None):
     plant, test = Plant(robot, gap), StepTest(robot)
     for tick in range(50_000):
-        qpos, qvel = plant.measure()
+        qpos, qvel, _ = plant.measure()
         command = test.command(tick * robot.dt, qpos[robot.qpos_index], qvel[robot.dof_index])
         if command is None:
             return text(test.findings())

@@ -61,7 +61,7 @@ def test_the_actor_is_trained_on_what_the_deployed_policy_sees(quadruped, monkey
     observation, _ = env.reset(seed=1)
     deployed.follow(observation[45:48], 0.0)
     for _ in range(40):
-        expected = quadruped.limits.clip(deployed.act(0.0, *measured[-1]))
+        expected = quadruped.limits.clip(deployed.act(0.0, *measured[-1][:2]))
         observation, reward, fell, *_ = env.step(network(observation, None)[0])
         assert sent[-1] == pytest.approx(expected, abs=1e-4)
     assert reward > 0.2 and not fell
