@@ -25,6 +25,7 @@ _LEAST_GAIN = 0.03  # Of the deviation: a smaller gain is not worth a change.
 _FIRST_GAIN = 0.1  # Likewise, for leaving the policy's own commands, which need no trust.
 _ROUGHER = 1.5  # Times the incumbent's or the simulator's RMS acceleration.
 _ROUGHEST = 3.0  # Likewise, for one that is twice as close: a joint that had stuck now moves.
+_CHATTIER = 1.2  # Times the incumbent's chatter, which has been let through already.
 _CHATTER_COST = 0.25  # The power of its added chatter by which a candidate has to be closer.
 _TASK_ALLOWANCE = 0.03  # Of the task's error, by which it may be further from the goal.
 _STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at once.
@@ -194,7 +195,9 @@ def _roughness(
     own: list[Reading], theirs: list[Reading], ratio: float, max_chatter: float
 ) -> Outcome | None:
     """A rejection, if the candidate shakes the robot or its commands. `ratio` is of deviations."""
-    if _chatter(own) > max_chatter * fmean(reading.own_chatter for reading in own):
+    # Prediction smooths the policy's own commands, so direct's are the fairer measure.
+    usual = max(fmean(reading.own_chatter for reading in part) for part in (own, theirs) if part)
+    if _chatter(own) > max(max_chatter * usual, _CHATTIER * _chatter(theirs) if theirs else 0.0):
         return Outcome(False, "the commands chattered", ratio, too_bold=True)
     smooth = max(
         fmean(reading.roughness for reading in theirs) if theirs else math.inf,

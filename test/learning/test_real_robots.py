@@ -116,7 +116,9 @@ def test_limited_ticks_are_counted_for_each_joint(tmp_path):
 def test_computed_torque_through_servos_beats_the_raw_setpoint(tmp_path):
     kp, kd = np.repeat([2000, 500], 3), np.repeat([100, 25], 3)
     robot = changed_arm(
-        tmp_path, actuation={"mode": "position", "kp": kp.tolist(), "kd": kd.tolist()}
+        tmp_path,
+        actuation={"mode": "position", "kp": kp.tolist(), "kd": kd.tolist()},
+        limits={"effort": None},
     )
     # A setpoint is followed kd / kp = 50 ms late, which is about 20 mrad at this task's speeds.
     assert played(robot, Gap()).error < 0.004

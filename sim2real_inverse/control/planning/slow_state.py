@@ -17,10 +17,11 @@ _BANDWIDTH = 0.85  # rad/s for each 1/s of smoothing: 14 rad/s at 0.06 s, below 
 # Of the measured velocity, which is let through. It damps a slow resonance, and is too little to
 # drive a fast one.
 _FEEDTHROUGH = 0.25
+_LEAST = 0.04  # s of smoothing: any less is against chatter, and leaves the state as it is
 
 
 class SlowState:
-    """For a mounted robot. One that walks needs its feedback whole."""
+    """For a mounted robot: one that walks is never smoothed so much."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._let_through = robot, np.zeros(robot.size)
@@ -33,7 +34,7 @@ class SlowState:
         if (
             plan is None
             or robot.base.moves
-            or not smoothing
+            or smoothing < _LEAST
             or not (row := plan.row_acting_at(time, robot.dt))
         ):
             return state

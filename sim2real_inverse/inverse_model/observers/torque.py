@@ -13,8 +13,8 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
-# Three short stages pass far less velocity noise than one long one of the same delay.
-_STAGES = 3
+# Short stages pass far less velocity noise than one long one of the same delay.
+_STAGES = 5
 _AT_REST = 0.04  # rad/s: four times an arm's usual velocity noise
 
 
