@@ -8,7 +8,7 @@ from sim2real_inverse.inverse_model.sensor_errors import SensorErrors, recalibra
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.caution import FLEXIBLE, Caution
 from sim2real_inverse.learning.change import ChangeDetector
-from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
+from sim2real_inverse.learning.fitting.equations import WINDOW, Equations, sample_interval
 from sim2real_inverse.learning.fitting.flexibility import (
     FLEXIBLE_SECONDS,
     WIDE_WINDOW,
@@ -157,13 +157,14 @@ class Learner:
 
     def _reconsider_recipe(self) -> None:
         """Only while the twin explains little, since each trial costs a few fits."""
-        if self._latest is None or self._flexes or self.seconds < self._recipe_wait:
+        if self._latest is None or self.seconds < self._recipe_wait:
             return
         self._recipe_wait = 3 * self.seconds
         robot, newest = self._robot, self._recordings[-2:]
         plain = replay_error(robot, Twin.of_source(robot), newest)
         if replay_error(robot, self._latest.twin, newest) > _POORLY_EXPLAINED * plain:
-            recipe = choose_recipe(robot, self._recordings, self._recipe, _RECIPE_GAIN)
+            narrowest = WIDE_WINDOW if self._flexes else WINDOW
+            recipe = choose_recipe(robot, self._recordings, self._recipe, _RECIPE_GAIN, narrowest)
             if recipe != self._recipe:
                 self._use(recipe)
                 self._latest = None

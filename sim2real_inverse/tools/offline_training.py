@@ -85,11 +85,11 @@ class Training:
     ) -> InverseModel:
         """Twin and network take turns, each fitting what the other leaves."""
         done, model = self._resume(measured)
-        if model is None and flexible and not self.robot.drives.hold_themselves:
-            # Short replays, which would else choose, start from the speeds of ringing motors.
-            recipe = Recipe(tuple(self.robot.payload_bodies), WIDE_WINDOW)
-        elif model is None:
-            recipe = choose_recipe(self.robot, recordings, Recipe(tuple(self.robot.payload_bodies)))
+        if model is None:
+            # Short replays start from the speeds of ringing motors, and would not see the flex.
+            window = WIDE_WINDOW if flexible and not self.robot.drives.hold_themselves else WINDOW
+            plainest = Recipe(tuple(self.robot.payload_bodies), window)
+            recipe = choose_recipe(self.robot, recordings, plainest, narrowest=window)
         else:
             recipe = Recipe.of(model)
         data = list(filter(None, map(recipe.builder(self.robot), recordings)))

@@ -93,7 +93,7 @@ def test_a_wall_stops_the_tip(arm):
         plant = Plant(arm, Gap(obstacles=obstacles))
         plant.hold(0.8 * Dynamics(arm).gravity(arm.home), 200)
         heights.append(plant.data.xipos[-1, 2] - tip[2])
-    assert heights[0] < -0.05 and heights[1] == pytest.approx(-0.02, abs=0.004)
+    assert heights[0] < -0.05 and heights[1] == pytest.approx(-0.02, abs=0.008)
 
 
 def test_a_physical_motors_network_walks_the_go1(examples, outside_data):

@@ -31,12 +31,7 @@ class SlowState:
     ) -> PlacedState:
         """`state` is predicted for `time`, `dq` is measured, and `plan` is the last one."""
         robot, before, self._let_through = self._robot, self._let_through, np.zeros(len(dq))
-        if (
-            plan is None
-            or robot.base.moves
-            or smoothing < _LEAST
-            or not (row := plan.row_acting_at(time, robot.dt))
-        ):
+        if plan is None or smoothing < _LEAST or not (row := plan.row_acting_at(time, robot.dt)):
             return state
         elapsed = row * robot.dt
         kept = math.exp(-elapsed * _BANDWIDTH / smoothing)

@@ -20,6 +20,7 @@ _MOST_TWIN_SAMPLES = 3000  # A minute's worth, which is plenty for so few values
 _HELD_OUT_SHARE = 5  # One block in so many.
 _HELD_OUT_SECONDS = 0.4  # s in a block, many windows long
 _NETWORK_IMPROVEMENT = 0.9  # Of the twin's own misfit: any less gain is not worth its risk.
+_ON_FEET = 0.75  # Likewise. With no gap at all it gains a sixth there, from soft contacts.
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,10 @@ def fit_model(
     if network_training is not None:
         network = _fit_network(robot, twin, training, held_out, seconds, network_training)
     alone, own = misfit(robot, held_out, twin), misfit(robot, held_out, twin, network)
-    if not (parts.network and own < _NETWORK_IMPROVEMENT * alone):
+    if not (
+        parts.network
+        and own < (_ON_FEET if robot.base.ground.feet else _NETWORK_IMPROVEMENT) * alone
+    ):
         network, own = None, alone
     plain = misfit(robot, held_out, source)
     figures = {"seconds": seconds, "misfit": own, "twin_misfit": alone, "source_misfit": plain}

@@ -38,7 +38,11 @@ class Recipe:
 
 
 def choose_recipe(
-    robot: Robot, recordings: Sequence[Recording], present: Recipe, least_gain: float = 1.0
+    robot: Robot,
+    recordings: Sequence[Recording],
+    present: Recipe,
+    least_gain: float = 1.0,
+    narrowest: float = WINDOW,
 ) -> Recipe:
     """Contacts come and go within a wider window, so a robot with feet keeps the `present` one."""
     if robot.base.moves:
@@ -53,7 +57,11 @@ def choose_recipe(
             recipe = Recipe(chosen, window)
             # A window below half a tick is no different from the narrowest.
             is_moot = window != WINDOW and window <= robot.dt / 2
-            if not is_moot and (parts := list(filter(None, map(recipe.builder(robot), sample)))):
+            if (
+                window >= narrowest
+                and not is_moot
+                and (parts := list(filter(None, map(recipe.builder(robot), sample))))
+            ):
                 twin = fit_twin(robot.with_payload_bodies(chosen), Equations.join(parts)).twin
                 cost *= body_cost * (1.0 if recipe == present else least_gain)
                 errors[recipe] = cost * replay_error(robot, twin, sample)
