@@ -1,6 +1,5 @@
 """The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on topics of its own."""
 
-import math
 import time
 from typing import Any
 
@@ -18,6 +17,7 @@ from sim2real_inverse.ros.io.sensor_output import SensorOutput
 from sim2real_inverse.ros.launch.run_settings import require_display
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import best_effort, message_class
+from sim2real_inverse.ros.nodes.plan_age import PlanAge
 from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 
@@ -54,7 +54,7 @@ class Bridge(SuiteNode):
         if self._own_clock:
             self._clock_ticks = self.create_publisher(Clock, robot.config.ros.clock_topic, 10)
             self._plans = self.inbox(JointTrajectory, "desired_states", best_effort(1))
-            self._planned = math.inf
+            self._plan_age = PlanAge()
         self.serve_trigger("bridge/stop", self._brake)
         self.serve_trigger("bridge/reset", self._reset)
         self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
@@ -106,15 +106,15 @@ class Bridge(SuiteNode):
 
     def _wait_for_plan(self, period: float) -> None:
         """A planner that is short of CPU slows the robot down. One that is gone does not."""
-        oldest = self._epoch + self._tick * self.robot.dt - _PLAN_PERIODS * period
+        now = self._epoch + self._tick * self.robot.dt
         deadline = time.monotonic() + _PLAN_PATIENCE
         while True:
             for raw, _ in self._plans.take():
-                self._planned = standard.stamp_of(raw)
-            if self._planned >= oldest:
+                self._plan_age.arrived(now, standard.stamp_of(raw))
+            if self._plan_age.at(now) <= _PLAN_PERIODS * period:
                 return
             if time.monotonic() > deadline:
-                self._planned = math.inf
+                self._plan_age.give_up(now)
             time.sleep(0.0005)
 
     def _take_command(self) -> None:
