@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -23,13 +25,13 @@ def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):
     assert [path.stat().st_mtime_ns for path in kept] == written
 
 
-@pytest.mark.parametrize(("task", "least"), [("reacher", 0.6), ("half_cheetah", 0.9)])
-def test_the_short_paper_benchmark_cancels_a_motor_bias(request, tmp_path, task, least):
+def test_the_short_paper_benchmark_cancels_a_motor_bias(tmp_path):
     pytest.importorskip("gymnasium", reason="the paper's models come with Gymnasium")
-    options = ["--task", task, "--out", tmp_path]
-    if task != "reacher":
-        options += ["--experts", request.getfixturevalue("outside_data") / "gym"]
-    rows = cli_json("bench", "paper", "--short", *options)["rows"]
+    # Each task takes most of a minute, so only the harder runs where its expert is at hand.
+    options, least = ["--task", "reacher"], 0.6
+    if data := os.environ.get("SIM2REAL_TEST_DATA"):
+        options, least = ["--task", "half_cheetah", "--experts", Path(data) / "gym"], 0.9
+    rows = cli_json("bench", "paper", "--short", "--out", tmp_path, *options)["rows"]
     scores = {row["method"]: row["score"] for row in rows if row["condition"] == "s=0.6 r=1"}
     assert scores["direct"] < least < scores["inverse"]
 

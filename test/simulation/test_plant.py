@@ -78,8 +78,9 @@ def test_sensors_hide_the_bases_position_and_add_their_noise(walker):
 
 
 @pytest.mark.parametrize("name", shipped_gaps())
-def test_every_shipped_gap_fits_its_kind_of_robot(arm, walker, name):
+def test_every_shipped_gap_fits_its_kind_of_robot(arm, walker, quadruped, name):
     robot = arm if name.startswith("arm") else walker
+    robot = {"real/gears": arm, "real/legs": quadruped}.get(name, robot)
     plant = Plant(robot, load_gap(name))
     plant.step(robot.home)
     assert np.isfinite(plant.data.qpos).all() and load_gap(name) != Gap()
