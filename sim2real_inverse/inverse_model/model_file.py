@@ -21,8 +21,8 @@ from sim2real_inverse.inverse_model.residual_network import (
     motion_features,
 )
 from sim2real_inverse.inverse_model.sensor_errors import LONGEST_LAG, MOST_ANGLE, SensorErrors
-from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY, find_term, spare_inertia
-from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY, spare_inertia
+from sim2real_inverse.inverse_model.twin import Twin, find_term
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.provenance import (
     Record,

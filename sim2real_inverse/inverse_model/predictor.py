@@ -27,6 +27,7 @@ class Predictor:
         self._look_back = int(_LOOK_BACK / robot.dt + 1e-6)
         self.ground = robot.base.ground_in(self.model)
         self._source = Dynamics(robot)
+        self._applied = [term for term in twin.added_terms if term not in twin.dry_terms]
         self._gain = robot.drives.gain * twin.strength
         self._response = command_response(twin.delay, twin.lag, robot.dt)
 
@@ -72,11 +73,20 @@ class Predictor:
             data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
             for control[:], force[:] in zip(acting, applied, strict=True):
                 if self._twin.added_terms:
-                    force[robot.dof_index] -= self._added_torque()
+                    self._apply_added_terms()
                 mujoco.mj_step(self.model, data, robot.substeps)
                 yield
 
-    def _added_torque(self) -> Array:
-        data, dofs = self.data, self._robot.dof_index
-        q, dq, ddq = data.qpos[self._robot.qpos_index], data.qvel[dofs], data.qacc_warmstart[dofs]
-        return self._twin.torque(Motion(q, dq, ddq, slip_direction(dq)), self._twin.added_terms)
+    def _apply_added_terms(self) -> None:
+        """Dry friction goes to MuJoCo's solver, which alone can hold a joint still with it."""
+        model, data, twin, robot = self.model, self.data, self._twin, self._robot
+        dofs, load = robot.dof_index, np.empty(model.nv)
+        mujoco.mj_mulM(model, data, load, data.qacc_warmstart)
+        load += data.qfrc_bias - data.qfrc_passive
+        q, dq, ddq = data.qpos[robot.qpos_index], data.qvel[dofs], data.qacc_warmstart[dofs]
+        asked = np.clip(
+            robot.drives.torque_of(data.ctrl, q, dq, twin.strength), *robot.drives.torque_range
+        )
+        motion = Motion(q, dq, ddq, slip_direction(dq), load[dofs], asked)
+        model.dof_frictionloss[dofs] = twin.friction_limit(motion)
+        data.qfrc_applied[dofs] -= twin.torque(motion, self._applied)

@@ -3,14 +3,12 @@
 Priors are broad, and scaled to the robot, so that one set of defaults serves any.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.robot.model import Robot
 
 COMMAND_MEMORY = 0.2  # s, after which a command is taken to have had all its effect
@@ -31,6 +29,10 @@ class Motion(NamedTuple):
     ddq: Array
     slip: Array
     """The sign of `dq`, softened near rest: the direction that dry friction opposes."""
+    load: Array | float = 0.0
+    """The torque that the motion takes, dry friction aside. A leg's is not known."""
+    asked: Array | float = 0.0
+    """The torque that the drive is told to give, where that is known."""
 
 
 class Term:
@@ -64,11 +66,24 @@ class JointTerm(Term):
     noun: str
     """What a report calls it, as in "has 2 Nm more dry friction"."""
     correlation = 0.5
+    is_simulated = False
+    """Whether `write` gives it to MuJoCo."""
 
     def torque(self, values: Array, motion: Motion) -> Array:
         """What the drives must add for this motion, Nm. Zero at the nominal values, unless MuJoCo
         simulates the term."""
         raise NotImplementedError
+
+
+class DryFriction(JointTerm):
+    """One that holds a joint at rest with any torque up to its limit."""
+
+    def limit(self, values: Array, motion: Motion) -> Array:
+        """Nm."""
+        raise NotImplementedError
+
+    def torque(self, values: Array, motion: Motion) -> Array:
+        return self.limit(values, motion) * motion.slip
 
 
 class _Timing(Term):
@@ -111,6 +126,7 @@ class _JointLoss(JointTerm):
     """One that MuJoCo simulates, from its array `field`."""
 
     field: str
+    is_simulated = True
 
     def nominal(self, robot: Robot, bodies: Array) -> Values:
         return getattr(robot.model, self.field)[robot.dof_index]
@@ -119,21 +135,25 @@ class _JointLoss(JointTerm):
         getattr(model, self.field)[robot.dof_index] = values
 
 
-class _Friction(_JointLoss):
+class _Friction(DryFriction, _JointLoss):
     name, noun, unit, field = "friction", "dry friction", "Nm", "dof_frictionloss"
 
     def spread(self, robot: Robot, bodies: Array) -> Values:
-        return self.nominal(robot, bodies) + 0.03 * _effort(robot) if robot.has_model else _UNSCALED
+        return (
+            self.nominal(robot, bodies) + 0.03 * largest_torque(robot)
+            if robot.has_model
+            else _UNSCALED
+        )
 
-    def torque(self, values: Array, motion: Motion) -> Array:
-        return values * motion.slip
+    def limit(self, values: Array, motion: Motion) -> Array:
+        return values
 
 
 class _Damping(_JointLoss):
     name, noun, unit, field = "damping", "damping", "Nm s/rad", "dof_damping"
 
     def spread(self, robot: Robot, bodies: Array) -> Values:
-        scaled = 2 * self.nominal(robot, bodies) + 0.02 * _effort(robot)
+        scaled = 2 * self.nominal(robot, bodies) + 0.02 * largest_torque(robot)
         return scaled if robot.has_model else _UNSCALED
 
     def torque(self, values: Array, motion: Motion) -> Array:
@@ -243,23 +263,14 @@ BUILT_IN_TERMS: dict[str, Term] = {
 }
 
 
-@cache
-def find_term(name: str) -> Term:
-    """A built-in term, or a `JointTerm` from the entry points `sim2real_inverse.twin_terms`."""
-    if name in BUILT_IN_TERMS:
-        return BUILT_IN_TERMS[name]
-    term: Term = load_plugin("twin_terms", name, BUILT_IN_TERMS, JointTerm)()
-    term.name = name
-    return term
-
-
 def spare_inertia(robot: Robot, bodies: Array) -> Array:
     """How much each body could lose about every axis, and still be a possible body."""
     moments = robot.model.body_inertia[bodies]
     return np.maximum(0.0, moments.sum(axis=1) - 2 * moments.max(axis=1, initial=0.0))
 
 
-def _effort(robot: Robot) -> Array:
+def largest_torque(robot: Robot) -> Array:
+    """Of each drive, or a usual one where none is stated, Nm."""
     effort = robot.drives.effort
     return np.where(np.isfinite(effort), effort, _USUAL_ACCELERATION * robot.free_inertia)
 

@@ -3,22 +3,35 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.inverse_model.drive_terms import DRIVE_TERMS
 from sim2real_inverse.inverse_model.terms import (
     BUILT_IN_TERMS,
+    DryFriction,
     JointTerm,
     Motion,
+    Term,
     Values,
-    find_term,
 )
+from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.robot.model import Robot
 
 _OF_BODIES = ("added_mass", "added_moment", "added_inertia")
+
+
+@cache
+def find_term(name: str) -> Term:
+    """A built-in term, or a `JointTerm` from the entry points `sim2real_inverse.twin_terms`."""
+    if name in (own := BUILT_IN_TERMS | DRIVE_TERMS):
+        return own[name]
+    term: Term = load_plugin("twin_terms", name, own, JointTerm)()
+    term.name = name
+    return term
 
 
 @dataclass(frozen=True)
@@ -50,8 +63,27 @@ class Twin:
 
     @cached_property
     def added_terms(self) -> list[JointTerm]:
-        """Those from other packages. MuJoCo does not simulate them, so its callers apply them."""
-        return [term for term in self.joint_terms if term.name not in BUILT_IN_TERMS]
+        """Those that MuJoCo does not simulate, so that its callers apply them."""
+        return [term for term in self.joint_terms if not term.is_simulated]
+
+    @cached_property
+    def outer_terms(self) -> list[JointTerm]:
+        """Those that `Dynamics` leaves out."""
+        return [term for term in self.joint_terms if term.name not in ("damping", "armature")]
+
+    @cached_property
+    def dry_terms(self) -> list[DryFriction]:
+        """Each kind of dry friction."""
+        return [term for term in self.joint_terms if isinstance(term, DryFriction)]
+
+    def friction_limit(self, motion: Motion) -> Values:
+        """The most that dry friction holds, Nm."""
+        return sum(term.limit(self.values[term.name], motion) for term in self.dry_terms)
+
+    def without_drive_terms(self) -> "Twin":
+        """With only the terms that every twin of its robot has."""
+        kept = {name: values for name, values in self.values.items() if name not in DRIVE_TERMS}
+        return Twin(kept, self.bodies)
 
     def changed(self, **values: Values) -> "Twin":
         """With other values for some terms."""

@@ -38,10 +38,15 @@ class TwinInverse:
         support = self._contacts.support(self._source.model, stepped)
         return self._contacts.joint_torques(extra, support)
 
-    def joint_load(self, q: Array, dq: Array, ddq: Array, share: float, measured: Array) -> Array:
+    def joint_load(self, planned: Motion, share: float, measured: Array) -> Array:
         """Extra torque for the twin's joint terms, such as friction. A joint that is not free
         slips only as its `measured` velocity says, and not as it is planned to."""
-        slip = share * slip_direction(dq, ddq)
+        slip = share * planned.slip
         slip += (1 - share) * np.tanh((measured / _CLEAR_SPEED) ** 3)
-        motion, twin, nominal = Motion(q, dq, share * ddq, slip), self._twin, self._nominal
+        motion = planned._replace(ddq=share * planned.ddq, slip=slip)
+        twin, nominal = self._twin, self._nominal
+        own = (twin.armature - nominal.armature) * motion.ddq + (
+            twin.damping - nominal.damping
+        ) * motion.dq
+        motion = motion._replace(load=planned.load + own - nominal.friction * slip)
         return twin.torque(motion, twin.joint_terms) - nominal.torque(motion, nominal.joint_terms)

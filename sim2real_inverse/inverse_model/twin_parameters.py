@@ -6,8 +6,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.inverse_model.terms import Values, find_term
-from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.inverse_model.drive_terms import DRIVE_TERMS
+from sim2real_inverse.inverse_model.terms import JointTerm, Term, Values
+from sim2real_inverse.inverse_model.twin import Twin, find_term
 from sim2real_inverse.robot.model import Robot
 
 _PINNED = 1e-6  # The spread of a value that is not to be fitted, since zero cannot be inverted.
@@ -25,16 +26,19 @@ class TwinParameters:
         self.prior_mean = self.pack(source)
         spreads = self._vector({term.name: term.spread(robot, source.bodies) for term in terms})
         self.prior_spread = np.maximum(spreads, _PINNED)
-        blocks = (
-            term.correlation + (1 - term.correlation) * np.eye(size)
-            for term, size in zip(terms, sizes, strict=True)
-        )
+        blocks = (_correlation(term, self._nominal[term.name]) for term in terms)
         self.prior_precision: Array = np.linalg.inv(block_diag(*blocks))
         """Of the values in units of `prior_spread`."""
         self.lower, self.upper = (
             self._vector({term.name: term.bounds(robot, source.bodies)[end] for term in terms})
             for end in range(2)
         )
+
+    @staticmethod
+    def of(robot: Robot, twin: Twin) -> "TwinParameters":
+        """The robot's terms, and the drive terms that this twin has."""
+        own = [name for name in twin.values if name in DRIVE_TERMS]
+        return TwinParameters(robot, [*Twin.of_source(robot).values, *own])
 
     def pack(self, twin: Twin) -> Array:
         """A term or a body that the twin lacks is as the simulator has it."""
@@ -51,3 +55,10 @@ class TwinParameters:
     def _vector(self, values: Mapping[str, Values]) -> Array:
         parts = (values.get(name, own) + np.zeros_like(own) for name, own in self._nominal.items())
         return np.concatenate([np.ravel(part) for part in parts])
+
+
+def _correlation(term: Term, values: Values) -> Array:
+    """A joint term's rows are of different things."""
+    rows = len(np.atleast_2d(values)) if isinstance(term, JointTerm) else 1
+    alike = term.correlation + (1 - term.correlation) * np.eye(np.size(values) // rows)
+    return np.kron(np.eye(rows), alike)

@@ -78,7 +78,7 @@ class Rehearsal:
         self, model: InverseModel, recordings: Sequence[Recording], random: np.random.Generator
     ) -> list[_Scene]:
         """On the ground, and at up to the speeds, that the robot has met."""
-        parameters, frame = TwinParameters(self._robot), self._robot.base.frame()
+        parameters, frame = TwinParameters.of(self._robot, model.twin), self._robot.base.frame()
         means = [
             np.mean([*map(frame.measure, r.qpos[::10], r.qvel[::10])], axis=0) for r in recordings
         ]
@@ -98,7 +98,7 @@ class Rehearsal:
         robot, twin = self._robot, scene.twin
         late = round((twin.delay + twin.lag) / robot.dt)
         if gain is not None:
-            parameters = TwinParameters(robot)
+            parameters = TwinParameters.of(robot, twin)
             own = parameters.pack(twin)
             twin = parameters.unpack(own + gain * (parameters.prior_mean - own))
         model = twin.build(robot)

@@ -38,7 +38,8 @@ class UnexplainedTorque:
         self._network = model.network if robot.config.inverse_model.network else None
         self._dynamics, self._source = Dynamics(robot, model.twin.build(robot)), Dynamics(robot)
         self._response = command_response(model.twin.delay, model.twin.lag, robot.dt)
-        self._ticks = max(1, round(WINDOW / robot.dt))
+        # A flexing arm's ringing is no contact, and a longer window averages it out.
+        self._ticks = max(1, round((WINDOW + model.detuning.smoothing) / robot.dt))
         self._ages = history_ticks(robot.dt)
 
     def __call__(self, recent: Recording) -> Sample | None:
@@ -55,9 +56,10 @@ class UnexplainedTorque:
         given = np.clip(drives.torque_of(acting, q, dq, twin.strength), *drives.torque_range)
         slips = np.abs(dq) > _SLIPPING
         motion = Motion(weights @ q, weights @ dq, ddq, weights @ (slips * np.sign(dq)))
-        torque = self._dynamics.joint_inverse(*motion[:3]) - self._source.compensation(motion.q)
-        torque += twin.friction * motion.slip + twin.torque(motion, twin.added_terms)
-        torque -= weights @ given
+        load = self._dynamics.joint_inverse(*motion[:3])
+        motion = motion._replace(load=load, asked=weights @ given)
+        torque = load - self._source.compensation(motion.q) - motion.asked
+        torque += twin.torque(motion, twin.outer_terms)
         if self._network is not None:
             past = [
                 weights @ last_rows(speeds[:-age], ticks) for age in self._ages if age < len(speeds)
@@ -70,7 +72,7 @@ class UnexplainedTorque:
             # What it withholds in a new pose is no contact either, if that is what acts.
             torque -= np.clip(torque, *np.sort([share * force, force], axis=0))
         # Friction at rest is anything up to its limit, so it explains as much as it can.
-        held = twin.friction * (weights @ ~slips)
+        held = twin.friction_limit(motion) * (weights @ ~slips)
         stiction = np.clip(torque, -held, held)
         return Sample(*motion[:3], torque - stiction, stiction)
 

@@ -11,7 +11,8 @@ from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.replay import replay_observer
 from sim2real_inverse.inverse_model.predictor import Predictor
-from sim2real_inverse.inverse_model.twin_inverse import TwinInverse
+from sim2real_inverse.inverse_model.terms import Motion
+from sim2real_inverse.inverse_model.twin_inverse import TwinInverse, slip_direction
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot
@@ -107,10 +108,11 @@ class LookAhead:
         if model is None or twin is None:
             return Plan(stamp, lead, q, dq, ddq, command)
         effort = np.clip(robot.drives.torque_of(command, q, dq), *robot.drives.torque_range)
-        effort += twin.inverse.joint_load(q, dq, ddq, share, speeds)
         if loads:
             nearest = np.minimum(np.arange(ticks) // self._load_ticks, len(loads) - 1)
             effort += np.array(loads)[nearest]
+        planned = Motion(q, dq, ddq, slip_direction(dq, ddq), effort)
+        effort = effort + twin.inverse.joint_load(planned, share, speeds)
         effort = twin.observer.compensate(effort)
         # A servo goes by its own encoder.
         effort += history.sensors.zero_offset * robot.drives.kp * model.twin.strength

@@ -33,6 +33,7 @@ class Feedforward:
         self._share, smoothing = model.detuning.gain, model.detuning.smoothing
         # The observer reads the ringing itself, and the plan does not, so it is smoothed more.
         self._low_pass, self._observed = LowPass(smoothing / 2), LowPass(smoothing)
+        self._as_sent = LowPass(smoothing / 2)
         response = max(robot.observer_time, smoothing)
         self._observer = TorqueObserver(robot, twin, response) if observes else None
         self._budget = np.outer([-1, 1], observer_budget(robot, model))
@@ -60,6 +61,7 @@ class Feedforward:
         self._acting: Array | None = None
         self._low_pass.reset()
         self._observed.reset()
+        self._as_sent.reset()
         if self._observer is not None:
             self._observer.reset()
 
@@ -124,7 +126,8 @@ class Feedforward:
     def sent(self, command: Array, exploration: Array | None) -> None:
         """The command that the robot got, and the exploration in it."""
         if self._observer is not None:
-            self._observer.sent(command, self._planned[self._row])
+            # A joint that waits for a smoothed reversal is held by its friction, and by no disturbance.
+            self._observer.sent(command, self._as_sent(self._planned[self._row], self._elapsed))
         # Overdriving against exploration would cancel it.
         own = command if exploration is None else command - exploration
         acting = own if self._acting is None else self._acting

@@ -60,9 +60,6 @@ class TorqueObserver:
             # Near rest the direction of friction cannot be measured; take it to be as planned.
             planned_force, planned_slip = self._expected[0]
             slip = np.where(np.abs(dq) > _AT_REST, np.sign(dq), planned_slip)
-            needed += twin.friction * slip + twin.torque(
-                Motion(last_q, dq, ddq, slip), twin.added_terms
-            )
             acting = self._response @ self._commands
             # A servo's damping acts on the speed that it brings about, unless it saturates.
             given = drives.torque_of(acting, last_q, dq, twin.strength)
@@ -70,6 +67,7 @@ class TorqueObserver:
             given = np.where(
                 np.abs(asked) < drives.effort, given, np.copysign(drives.effort, asked)
             )
+            needed += twin.torque(Motion(last_q, dq, ddq, slip, needed, given), twin.outer_terms)
             signal = needed - given - self._source.compensation(last_q) - planned_force
             for stage in self._stages:
                 stage += self._step * (signal - stage)

@@ -99,10 +99,13 @@ class Equations:
         """The robot's, with a row of gains for each sample."""
         return robot.drives.with_gains(Gains(self.kp, self.kd))
 
-    @property
-    def motion(self) -> Motion:
-        """What the twin's joint terms read."""
-        return Motion(self.q, self.dq, self.ddq, self.slip)
+    def motion(self, robot: Robot, twin: Twin, acting: Array) -> Motion:
+        """What the twin's joint terms read, under the `acting` commands."""
+        dofs = robot.dof_index
+        load = self.rigid[:, dofs] + (self.regressor @ body_terms(robot, twin))[:, dofs]
+        load += twin.armature * self.ddq + twin.damping * self.dq
+        asked = self.drives(robot).torque_of(acting, self.q, self.dq, twin.strength)
+        return Motion(self.q, self.dq, self.ddq, self.slip, load, asked)
 
     @property
     def calm(self) -> "Equations":
@@ -314,6 +317,6 @@ def _apply(matrices: Array, vectors: Array) -> Array:
 def force_error(robot: Robot, equations: Equations, twin: Twin, acting: Array) -> Array:
     """The generalised force that the motion took beyond what the `acting` commands gave."""
     error: Array = equations.rigid + equations.regressor @ body_terms(robot, twin)
-    given = equations.drives(robot).torque_of(acting, equations.q, equations.dq, twin.strength)
-    error[:, robot.dof_index] += twin.torque(equations.motion, twin.joint_terms) - given
+    motion = equations.motion(robot, twin, acting)
+    error[:, robot.dof_index] += twin.torque(motion, twin.joint_terms) - motion.asked
     return error

@@ -11,12 +11,14 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
 from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
 from sim2real_inverse.learning.fitting.screening import in_contact
+from sim2real_inverse.learning.fitting.term_choice import choose_terms
 from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
 from sim2real_inverse.robot.model import Robot
 
 _NETWORK_STEPS_A_SECOND = 25  # Gradient steps for each second of data.
 _MOST_NETWORK_STEPS = 2000  # So that a fit takes seconds, on a CPU.
 _MOST_TWIN_SAMPLES = 3000  # A minute's worth, which is plenty for so few values.
+_DRIVE_TERM_SECONDS = 4.0  # s of data, with less than which the held-out part is one block
 _HELD_OUT_SHARE = 5  # One block in so many.
 _HELD_OUT_SECONDS = 0.4  # s in a block, many windows long
 _NETWORK_IMPROVEMENT = 0.9  # Of the twin's own misfit: any less gain is not worth its risk.
@@ -44,12 +46,17 @@ def fit_model(
     training, held_out = split(robot, everything)
     seconds = len(everything) * sample_interval(robot)
     source, parts = Twin.of_source(robot), robot.config.inverse_model
-    fitted = _fit_twin(robot, training, previous)
+    fitted = _fit_twin(robot, _thinned(training), previous)
     network = None if previous is None else previous.network
     free = _free_motion(robot, everything, fitted.twin, network)
     if len(free) < len(everything):
         training, held_out = split(robot, free)
-        fitted = _fit_twin(robot, training, previous)
+        fitted = _fit_twin(robot, _thinned(training), previous)
+    if parts.twin and seconds >= _DRIVE_TERM_SECONDS:
+        chosen = choose_terms(robot, fitted.twin, _thinned(training), held_out)
+        if chosen.twin.values.keys() != fitted.twin.values.keys():
+            # The network has learned what these terms explain, or has not.
+            fitted, network = chosen, None
     twin = fitted.twin
     if not parts.twin:
         twin = source.changed(delay=twin.delay, lag=twin.lag)
@@ -92,9 +99,12 @@ def split(robot: Robot, everything: Equations) -> tuple[Equations, Equations]:
     return everything[~held], everything[held]
 
 
-def _fit_twin(robot: Robot, training: Equations, previous: InverseModel | None) -> TwinFit:
+def _thinned(training: Equations) -> Equations:
     runs = np.arange(len(training)) // 50
-    thinned = training[runs % (1 + len(training) // _MOST_TWIN_SAMPLES) == 0]
+    return training[runs % (1 + len(training) // _MOST_TWIN_SAMPLES) == 0]
+
+
+def _fit_twin(robot: Robot, thinned: Equations, previous: InverseModel | None) -> TwinFit:
     if previous is None:
         return fit_twin(robot, thinned)
     # What the last network explains no longer biases the twin, so each round refines both.

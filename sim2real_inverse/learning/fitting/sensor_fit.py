@@ -72,7 +72,7 @@ def better_angles(
     training = training[np.arange(len(training)) // 50 % (1 + len(training) // _MOST_SAMPLES) == 0]
     twin = fit_twin(robot, training, start=None if previous is None else previous.twin).twin
     fitted, checked = (_linearised(robot, twin, part) for part in (training, held_out))
-    parameters, count = TwinParameters(robot), len(errors.angles)
+    parameters, count = TwinParameters.of(robot, twin), len(errors.angles)
     precision = block_diag(parameters.prior_precision, np.eye(count))
     present = (parameters.pack(twin) - parameters.prior_mean) / parameters.prior_spread
     worth = min(1.0, math.sqrt(_WORTH * robot.model.nv / len(fitted[1])))
@@ -92,7 +92,9 @@ def better_angles(
 
 def _linearised(robot: Robot, twin: Twin, equations: Equations) -> tuple[Array, Array]:
     """The weighted residuals, and their slopes by the twin's values and then by the angles."""
-    problem = TwinProblem(robot, equations, np.zeros_like(equations.q))
+    problem = TwinProblem(
+        robot, equations, np.zeros_like(equations.q), TwinParameters.of(robot, twin)
+    )
     errors, jacobian, weights = problem.linearised(problem.parameters.pack(twin))
     acting = acting_commands(robot, equations, twin.delay, twin.lag)
     turned = _ground_stiffness(robot, equations, force_error(robot, equations, twin, acting))

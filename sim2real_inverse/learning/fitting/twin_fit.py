@@ -36,11 +36,11 @@ class TwinFit:
 def fit_twin(
     robot: Robot, equations: Equations, forces: Array | None = None, start: Twin | None = None
 ) -> TwinFit:
-    """`forces` are joint forces that something else explains; `start` only speeds the search."""
-    problem = TwinProblem(
-        robot, equations, np.zeros_like(equations.q) if forces is None else forces
-    )
-    parameters = problem.parameters
+    """`forces` are joint forces that something else explains; `start` speeds the search, and its
+    drive terms are fitted too."""
+    parameters = TwinParameters(robot) if start is None else TwinParameters.of(robot, start)
+    forces = np.zeros_like(equations.q) if forces is None else forces
+    problem = TwinProblem(robot, equations, forces, parameters)
     values = problem.first_guess() if start is None else parameters.pack(start)
     for _ in range(_MAX_STEPS):
         step, spread = problem.step(values)
@@ -51,9 +51,11 @@ def fit_twin(
 
 
 class TwinProblem:
-    def __init__(self, robot: Robot, equations: Equations, forces: Array) -> None:
+    def __init__(
+        self, robot: Robot, equations: Equations, forces: Array, parameters: TwinParameters
+    ) -> None:
         self._robot, self._equations, self._forces = robot, equations, forces
-        self.parameters = TwinParameters(robot)
+        self.parameters = parameters
         own_share = np.einsum("sii->si", equations.projector) * robot.dof_inertia**0.5
         self._informative = np.maximum(own_share, 0.0)
 
@@ -108,12 +110,13 @@ class TwinProblem:
             raw[:, dofs, at[name].start] = gain * (acting - later) / nudge
         columns = np.arange(len(values))
         raw[:, dofs, columns[at["strength"]]] = drives.kp * equations.q - drives.gain * acting
+        motion = equations.motion(robot, twin, acting)
         for term in twin.joint_terms:
             rows = columns[at[term.name]].reshape(-1, robot.size)
-            before = term.torque(twin.values[term.name], equations.motion)
+            before = term.torque(twin.values[term.name], motion)
             for row in rows:
                 nudged = parameters.unpack(values + _NUDGE * np.isin(columns, row))
-                after = term.torque(nudged.values[term.name], equations.motion)
+                after = term.torque(nudged.values[term.name], motion)
                 raw[:, dofs, row] = (after - before) / _NUDGE
         rigid, terms = slice(at["gravity"].start, at["added_inertia"].stop), body_terms(robot, twin)
         others = map(parameters.unpack, values + _NUDGE * np.eye(len(values))[rigid])
