@@ -39,7 +39,7 @@ class _Gearbox(DryFriction, DriveTerm):
 
 
 class _LoadFriction(_Gearbox):
-    name, noun, unit = "load_friction", "dry friction", "Nm for each Nm of load"
+    name, noun, unit = "load_friction", "friction that grows with load", "Nm/Nm"
 
     def spread(self, robot: Robot, bodies: Array) -> Values:
         return 0.15
@@ -54,7 +54,7 @@ class _LoadFriction(_Gearbox):
 class _Stribeck(_Gearbox):
     """A row of the friction that is added at rest, and a row of the speeds over which it fades."""
 
-    name, noun, unit = "stribeck", "dry friction at rest", "Nm"
+    name, noun, unit = "stribeck", "more dry friction at low speed", "Nm"
 
     def nominal(self, robot: Robot, bodies: Array) -> Values:
         return np.outer([0.0, _STRIBECK_SPEED], np.ones(robot.size))
@@ -73,7 +73,7 @@ class _Stribeck(_Gearbox):
 class _ServoDamping(DriveTerm):
     """What a weak motor takes from its servo's damping. It is never more than zero."""
 
-    name, noun, unit = "servo_damping", "damping in its servo", "Nm s/rad"
+    name, noun, unit = "servo_damping", "servo damping", "Nm s/rad"
     is_simulated, correlation = True, 0.9
 
     def suits(self, robot: Robot) -> bool:
@@ -95,7 +95,7 @@ class _ServoDamping(DriveTerm):
 class _TorqueSpeed(DriveTerm):
     """A row of the most torque at rest, and a row of how much of it each rad/s takes away."""
 
-    name, noun, unit = "torque_speed", "torque at speed", "Nm"
+    name, noun, unit = "torque_speed", "torque that falls with speed", "Nm"
     correlation = 0.8
 
     def suits(self, robot: Robot) -> bool:

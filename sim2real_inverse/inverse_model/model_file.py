@@ -230,7 +230,8 @@ def _check_usable(model: InverseModel, robot: Robot) -> None:
     masses = robot.model.body_mass[twin.bodies] + twin.added_mass
     times = np.array([twin.delay, twin.lag])
     inertias = spare_inertia(robot, twin.bodies) + twin.added_inertia
-    amounts = np.r_[twin.friction, twin.damping, twin.armature, inertias]
+    frictions = (twin.values[term.name].ravel() for term in twin.dry_terms)
+    amounts = np.concatenate([*frictions, twin.damping, twin.armature, inertias])
     if (
         model.version < 1
         or np.r_[twin.strength, masses].min() <= 0

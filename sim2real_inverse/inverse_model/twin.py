@@ -19,6 +19,7 @@ from sim2real_inverse.inverse_model.terms import (
     Values,
 )
 from sim2real_inverse.plugins import load_plugin
+from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 
 _OF_BODIES = ("added_mass", "added_moment", "added_inertia")
@@ -84,6 +85,13 @@ class Twin:
         """With only the terms that every twin of its robot has."""
         kept = {name: values for name, values in self.values.items() if name not in DRIVE_TERMS}
         return Twin(kept, self.bodies)
+
+    def with_constant_friction(self, robot: Robot) -> "Twin":
+        """For a simulator that has no other kind: the friction of motion about `home`."""
+        weight, ones = Dynamics(robot, self.build(robot)).gravity(robot.home), np.ones(robot.size)
+        moving = Motion(robot.home, ones, 0 * ones, ones, weight)
+        own = {name: v for name, v in self.values.items() if find_term(name) not in self.dry_terms}
+        return Twin(own | {"friction": self.friction_limit(moving)}, self.bodies)
 
     def changed(self, **values: Values) -> "Twin":
         """With other values for some terms."""

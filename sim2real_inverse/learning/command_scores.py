@@ -70,12 +70,14 @@ def _examples(
 
 
 def _needed_command(robot: Robot, motion: Equations, model: InverseModel) -> Array:
-    idle = np.zeros_like(motion.q)
+    drives, strength = motion.drives(robot), model.twin.strength
+    # Under these commands the drives give nothing, so the error is all that the motion takes.
+    idle = drives.command_for(0 * motion.q, motion.q, motion.dq, strength)
     lacking = force_error(robot, motion, model.twin, idle)
     lacking[:, robot.dof_index] -= network_forces(motion, model.network)
     if robot.base.moves:
         lacking -= _contact_forces(robot, motion, lacking)
-    return lacking[:, robot.dof_index] / (motion.drives(robot).gain * model.twin.strength)
+    return drives.command_for(lacking[:, robot.dof_index], motion.q, motion.dq, strength)
 
 
 def _contact_forces(robot: Robot, motion: Equations, force: Array) -> Array:

@@ -12,7 +12,7 @@ from sim2real_inverse.learning.probation import LONG_TURN, TURN, Outcome, Solo, 
 from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
-_MORE_DATA = 1.8  # Times the incumbent's, with which a network covers clearly more poses.
+_MORE_DATA = 1.8  # Times the incumbent's, with which a model covers clearly more poses.
 _REST = 2.0  # s
 _KEPT_READINGS = 10  # A second of the incumbent's, to compare a candidate's roughness with.
 
@@ -142,13 +142,13 @@ class Gate:
 
 
 def _standard(model: InverseModel, incumbent: InverseModel | None) -> Standard:
-    """Physics holds in any pose, and a network only where it has been. Better zeros do not show in
-    turns, which both take under the newest."""
+    """More data covers more poses than a few turns visit. Better zeros do not show in turns, which
+    both take under the newest."""
     if incumbent is None:
         return Standard.NO_FURTHER if model.detuning.gain < 1 else Standard.CLOSER
     if model.detuning.gain < incumbent.detuning.gain:
         return Standard.TASK
     own, theirs = (each.training.get("seconds", 0.0) for each in (model, incumbent))
-    knows_more = bool(model.network and incumbent.network) and own > _MORE_DATA * theirs
+    knows_more = incumbent.is_fitted and own > _MORE_DATA * theirs
     knows_more |= knows_other_zeros(model, incumbent)
     return Standard.NO_FURTHER if knows_more else Standard.CLOSER

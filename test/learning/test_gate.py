@@ -126,6 +126,19 @@ def test_part_of_a_correction_replaces_the_whole_if_the_task_is_no_worse():
     assert gate.incumbent.version == 2
 
 
+@pytest.mark.parametrize(
+    ("seconds", "deviation", "kept"), [(20, 0.99, True), (20, 1.02, False), (5, 0.99, False)]
+)
+def test_a_model_from_much_more_data_only_has_to_be_no_further(seconds, deviation, kept):
+    gate = Gate(5.0)
+    gate.offer(InverseModel(1, None, trusted=True, training={"seconds": 4}))
+    gate.offer(InverseModel(2, None, training={"seconds": seconds}))
+    for time in np.arange(0, 15, 0.1):
+        version = gate.model_at(time).version
+        gate.observe(Reading(time, version, deviation if version == 2 else 1, 1, 1, 0))
+    assert (gate.incumbent.version == 2) == kept
+
+
 def test_the_next_candidate_waits_for_the_shaking_to_die_away():
     gate = probation(0.005)
     gate.drop("it shook", 40.0)

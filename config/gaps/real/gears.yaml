@@ -1,4 +1,4 @@
-# An arm with harmonic drives. The twin has no term for their elasticity, nor for friction that grows with load.
+# An arm with harmonic drives. The twin has no term for their elasticity.
 payload: {mass: 2}
 delay: 0.006
 friction: [4, 4, 4, 1, 1, 1]

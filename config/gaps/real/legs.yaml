@@ -1,4 +1,4 @@
-# A loaded quadruped on rough ground. The twin has no term for torque that falls with speed, nor for friction that grows with load.
+# A loaded quadruped on rough ground. On legs, the twin has no term for friction that grows with load.
 payload: {mass: 3}
 delay: 0.012
 drives: {torque_scale: 0.8, no_load_speed: 30, load_friction: 0.08}

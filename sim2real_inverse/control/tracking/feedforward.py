@@ -126,7 +126,7 @@ class Feedforward:
     def sent(self, command: Array, exploration: Array | None) -> None:
         """The command that the robot got, and the exploration in it."""
         if self._observer is not None:
-            # A joint that waits for a smoothed reversal is held by its friction, and by no disturbance.
+            # A joint that waits for a smoothed reversal is held by friction, not a disturbance.
             self._observer.sent(command, self._as_sent(self._planned[self._row], self._elapsed))
         # Overdriving against exploration would cancel it.
         own = command if exploration is None else command - exploration

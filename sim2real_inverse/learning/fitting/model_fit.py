@@ -52,7 +52,9 @@ def fit_model(
     if len(free) < len(everything):
         training, held_out = split(robot, free)
         fitted = _fit_twin(robot, _thinned(training), previous)
-    if parts.twin and seconds >= _DRIVE_TERM_SECONDS:
+    # The choice costs several fits, so it stands until the data has doubled.
+    before = 0.0 if previous is None else previous.training.get("seconds", 0.0)
+    if parts.twin and 0 < _doublings(seconds) != _doublings(before):
         chosen = choose_terms(robot, fitted.twin, _thinned(training), held_out)
         if chosen.twin.values.keys() != fitted.twin.values.keys():
             # The network has learned what these terms explain, or has not.
@@ -82,6 +84,10 @@ def refit_network(
     training, held_out = split(robot, free)
     seconds = model.training["seconds"]
     return replace(model, network=_fit_network(robot, model.twin, training, held_out, seconds, how))
+
+
+def _doublings(seconds: float) -> int:
+    return int(seconds / _DRIVE_TERM_SECONDS).bit_length()
 
 
 def _free_motion(

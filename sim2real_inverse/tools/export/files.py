@@ -19,11 +19,12 @@ def export_model(
     if model.prior is not None:
         raise InputError("a prior holds no twin; export a model that was fitted to the robot")
     contents: dict[str, bytes] = {}
+    twin = model.twin.with_constant_friction(robot)
     if robot.has_model:
-        xml, contents = twin_mjcf(robot, model.twin)
+        xml, contents = twin_mjcf(robot, twin)
         contents[FILES["twin"]] = xml.encode()
     if model.uncertainty is not None:
-        contents[FILES["ranges"]] = ranges_yaml(robot, model.twin, model.uncertainty).encode()
+        contents[FILES["ranges"]] = ranges_yaml(robot, twin, model.uncertainty).encode()
     if model.network is not None:
         # torch takes seconds to import.
         from sim2real_inverse.tools.export.network_onnx import network_onnx

@@ -31,7 +31,7 @@ def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
         joint = spec.joint(name)
         joint.frictionloss, joint.armature = twin.friction[index], twin.armature[index]
         joint.damping = np.append(twin.damping[index], np.ravel(joint.damping)[1:]).squeeze()
-        _set_limits(spec, _set_actuator(spec, robot, twin, index), robot, index)
+        _set_limits(spec, _set_actuator(spec, built, robot, twin, index), robot, index)
         write_numeric(spec, NOMINAL_GAIN + name, [robot.drives.gain[index]])
     assets = gather_assets(spec, original, robot.config.model.parent)
     lacking = "".join(f" It lacks the term {term.name}." for term in twin.added_terms)
@@ -63,7 +63,9 @@ def _set_bodies(
             body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 
 
-def _set_actuator(spec: mujoco.MjSpec, robot: Robot, twin: Twin, index: int) -> mujoco.MjsActuator:
+def _set_actuator(
+    spec: mujoco.MjSpec, built: mujoco.MjModel, robot: Robot, twin: Twin, index: int
+) -> mujoco.MjsActuator:
     name, step = robot.joints[index], spec.option.timestep
     own = [a for a in spec.actuators if a.target == name and a.trntype in ON_A_JOINT]
     actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=ON_A_JOINT[0])
@@ -71,8 +73,8 @@ def _set_actuator(spec: mujoco.MjSpec, robot: Robot, twin: Twin, index: int) -> 
         spare.gear[0] = 0.0
     actuator.trntype = ON_A_JOINT[0]
     set_drive(actuator, robot.drives, index)
-    actuator.gainprm[0] *= twin.strength[index]
-    actuator.biasprm[1] *= twin.strength[index]
+    actuator.gainprm[0] = built.actuator_gainprm[index, 0]
+    actuator.biasprm[:3] = built.actuator_biasprm[index, :3]
     if twin.delay:
         actuator.delay, actuator.interp = twin.delay, 1
         actuator.nsample = math.ceil(twin.delay / step) + 2

@@ -9,6 +9,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.control.safety.limiter import describe_shares
+from sim2real_inverse.inverse_model.drive_terms import DRIVE_TERMS
 from sim2real_inverse.learning.caution import FLEXIBLE
 from sim2real_inverse.tools.report.study import Study
 
@@ -131,7 +132,10 @@ def _joint_forces(study: Study) -> Iterator[str]:
         "damping": least / (study.dq.std(axis=0) + 1e-9),
         "armature": _LEAST_INERTIA_SHARE * robot.free_inertia,
     }
-    # A term with several values a joint cannot be put in one sentence.
+    # Several values a joint cannot be put in one sentence.
+    for term in twin.joint_terms:
+        if term.name in DRIVE_TERMS and twin.values[term.name].ndim > 1:
+            yield f"The drives show {term.noun}"
     for term in (term for term in twin.joint_terms if twin.values[term.name].ndim == 1):
         key, noun, unit = term.name, term.noun, term.unit
         change = twin.values[key] - term.nominal(robot, twin.bodies)
