@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+_LFS = b"version https://git-lfs."
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers, and a restart after a crash, find the old content or the new and never a part."""
@@ -16,3 +18,9 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    """Whether it is what a clone without Git LFS has in place of a large file."""
+    with path.open("rb") as stream:
+        return stream.read(len(_LFS)) == _LFS

@@ -39,6 +39,8 @@ def evaluate(
     from sim2real_inverse.benchmarks.evaluation import Evaluation
 
     evaluation = Evaluation(robot, gap, method, episodes, learn_time, model, seed, sim)
+    for line in evaluation.robot.notes:
+        print(f"note: {printable(line)}", file=sys.stderr)
     with progress_bar(method, evaluation.robot_seconds) as advance:
         result = evaluation.run(advance)
     if as_json:

@@ -10,9 +10,10 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.aligning.align import Aligned, align
+from sim2real_inverse.recordings.aligning.clocks import OverlapError
 from sim2real_inverse.recordings.decoding.bag_reader import read_bag
-from sim2real_inverse.recordings.decoding.table_reader import read_table
-from sim2real_inverse.recordings.storage.files import find_bags, is_table
+from sim2real_inverse.recordings.decoding.table_reader import are_one_log, read_tables
+from sim2real_inverse.recordings.storage.files import find_bags, is_table, storage_files
 from sim2real_inverse.recordings.streams import COMMAND, POSITION, Log
 from sim2real_inverse.recordings.writing.segments import is_segment
 from sim2real_inverse.robot.drives import Gains
@@ -23,12 +24,25 @@ from sim2real_inverse.schema.log import LogConfig
 
 def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
     """Each path must give something. In a folder of bags, one that does not is noted."""
-    result = Aligned()
+    result = Aligned(notes=[*robot.notes])
     for path in paths:
         found, refusals = Aligned(), []
-        for bag in find_bags(path):
+        bags = find_bags(path)
+        if (
+            all(map(is_table, bags))
+            and len(bags) > 1
+            and are_one_log(bags, robot, robot.config.log)
+        ):
+            bags = [path]
+        for bag in bags:
             try:
                 found.extend(load_bag(bag, robot))
+            except OverlapError as error:
+                # ROS 1 bags in one folder are the parts of one run, unless their times overlap.
+                if len(files := storage_files(bag)) > 1:
+                    bags += files
+                else:
+                    refusals.append(str(error))
             except InputError as error:
                 refusals.append(str(error))
         if not found.recordings:
@@ -43,11 +57,17 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
 
 
 def load_bag(bag: Path, robot: Robot) -> Aligned:
-    """One bag or table. A run's own segment needs no `log` mapping."""
+    """One bag or table, or a folder with a table for each topic.
+
+    A run's own segment needs no `log` mapping.
+    """
     if is_own := is_segment(bag):
         robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
     config = robot.config.log
-    log = (read_table if is_table(bag) else read_bag)(bag, robot, config)
+    if is_table(bag) or (bag.is_dir() and any(map(is_table, find_bags(bag)))):
+        log = read_tables(find_bags(bag), robot, config)
+    else:
+        log = replace(read_bag(bag, robot, config), is_own=is_own)
 
     def explained(cause: object) -> str:
         return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
@@ -60,7 +80,7 @@ def load_bag(bag: Path, robot: Robot) -> Aligned:
     try:
         aligned = align(log, robot, config)
     except InputError as error:
-        raise InputError(explained(error)) from None
+        raise type(error)(explained(error)) from None
     if log.gains:
         parts = [part for whole in aligned.recordings for part in _by_gains(whole, log, robot)]
         # With no stiffness a target means nothing, and the robot is on its way to the floor.

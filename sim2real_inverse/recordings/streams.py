@@ -38,6 +38,20 @@ class Stream:
     dropped: Counter[str] = field(default_factory=Counter)
     """Samples that have no row, by the reason."""
 
+    @property
+    def publishers(self) -> Array:
+        """For each row, a number that tells apart those who publish different joints."""
+        return np.asarray(np.isfinite(self.values).argmax(axis=1))
+
+    def drop(self, rows: Array, reason: str) -> None:
+        """Those that are true."""
+        self.logged, self.stamped, self.values = (
+            self.logged[~rows],
+            self.stamped[~rows],
+            self.values[~rows],
+        )
+        self.dropped[reason] += int(rows.sum())
+
 
 @dataclass
 class Log:
@@ -47,6 +61,8 @@ class Log:
     """What was found, for an error to list."""
     gains: list[tuple[float, Gains]] = field(default_factory=list)
     """When the servo gains changed, and to what."""
+    is_own: bool = False
+    """Whether a run recorded it, from states that its controller had checked and timed."""
 
 
 def signals_of(robot: Robot) -> dict[str, list[str]]:

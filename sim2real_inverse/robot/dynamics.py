@@ -24,6 +24,8 @@ class Dynamics:
         self._armature = self.model.dof_armature
         self._qpos, self._qvel, self._qacc = self.data.qpos, self.data.qvel, self.data.qacc
         self._passive = self.data.qfrc_passive
+        # MuJoCo gives these joints' `gravcomp` through their actuators, and not as a passive force.
+        self._driven_gravcomp = np.flatnonzero(self.model.jnt_actgravcomp[self.model.dof_jntid])
         self._pose = robot.home_qpos.copy()
         self._still = np.zeros(self.model.nv)
         self._nothing = np.zeros(robot.size)
@@ -39,6 +41,8 @@ class Dynamics:
         force = np.empty(len(qvel))
         mujoco.mj_rne(model, data, 1, force)
         force += self._armature * qacc - self._passive
+        if len(dofs := self._driven_gravcomp):
+            force[dofs] -= data.qfrc_gravcomp[dofs]
         return force
 
     def joint_inverse(self, q: Array, dq: Array, ddq: Array) -> Array:

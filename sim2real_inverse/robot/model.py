@@ -39,7 +39,8 @@ class Robot:
         self.drives = compiled.drives
         self.home = compiled.home
         self.substeps = compiled.substeps
-        self.roles = compiled.roles
+        self.notes = compiled.notes
+        """On what in the model was left out, held fixed or guessed."""
         self.has_contacts = has_contacts(model)
         ids = np.array([model.joint(name).id for name in self.joints])
         self.qpos_index: Array = model.jnt_qposadr[ids].astype(int)

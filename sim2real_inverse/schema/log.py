@@ -10,18 +10,26 @@ from sim2real_inverse.schema.yaml_file import Section
 Names = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
 
 
+def _as_heading(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+Heading = Annotated[str, BeforeValidator(_as_heading)]
+
+
 class SignalConfig(Section):
     """Where one signal is. A plain list stands for `columns`."""
 
-    columns: Names | None = None
-    """The columns of a CSV file, by their headings."""
-    topic: RosName | None = None
-    """The topic of a bag. Default: the one under `ros`."""
+    columns: Annotated[list[Heading], BeforeValidator(as_list), Field(min_length=1)] | None = None
+    """The columns of a CSV file, by their headings, or with none by their numbers from 1."""
+    topic: Annotated[list[RosName], BeforeValidator(as_list), Field(min_length=1)] | None = None
+    """The topic of a bag, or a list with one for each joint. Default: the one under `ros`."""
     field: Names | None = None
     """The message's field or fields, as in `cmd`, `data[0:6]` or `motor_state[0:12].q`. Standard
     types need none."""
     names: str | None = None
-    """The message's field that names the joints of these values."""
+    """The message's field that names the joints of these values. Default: `joint_names`, `name` or
+    `names`, if that lists the robot's joints."""
     joints: list[str] | None = None
     """Or the joints of these values, in order. Names that are not the robot's are skipped.
     Default: the robot's `joints`, or for a command in a bag `ros.command.joints`."""
@@ -67,7 +75,7 @@ class LogConfig(Section):
     """`auto` goes by the joint states' stamps where they are sound; `log`, by the log times."""
     command_hold: Positive | None = None
     """Seconds for which a command stands with no new one. Default: five of its usual periods."""
-    time: str = "time"
+    time: Heading = "time"
     """The CSV column of times: numbers, or ISO dates and times."""
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     """The unit of those numbers."""

@@ -148,7 +148,7 @@ class NetworkConfig(Section):
     """Selects this policy."""
     file: NamedFile
     """ONNX; or TorchScript, which runs code when it is loaded, and so must end in `.pt`, `.pth`,
-    `.jit`, `.ts` or `.torchscript`."""
+    `.jit`, `.ts` or `.torchscript`; or a `torch.export` file, `.pt2`, which may run code too."""
     rate: Positive
     """Policy steps a second, as in training. It need not divide the control rate."""
     joints: list[str] | None = None

@@ -206,7 +206,7 @@ def train_from_bags(
             "has_network": model.network is not None,
             **scores,
             "samples": logs.samples,
-            "notes": logs.notes,
+            "notes": list(dict.fromkeys(logs.notes)),
         }
         record = {"format": _FORMAT, **sources, "digests": digests, "seed": seed, **result}
         write_atomically(folder.training_file, json.dumps(record, indent=1).encode())

@@ -54,8 +54,11 @@ def test_every_ordinary_variant_gives_the_same_recording(tmp_path, name):
 
 def test_units_and_order_are_mapped(tmp_path):
     position = {"columns": ["q b", "q a"], "joints": ["b", "a"], "scale": [2, -1], "offset": 1}
+    command = {"columns": ["ua", "ub"], "scale": [2, -1], "offset": 1}
     rows = [f"{10 * tick},{row.split(',', 1)[1]}" for tick, row in enumerate(ROWS)]
-    logs = load(tmp_path, "\n".join([HEADER, *rows]), position=position, time_unit="ms")
+    logs = load(
+        tmp_path, "\n".join([HEADER, *rows]), position=position, command=command, time_unit="ms"
+    )
     assert np.allclose(logs.recordings[0].qpos, motion()[1] * [2, -1] + 1)
 
 
@@ -72,7 +75,8 @@ def test_units_and_order_are_mapped(tmp_path):
         (PLAIN, {"time_unit": "us"}, "check log.time_unit"),
         (HEADER, {}, "no samples"),
         ("", {}, "no row of headings"),
-        ("1,2\n3,4\n", {}, "no row of headings"),
+        ("1,2\n3,4\n", {}, "has no headings; the columns are: 1, 2"),
+        (HEADER + "\n1.76E+09,1,1,1,1" * 50, {}, "50 rows share 1 values of the time"),
         (b"PK\3\4\0\0", {}, "not CSV text"),
     ],
     ids=lambda value: None if len(value) < 40 else "log",
@@ -80,3 +84,31 @@ def test_units_and_order_are_mapped(tmp_path):
 def test_what_cannot_be_read_for_sure_is_named(tmp_path, content, log, expected):
     with pytest.raises(InputError, match=expected):
         load(tmp_path, content, **log)
+
+
+@pytest.mark.parametrize("marks", [",.", ";,", "\t.", " ."])
+def test_a_file_with_no_headings_has_numbered_columns(tmp_path, marks):
+    content = "\n".join(ROWS).translate(str.maketrans(",.", marks))
+    (recording,) = load(tmp_path, content, time=1, position=[2, 3], command=[4, 5]).recordings
+    assert np.allclose(recording.qpos, motion()[1], atol=1e-4)
+
+
+@pytest.mark.parametrize("header", [[], ["1,nanosec,frame,name,name,6,7,8,9"]])
+def test_a_stamp_in_seconds_and_nanoseconds_is_joined(tmp_path, header):
+    rows = [
+        f"{1760000000 + tick // 100},{tick % 100 * 10**7},,a,b,{row.split(',', 1)[1]}"
+        for tick, row in enumerate(ROWS)
+    ]
+    logs = load(tmp_path, "\n".join(header + rows), time=1, position=[6, 7], command=[8, 9])
+    assert np.allclose(logs.recordings[0].qpos, motion()[1], atol=1e-4)
+
+
+def test_a_file_for_each_topic_is_joined_by_time(tmp_path):
+    (tmp_path / "run").mkdir()
+    table = [line.split(",") for line in PLAIN.split("\n")[:-1]]
+    for name, columns in {"commands": [0, 3, 4], "clock": [0], "states": [0, 1, 2]}.items():
+        lines = (",".join(row[column] for column in columns) for row in table)
+        (tmp_path / f"run/{name}.csv").write_text("\n".join(lines))
+    (recording,) = load_logs([tmp_path / "run"], two_joints(tmp_path, log=MAPPING)).recordings
+    assert np.allclose(recording.qpos, motion()[1], atol=1e-4)
+    assert np.allclose(recording.command, motion()[2])

@@ -12,19 +12,21 @@ from sim2real_inverse.policy.runtimes.onnx import OnnxRunner
 
 # TorchScript is slow for its first few calls, while it optimises.
 _TRIALS = 4
-_CODE_SUFFIXES = (".pt", ".pth", ".jit", ".ts", ".torchscript")
+_CODE_SUFFIXES = (".pt", ".pth", ".jit", ".ts", ".torchscript", ".pt2")
 
 
 class Runner(Protocol):
-    inputs: int | None
-    """How many values it takes, where the file says."""
+    @property
+    def inputs(self) -> int | None:
+        """How many values it takes, where the file says."""
 
     def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
         """The action and the next hidden state. None is the first, and none is changed in place."""
 
 
 def is_torchscript(path: Path) -> bool:
-    """Its name declares a file to be code. Under any other, nothing in it is ever run."""
+    """Or a `torch.export` file. Its name declares it to be code. Under any other, nothing in it is
+    ever run."""
     is_archive = zipfile.is_zipfile(path)
     if is_archive and path.suffix.lower() not in _CODE_SUFFIXES:
         raise InputError(

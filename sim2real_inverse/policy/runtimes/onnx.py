@@ -10,8 +10,20 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.files import is_lfs_pointer
 
 _DIRECTION = re.compile(r"^(in|out|next|new|prev)_|_(in|out|next|new|prev)$")
+
+
+# What exporters call a recurrent state, or an input that was given no name.
+_STATE = re.compile(
+    r"hid|state|mem|rnn|lstm|gru|cell|carry|^(h|c|x)[xnt]?(\b|[_\d])|^(onnx::|(input|args?)?[\W_\d]*$)",
+    re.IGNORECASE,
+)
+_CAUSES = {
+    "external data|file_size|no such file": "keeps its weights in a file that is not beside it",
+    "opset|IR version": "is newer than this ONNX Runtime; upgrade that, or export an older opset",
+}
 
 
 def open_onnx(path: Path) -> Any:
@@ -26,9 +38,12 @@ def open_onnx(path: Path) -> Any:
     try:
         return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base.
-        raise InputError(
-            f"policy.file: {path} is not ONNX or TorchScript: {one_line(error)}"
-        ) from None
+        said = one_line(error)
+        causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, said, re.IGNORECASE))
+        cause = next(causes, "is not ONNX or TorchScript")
+        if path.is_file() and is_lfs_pointer(path):
+            cause, said = "is a Git LFS pointer", "get the file itself with `git lfs pull`"
+        raise InputError(f"policy.file: {path} {cause}: {said}") from None
 
 
 class OnnxRunner:
@@ -41,19 +56,22 @@ class OnnxRunner:
         self._names = [port.name for port in (first, *states)]
         self._outputs = [action.name, *_sources(path, states, others)]
         self._zeros: list[Array] = [np.zeros(_shape(port), _dtype(port)) for port in states]
-        is_fixed = bool(first.shape) and isinstance(first.shape[-1], int)
-        self.inputs = math.prod(_shape(first)) if is_fixed else None
-        self._shape = _shape(first) if is_fixed else [*_shape(first)[:-1], inputs]
-        self._dtype = _dtype(first)
+        shape, is_fixed = _shape(first), bool(first.shape) and isinstance(first.shape[-1], int)
+        shape = shape if is_fixed else [*shape[:-1], inputs]
+        # A file that was traced with a whole batch gets the observation in each row.
+        is_batch = len(shape) > 1 and math.prod(shape) != inputs and shape[:1] == _shape(action)[:1]
+        self._batch = shape[0] if is_batch else 1
+        self.inputs = math.prod(shape) // self._batch
+        self._shape, self._dtype = shape, _dtype(first)
 
     def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
         values: list[Array] = [
-            observation.astype(self._dtype).reshape(self._shape),
+            np.tile(observation, self._batch).astype(self._dtype).reshape(self._shape),
             *(hidden or self._zeros),
         ]
         feed = dict(zip(self._names, values, strict=True))
         action, *hidden = self._session.run(self._outputs, feed)
-        return np.asarray(action, dtype=float).ravel(), hidden
+        return np.asarray(action, dtype=float).reshape(self._batch, -1)[0], hidden
 
 
 def _shape(port: Any) -> list[int]:
@@ -65,15 +83,20 @@ def _dtype(port: Any) -> type:
 
 
 def _sources(path: Path, states: list[Any], outputs: list[Any]) -> list[str]:
-    """Pairs `h_in` with `h_out`. Where names do not tell, they go in order."""
+    """Pairs `h_in` with `h_out`. Where names do not tell, states go in order."""
     by_name = {_DIRECTION.sub("", port.name): port for port in outputs}
     paired = [by_name[stem] for s in states if (stem := _DIRECTION.sub("", s.name)) in by_name]
     if len(paired) < len(states):
-        paired = outputs if len(outputs) == len(states) else []
-    ranks = [[len(port.shape) for port in ports] for ports in (paired, states)]
-    if ranks[0] != ranks[1]:
+        paired = outputs if all(_STATE.search(port.name) for port in states) else []
+    if len(paired) != len(states) or not all(map(_can_feed, paired, states)):
         raise InputError(
             f"policy.file: no outputs of {path.name} feed its inputs"
             f" {', '.join(port.name for port in states)}; wrap it as a Python policy"
         )
     return [port.name for port in paired]
+
+
+def _can_feed(output: Any, state: Any) -> bool:
+    sizes = zip(output.shape, state.shape, strict=False)
+    fixed = [pair for pair in sizes if all(isinstance(size, int) for size in pair)]
+    return len(output.shape) == len(state.shape) and all(own == other for own, other in fixed)

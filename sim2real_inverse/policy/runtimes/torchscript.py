@@ -1,5 +1,6 @@
-"""Running a TorchScript file, whose hidden state lives in its buffers."""
+"""Running a TorchScript or `torch.export` file, whose hidden state lives in its buffers."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ class TorchScriptRunner:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                self._module: Any = torch.jit.load(str(path), map_location="cpu").eval()
-        except (RuntimeError, ValueError) as error:
+                self._module, self._dtype, self._batch = _load(path)
+        except (RuntimeError, ValueError, LookupError, AssertionError) as error:
             raise InputError(
                 f"policy.file: {path} is not TorchScript; a training checkpoint must be exported"
                 f" first ({one_line(error)[:200]})"
@@ -46,9 +47,12 @@ class TorchScriptRunner:
         with torch.no_grad():
             for (owner, name), value in zip(self._buffers, hidden or self._first, strict=True):
                 setattr(owner, name, value.clone())
-            output = self._module(torch.from_numpy(observation.astype(np.float32))[None])
+            seen = torch.tensor(observation, dtype=self._dtype)
+            output = self._module(seen.repeat(*self._batch, 1))
             action = output[0] if isinstance(output, (tuple, list)) else output
-            return action.numpy().astype(float).ravel(), self._hidden()
+            return action.double().numpy().reshape(math.prod(self._batch), -1)[
+                0
+            ].copy(), self._hidden()
 
     def _hidden(self) -> list[torch.Tensor]:
         return [getattr(owner, name).clone() for owner, name in self._buffers]
@@ -56,6 +60,18 @@ class TorchScriptRunner:
     def _runs_on(self, size: int) -> bool:
         try:
             self(np.linspace(0.1, 1.0, size), None)
-        except (RuntimeError, AttributeError, torch.jit.Error):
+        except (RuntimeError, AttributeError, AssertionError, torch.jit.Error):
             return False
         return True
+
+
+def _load(path: Path) -> tuple[Any, torch.dtype, tuple[int, ...]]:
+    """The module, the type of its input, and that input's shape before its last axis."""
+    if path.suffix.lower() == ".pt2":
+        program = torch.export.load(path)
+        name = program.graph_signature.user_inputs[0]
+        example = next(node.meta["val"] for node in program.graph.nodes if node.name == name)
+        batch = tuple(size if isinstance(size, int) else 1 for size in example.shape[:-1])
+        return program.module(), example.dtype, batch
+    module = torch.jit.load(str(path), map_location="cpu").eval()
+    return module, next((weights.dtype for weights in module.parameters()), torch.float32), (1,)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,8 +11,21 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.aligning.clocks import common_times
 from sim2real_inverse.recordings.aligning.contradictions import (
+    check_odometry,
     false_orientation_rows,
     false_velocity_rows,
+)
+from sim2real_inverse.recordings.aligning.repairs import (
+    bridge_repeats,
+    drop_second_publisher,
+    spread_bursts,
+)
+from sim2real_inverse.recordings.aligning.targets import (
+    check_targets,
+    check_units,
+    clip_as_the_robot_did,
+    sample_of,
+    turns_into_limits,
 )
 from sim2real_inverse.recordings.aligning.tracks import Track, make_tracks
 from sim2real_inverse.recordings.streams import (
@@ -55,6 +69,7 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
     """Split wherever a signal falls silent or a joint jumps. This uses up the log's streams."""
     labels, dt, result = signals_of(robot), robot.dt, Aligned(notes=list(log.problems))
     _require_samples(log)
+    result.notes += drop_second_publisher(log.streams)
     times, clock = common_times(log.streams, config.clock == "auto")
     if clock != "stamps" and log.streams[POSITION].stamped.any() and config.clock == "auto":
         result.notes.append("the joint states' stamps are unsound, so log times were used")
@@ -70,6 +85,8 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
         absent = set(range(len(labels[key]))) - {c for track in tracks for c in track.columns}
         if absent and key not in OPTIONAL and len(finite) >= _SHORTEST:
             raise InputError(f"{stream.source} has no {key} for {labels[key][min(absent)]}")
+        if key in (POSITION, VELOCITY) and not log.is_own:
+            result.notes += [note for note in _repaired(tracks) if note not in result.notes]
         if key == POSITION:
             wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
             grid, starts = _make_grid(tracks[0], robot) if tracks else (grid, grid > 0)
@@ -90,11 +107,13 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
 
     if VELOCITY not in values or np.isnan(values[VELOCITY]).all(axis=0).any():
         result.notes.append("velocities are absent, and were estimated from the positions")
-    if wrapped := [joint for joint in wrapped if robot.drives.servos[joint]]:
-        turns = np.rint((values[POSITION] - values[COMMAND])[:, wrapped] / math.tau)
-        values[COMMAND][:, wrapped] += math.tau * turns
+    if len(rows := sample_of(fresh)):
+        joints = values[POSITION], values[COMMAND]
+        result.notes += _settle_joints(robot, *joints, wrapped, rows, log.is_own)
+    has_odometry = "linear_velocity" in values
     result.recordings = _cut(robot, grid, starts, fresh, values, result.notes)
-    _check_units(robot, values[POSITION])
+    if has_odometry and result.recordings and not log.is_own:
+        check_odometry(robot, max(result.recordings, key=len))
     for key, counts in result.samples.items():
         used = _count_within(times[key][kept[key]], result.recordings, dt)
         counts.update({USED: used, "outside any unbroken stretch": int(kept[key].sum()) - used})
@@ -169,14 +188,28 @@ def _with_true_orientation(
     return known
 
 
-def _check_units(robot: Robot, q: Array) -> None:
-    sample = q[:: 1 + len(q) // 10_000]
-    beyond = np.abs(robot.limits.beyond(sample)) > 2 * math.tau
-    if len(sample) and (share := beyond.mean(axis=0)).max() > 0.2:
-        raise InputError(
-            f"{robot.joints[share.argmax()]} is far outside its limits; if the positions are not"
-            " in radians, set log.position.scale"
-        )
+def _repaired(tracks: list[Track]) -> Iterator[str]:
+    for track in tracks:
+        if spread_bursts(track):
+            yield "the joint states came in bursts, and were spread out evenly"
+        if bridge_repeats(track):
+            yield "the joint states repeat between readings, and the repeats were interpolated"
+
+
+def _settle_joints(
+    robot: Robot, q: Array, commands: Array, wrapped: list[int], rows: Array, is_own: bool
+) -> Iterator[str]:
+    """Brings both into one turn, within the limits. Raises where they are at odds."""
+    turns = turns_into_limits(robot, q[rows])
+    if len(turned := np.flatnonzero(turns)):
+        q += math.tau * turns
+        yield f"{', '.join(robot.joints[j] for j in turned)} lay a whole turn outside the limits"
+    if servos := [joint for joint in {*wrapped, *turned} if robot.drives.servos[joint]]:
+        commands[:, servos] += math.tau * np.rint((q - commands)[:, servos] / math.tau)
+    check_units(robot, q[rows])
+    if not is_own:
+        check_targets(robot, q[rows], commands[rows])
+        yield from clip_as_the_robot_did(robot, q, commands, rows)
 
 
 def _count_within(times: Array, recordings: list[Recording], dt: float) -> int:

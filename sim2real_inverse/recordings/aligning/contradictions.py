@@ -7,11 +7,16 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot import sensor_checks
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
+from sim2real_inverse.robot.rotations import rotated
+from sim2real_inverse.robot.state_estimator import state_estimator
 
 _VELOCITY_WINDOW = 1.0  # s. Longer than a live one, since log times come in bursts.
 _WINDOWS_AT_ONCE = 16  # They then fit the CPU's cache.
 # A sensor that is false in more than this share of a recording is not believed in the rest.
 _MOSTLY = 0.25
+_ODOMETRY_TIME, _LEAST_MISS = 20.0, 0.02  # s that are compared with the legs; m/s
 
 
 def false_velocity_rows(time: Array, q: Array, dq: Array, dt: float, hinges: Array) -> Array:
@@ -39,6 +44,25 @@ def false_orientation_rows(time: Array, imu: Array, dt: float, checks_gravity: b
         times = time[first]
         raise InputError(sensor_checks.false_orientation(times, times, imu[first], checks_gravity))
     return found
+
+
+def check_odometry(robot: Robot, recording: Recording) -> None:
+    """Raises if the legs show its velocity to be in the world's frame, or in a turned one."""
+    if not robot.base.ground.feet:
+        return
+    middle, half = len(recording) // 2, round(_ODOMETRY_TIME / robot.dt / 2)
+    part = recording[max(0, middle - half) : middle + half]
+    by_legs = state_estimator(robot, has_velocity=False).complete(part).qvel[:, :3]
+    as_given = rotated(part.qpos[:, 3:7] * [1, -1, -1, -1], part.qvel[:, :3])
+    legs, read, given = (own[:, 0] + 1j * own[:, 1] for own in (by_legs, part.qvel, as_given))
+    # The odometry's north need not be the IMU's.
+    turned = given * np.exp(1j * np.angle(np.vdot(given, legs)))
+    size, miss, other_miss = (np.abs(own).mean() for own in (legs, read - legs, turned - legs))
+    if miss > max(_LEAST_MISS, 0.5 * size, 2 * other_miss):
+        raise InputError(
+            "the legs contradict the odometry, whose twist seems not to be in the base's frame;"
+            " leave out ros.odometry and log.linear_velocity, and the velocity is estimated"
+        )
 
 
 def _windows(length: int, *signals: Array) -> Iterator[tuple[slice, list[Array]]]:

@@ -12,7 +12,7 @@ from sim2real_inverse.recordings.streams import Stream
 _LONGEST_INTERPOLATION = 0.25  # s, beyond which a straight line says nothing of the motion
 _IMPOSSIBLE = 1e6  # In any unit: a driver's mark for no value.
 # No joint moves this much further in one sample than its speed explains, unless it was reset.
-_JUMP = 0.15
+JUMP = 0.15
 _TURN = 2 * math.pi
 
 
@@ -25,11 +25,18 @@ class Track:
     """Of the stream."""
     times: Array
     values: Array
-    patience: float
-    """Silence for longer than this is a gap."""
+    dt: float
+    silence: float | None = None
+    """Silence for longer than this is a gap. Default: a few of its usual periods."""
 
     def __post_init__(self) -> None:
-        self.broken: Array = np.diff(self.times) > min(self.patience, _LONGEST_INTERPOLATION)
+        self.set_times(self.times)
+
+    def set_times(self, times: Array) -> None:
+        """And finds the gaps between them."""
+        self.times, steps = times, np.diff(times)
+        self.patience = self.silence or GAP_PERIODS * max(self.dt, usual_period(steps))
+        self.broken: Array = steps > min(self.patience, _LONGEST_INTERPOLATION)
         """For each step from one sample to the next."""
 
     def unwrap(self, hinges: Array) -> list[int]:
@@ -37,7 +44,7 @@ class Track:
         wrapped, elapsed = [], np.diff(self.times)
         for column, angles in zip(self.columns, self.values.T, strict=True):
             moved = np.diff(angles)
-            far = np.flatnonzero(np.abs(moved) > _JUMP)
+            far = np.flatnonzero(np.abs(moved) > JUMP)
             turning = far[np.abs(np.abs(moved[far]) - _TURN) < 1] if hinges[column] else []
             if len(turning):
                 turns = np.zeros(len(moved))
@@ -47,7 +54,7 @@ class Track:
                 wrapped.append(column)
             beside = np.clip([far - 1, far + 1], 0, len(moved) - 1)
             speed = np.where(beside == far, np.inf, np.abs(moved[beside]) / elapsed[beside]).min(0)
-            self.broken[far] |= np.abs(moved[far]) > _JUMP + 2 * speed * elapsed[far]
+            self.broken[far] |= np.abs(moved[far]) > JUMP + 2 * speed * elapsed[far]
         return wrapped
 
     def interpolate(self, grid: Array, out: Array, slack: float) -> Array:
@@ -84,6 +91,5 @@ def make_tracks(
             continue
         is_whole = len(shares) == 1 and np.array_equal(rows, np.arange(len(times)))
         values = stream.values if is_whole else stream.values[rows[:, None], columns]
-        period = max(dt, usual_period(np.diff(times[rows])))
-        tracks.append(Track(columns, rows, times[rows], values, patience or GAP_PERIODS * period))
+        tracks.append(Track(columns, rows, times[rows], values, dt, patience))
     return tracks, np.asarray(usable.any(axis=1))

@@ -1,9 +1,11 @@
 """Reading a robot's signals from a bag."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers import unitree
@@ -50,6 +52,7 @@ _UNITREE_FIELDS = {
     "angular_velocity": "imu_state.gyroscope",
     ACCELERATION: "imu_state.accelerometer",
 }
+_LONGEST_SETPOINT = 0.5  # s to reach a point, beyond which the way there is what was commanded
 _ABSENCE = [*(f"orientation.{part}" for part in "xyzw"), "orientation_covariance[0]"]
 
 
@@ -61,20 +64,26 @@ class _Signal:
     def __init__(self, key: str, robot: Robot, log: LogConfig) -> None:
         ros, self._labels = robot.config.ros, signals_of(robot)[key]
         self._key, self._config = key, _for_bags(getattr(log, key))
-        usual = {
-            POSITION: ros.joint_states,
-            VELOCITY: _for_bags(log.position).topic or ros.joint_states,
-            COMMAND: ros.command.topic,
-            "linear_velocity": ros.odometry,
-            ACCELERATION: _for_bags(log.orientation).topic or ros.imu,
+        usual: dict[str, Sequence[str | None]] = {
+            POSITION: [ros.joint_states],
+            VELOCITY: _for_bags(log.position).topic or [ros.joint_states],
+            COMMAND: [ros.command.topic],
+            "linear_velocity": [ros.odometry],
+            ACCELERATION: _for_bags(log.orientation).topic or [ros.imu],
         }
-        if not (topic := self._config.topic or usual.get(key, ros.imu)):
-            topic = ros.imu_topic
-        self.topic = topic
+        self.topics = [
+            own or ros.imu_topic for own in self._config.topic or usual.get(key, [ros.imu])
+        ]
         self.is_optional = key in OPTIONAL and self._config == SignalConfig()
         self._row = robot.drives.mode.row if key == COMMAND else int(key == VELOCITY)
         in_slots = key == COMMAND or not (ros.is_standard or key in BASE_SIGNALS)
         self._order = robot.config.command_joints if in_slots else self._labels
+        self._order = self._config.joints or self._order
+        if len(self.topics) not in (1, len(self._order)):
+            raise InputError(
+                f"log.{key}.topic has {len(self.topics)} topics; give one, or one each for"
+                f" {', '.join(self._order)}"
+            )
         self._turned = key == "orientation" and ros.imu_quaternion == "wxyz"
         self._renamed: dict[str, str] = {}
         units = self._config
@@ -87,7 +96,7 @@ class _Signal:
             if (units.scale, units.offset) == ([1.0], [0.0]):
                 own = {"scale": driver.scale[row].tolist(), "offset": driver.offset[row].tolist()}
                 units = units.model_copy(update=own)
-        self.builder = StreamBuilder(key, self._labels, units, topic)
+        self.builder = StreamBuilder(key, self._labels, units, ", ".join(self.topics))
         self.names: dict[str, None] = {}
 
     def take(self, topic: Topic, known: Definitions, logged: Array, contents: list[bytes]) -> None:
@@ -98,11 +107,22 @@ class _Signal:
         kept = np.zeros(len(logged), dtype=bool)
         dropped, whole = self.builder.dropped, 0
         is_imus = (self._key, topic.type) == (ORIENTATION, standard.IMU) and not self._config.field
+        order = self._order
+        if len(self.topics) > 1:
+            order = [order[self.topics.index(_full_name(topic))]]
+        if (self._key, topic.type) == (COMMAND, standard.TRAJECTORY) and not self._config.field:
+            _check_setpoints(topic, known, logged, contents)
+        is_guess = not (naming or self._config.joints or self._key in BASE_SIGNALS)
+        naming = _naming_field(topic, known) if is_guess else naming
         for group in extract(topic, known, contents, fields, [naming] if naming else []):
             given, whole = np.hstack(group.values), whole + len(group.rows)
-            names = group.names[0] if naming else self._config.joints or self._order
+            is_named = bool(naming) and not (
+                is_guess
+                and (len(group.names[0]) != given.shape[1] or set(order) - set(group.names[0]))
+            )
+            names = group.names[0] if is_named else order
             self.names |= dict.fromkeys(names if len(self.names) < 1000 else [])
-            names = [self._renamed.get(name, name) for name in names] if naming else names
+            names = [self._renamed.get(name, name) for name in names] if is_named else names
             if not set(names) & set(self._labels):
                 dropped["for other joints"] += len(given)
             elif given.shape[1] != len(names):
@@ -154,8 +174,7 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
     own = load_msg_files(log.messages)
 
     def readers(topic: Topic) -> list[_Signal]:
-        # ROS 1 records a topic's name as it was typed.
-        return [s for s in signals.values() if s.topic == "/" + topic.name.lstrip("/")]
+        return [signal for signal in signals.values() if _full_name(topic) in signal.topics]
 
     gains: list[tuple[float, Gains]] = []
     read_gains = standard.JointStateReader(robot.joints)
@@ -188,6 +207,35 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
             del streams[key]
     return Log(streams, scan.problems, holds, gains)
+
+
+def _full_name(topic: Topic) -> str:
+    """ROS 1 records a topic's name as it was typed."""
+    return "/" + topic.name.lstrip("/")
+
+
+def _naming_field(topic: Topic, known: Definitions) -> str | None:
+    """A list of texts that, by its name, says which joints the values are for."""
+    for name, (kind, detail) in known[topic.type][1] if topic.type in known else []:
+        is_list = kind in (Nodetype.ARRAY, Nodetype.SEQUENCE)
+        if name in ("joint_names", "name", "names") and is_list and detail[0][1][0] == "string":
+            return str(name)
+    return None
+
+
+def _check_setpoints(
+    topic: Topic, known: Definitions, logged: Array, contents: list[bytes]
+) -> None:
+    """Only each first point is read, so a controller must have had no time for more than that."""
+    interval = np.median(np.diff(logged)) if len(logged) > 1 else np.inf
+    times = [f"points[0:2].time_from_start.{part}" for part in ("sec", "nanosec")]
+    for group in extract(topic, known, contents, times, []):
+        due = np.median(group.values[0] + 1e-9 * group.values[1], axis=0)
+        if len(due) and (due[0] > _LONGEST_SETPOINT or (len(due) > 1 and due[1] < interval)):
+            raise InputError(
+                "its points are paths for a controller to follow, and not setpoints; map"
+                " log.command to the reference in that controller's state"
+            )
 
 
 def _for_bags(config: SignalConfig | None) -> SignalConfig:

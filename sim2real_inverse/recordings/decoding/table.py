@@ -27,11 +27,27 @@ def heading(text: str) -> str:
     return " ".join(text.lstrip("#% \ufeff").split()).casefold()
 
 
+def _is_word(cell: str) -> bool:
+    is_value = is_number(cell) or cell.strip().casefold() in {*_BLANKS, "nan", "inf", "-inf"}
+    return bool(re.search(r"[^\W\d]", cell)) and not is_value
+
+
+def _heading_words(row: list[str], others: list[list[str]]) -> int:
+    """None in a row of data: one that was not split, or whose text, such as a joint's name, the
+    last of the `others` has too."""
+    words = [*filter(_is_word, row)]
+    if len(row) == 1 and re.search(r"\d", row[0]):
+        return 0
+    last = next((other for other in reversed(others) if len(other) == len(row)), [])
+    return 0 if any(map(is_number, row)) and words == [*filter(_is_word, last)] else len(words)
+
+
 class Table:
-    """The header is the first row with the most of the `wanted` headings, or else the widest."""
+    """The header is the first row with the most of the `wanted` headings, or else the widest.
+    Where there is none, the columns are numbered from 1."""
 
     def __init__(self, path: Path, wanted: Sequence[str] = (), decimal: str = "auto") -> None:
-        self._path = path
+        self.path = path
         self.skipped: Counter[str] = Counter()
         sample = list(itertools.islice(self._lines(), _SAMPLE_LINES))
         if any("\0" in line for line in sample):
@@ -41,16 +57,18 @@ class Table:
             rows = [next(self._split([line], delimiter), (0, []))[1] for line in sample]
             width = Counter(len(row) for row in rows[-20:] if any(row)).most_common(1)
             for line, row in enumerate(rows):
-                words = sum(bool(re.search(r"[^\W\d]", c) and not is_number(c)) for c in row)
+                words = _heading_words(row, rows[:line][-1:] + rows[line + 1 :])
                 score = (
-                    len(keys & set(map(heading, row))),
+                    len(keys & set(map(heading, row))) if words else 0,
                     min(words, width[0][0] if row and width else 0),
                 )
                 if score > best:
                     best, self._delimiter, self._header_line = score, delimiter, line + 1
                     self.columns, body = [cell.strip() for cell in row], rows[line + 1 :]
-        if best == (0, 0):
-            raise InputError(f"{path} has no row of headings")
+        self.has_headings = best != (0, 0)
+        if not self.has_headings:
+            body = self._number_columns(sample)
+        self._body = [row for row in body if len(row) >= len(self.columns) - 1 and any(row)]
         while not self.columns[-1]:
             self.columns.pop()
         # A header that is commented out with "# " and split at spaces gains a column.
@@ -60,23 +78,52 @@ class Table:
         cells = [row[i].strip() for row in body for i in chosen if i < len(row)]
         self._cells = CellReader(find_decimal(cells, path) if decimal == "auto" else decimal)
 
+    def _number_columns(self, sample: list[str]) -> list[list[str]]:
+        """Returns the rows. A comma beside another delimiter is a decimal mark."""
+        for delimiter in ";\t|, ":
+            rows = [row for _, row in self._split(sample, delimiter) if any(row)]
+            if rows and sum(map(is_number, rows[0])) > 1:
+                self._delimiter, self._header_line = delimiter, 0
+                self.columns = [str(number + 1) for number in range(len(rows[0]))]
+                return rows
+        raise InputError(f"{self.path} has no row of headings, nor of numbers")
+
+    def has(self, names: Sequence[str]) -> bool:
+        """Whether all of these are among its headings."""
+        return set(map(heading, names)) <= set(map(heading, self.columns))
+
     def index(self, name: str, key: str) -> int:
         """The column with this heading. `key` is what asked for it, for an error."""
         found = [i for i, column in enumerate(self.columns) if heading(column) == heading(name)]
         found = [i for i in found if self.columns[i] == name] or found
         if len(found) != 1:
             problem = "appears twice" if found else "is missing"
+            problem += "" if self.has_headings else ", since the file has no headings"
             raise InputError(
-                f"{self._path}: the column {name!r}, which {key} names, {problem};"
+                f"{self.path}: the column {name!r}, which {key} names, {problem};"
                 f" the columns are: {', '.join(self.columns)}"
             )
         return found[0]
 
     def batches(self, time: int, columns: Sequence[int], unit: float = 1.0) -> Iterator[Array]:
         """Rows of the time in seconds, and then those columns."""
-        rows = self._rows(time, columns, unit)
-        while batch := list(itertools.islice(rows, _BATCH_ROWS)):
-            yield np.array(batch)
+        split = [time + 1] if self._has_nanoseconds_after(time) else []
+        rows = self._rows(time, [*columns, *split], unit)
+        while len(batch := np.array(list(itertools.islice(rows, _BATCH_ROWS)))):
+            if split:
+                batch[:, 0] += 1e-9 * batch[:, -1]
+            yield batch[:, : 1 + len(columns)]
+
+    def _has_nanoseconds_after(self, time: int) -> bool:
+        """As ROS writes a stamp: whole seconds that repeat, and a count within each."""
+        pairs = [[cell.strip() for cell in row[time : time + 2]] for row in self._body[:-1]]
+        if len(pairs) < 3 or not all(len(p) == 2 and all(map(str.isdecimal, p)) for p in pairs):
+            return False
+        seconds, parts = np.array(pairs, dtype=float).T
+        rises = np.diff(seconds + 1e-9 * parts) > 0
+        return bool(
+            1e6 < parts.max() < 1e9 and (np.diff(seconds) == 0).any() and rises.mean() > 0.9
+        )
 
     def _rows(self, time: int, columns: Sequence[int], unit: float) -> Iterator[list[float]]:
         lines = itertools.islice(self._lines(), self._header_line, None)
@@ -91,7 +138,7 @@ class Table:
                 continue
             if any(row[width:]):
                 raise InputError(
-                    f"{self._path}: line {line} has {len(row)} values for {width} columns"
+                    f"{self.path}: line {line} has {len(row)} values for {width} columns"
                 )
             if self._is_unfinished and len(row) < min(width, last_length):
                 self.skipped["cut off at the end of the file"] += 1
@@ -106,19 +153,19 @@ class Table:
         if cell.strip().casefold() in _BLANKS:
             return math.nan
         raise InputError(
-            f"{self._path}: line {line}: {cell[:40]!r} in the column {self.columns[column]!r} is"
+            f"{self.path}: line {line}: {cell[:40]!r} in the column {self.columns[column]!r} is"
             f" not a number with a decimal {self._cells.decimal}; mend it, or set log.decimal"
         )
 
     def _lines(self) -> Iterator[str]:
-        if not self._path.is_file():
-            raise InputError(f"no CSV file at {self._path}")
-        with self._path.open("rb") as stream:
+        if not self.path.is_file():
+            raise InputError(f"no CSV file at {self.path}")
+        with self.path.open("rb") as stream:
             wide = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with self._path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as text:
+        with self.path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as text:
             while line := text.readline(_LONGEST_LINE):
                 if len(line) == _LONGEST_LINE:
-                    raise InputError(f"{self._path} has a line that is over the limit of 1 MiB")
+                    raise InputError(f"{self.path} has a line that is over the limit of 1 MiB")
                 self._is_unfinished = not line.endswith("\n")
                 yield line
 
@@ -131,4 +178,4 @@ class Table:
             for row in reader:
                 yield reader.line_num, row
         except csv.Error as error:
-            raise InputError(f"{self._path} is not CSV text: {one_line(error)}") from None
+            raise InputError(f"{self.path} is not CSV text: {one_line(error)}") from None

@@ -135,5 +135,7 @@ def _survey_table(result: Survey, path: Path, log: LogConfig) -> None:
     result.add_topic(path.name, "csv", logged, 0 * logged)
     result.topics[path.name]["columns"] = table.columns
     result.faults += [f"{path.name}: skipped {count} {why}" for why, count in table.skipped.items()]
+    if not table.has_headings:
+        result.faults.append(f"{path.name} has no headings, so its columns go by number")
     if backwards := int((np.diff(logged) < 0).sum()):
         result.faults.append(f"{path.name}: time runs backwards {backwards} times")

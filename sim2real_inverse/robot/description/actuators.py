@@ -32,6 +32,15 @@ def steady_light_joints(model: mujoco.MjModel, drives: Drives) -> None:
         mujoco.mj_setConst(model, mujoco.MjData(model))
 
 
+def silence_disabled(spec: mujoco.MjSpec) -> None:
+    """Actuators in a disabled group get no gear instead, so that no new one lands in that group."""
+    for actuator in spec.actuators:
+        if actuator.group >= 0 and spec.option.disableactuator >> actuator.group & 1:
+            actuator.gear[:] = 0.0
+    spec.option.disableactuator = 0
+    spec.option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+
+
 def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
     """The robot file's values, and where it has none, the model's."""
     joints, actuation = config.joints, config.actuation

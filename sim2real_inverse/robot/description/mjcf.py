@@ -13,16 +13,19 @@ from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.robot.description.actuators import (
     add_actuators,
     read_drives,
+    silence_disabled,
     steady_light_joints,
 )
-from sim2real_inverse.robot.description.roles import MOVING, Role, carriers, joint_roles
+from sim2real_inverse.robot.description.roles import MOVING, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
+from sim2real_inverse.robot.description.welding import weld
 from sim2real_inverse.robot.drives import Drives
 from sim2real_inverse.schema.fields import is_description_topic, per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+_ROUNDING = 1e-3  # rad, by which a pose that is typed may pass a limit
 _NOMINAL_INERTIA = 0.02  # kg m^2, a small geared motor's, as a start for the fit
 _NOMINAL_STIFFNESS = 20.0  # Nm/rad, a small servo's, where the robot file gives none
 
@@ -34,7 +37,7 @@ class Compiled:
     limits: list[JointLimits]
     home: Array
     substeps: int
-    roles: dict[str, Role]
+    notes: list[str]
 
 
 Scenery = Callable[[mujoco.MjSpec], None]
@@ -46,12 +49,14 @@ def compile_model(
     """The policy's simulator, whose time step divides the control period."""
     try:
         path, joints = config.model, config.joints
-        spec = _loose_joints(config) if path is None else load_spec(path, joints)
+        spec, notes = (
+            load_spec(path, joints, config.floating_base) if path else (_loose_joints(config), [])
+        )
         original = spec.compile()
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
         drives = read_drives(original, config)
-        roles = _hold_unmeasured_joints(spec, config.joints, measured_joints)
+        notes += _hold_unmeasured_joints(spec, config.joints, measured_joints)
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
         if scenery is not None:
@@ -65,7 +70,8 @@ def compile_model(
     if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     limits = [read_limits(original, *joint) for joint in zip(joints, drives.servos, strict=True)]
-    return Compiled(model, drives, limits, _read_home(original, config), substeps, roles)
+    home = _read_home(original, config, limits, notes)
+    return Compiled(model, drives, limits, home, substeps, notes)
 
 
 def has_contacts(model: mujoco.MjModel) -> bool:
@@ -73,18 +79,22 @@ def has_contacts(model: mujoco.MjModel) -> bool:
     return not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
 
 
-def load_spec(path: Path, driven: Collection[str] = ()) -> mujoco.MjSpec:
-    """An MJCF or URDF file. Senseless limits are refused on the `driven` joints."""
+def load_spec(
+    path: Path, driven: Collection[str] = (), floats: bool = False
+) -> tuple[mujoco.MjSpec, list[str]]:
+    """An MJCF or URDF file, with notes on what was left out or guessed. Senseless limits are
+    refused on the `driven` joints. `floats` says that its root will be set free."""
     if is_description_topic(path):
         raise InputError(
             f"model: {path} is a topic, which `run`, `doctor` and `import` read; here, give the"
             " robot file in a run's folder"
         )
     if is_urdf(path):
-        return load_urdf(path, driven)
+        return load_urdf(path, driven, floats)
     spec = mujoco.MjSpec.from_file(str(path))
+    silence_disabled(spec)
     check_ranges(spec, driven)
-    return spec
+    return spec, []
 
 
 def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
@@ -135,30 +145,48 @@ def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:
             raise InputError(f"joints: {unknown('joint', joint, names)}")
 
 
-def _read_home(model: mujoco.MjModel, config: RobotConfig) -> Array:
+def _read_home(
+    model: mujoco.MjModel, config: RobotConfig, stated: list[JointLimits], notes: list[str]
+) -> Array:
     if config.home is not None:
         return np.array(config.home)
     key = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
     pose = model.key_qpos[key] if key >= 0 else model.qpos0
-    return np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
+    home = np.array([pose[model.joint(joint).qposadr[0]] for joint in config.joints])
+    lower, upper = (
+        per_joint(getattr(config.limits, end), config.joints, f"limits.{end}", own)
+        for end, own in zip(("lower", "upper"), np.transpose(stated), strict=False)
+    )
+    if not (outside := (home < lower - _ROUNDING) | (home > upper + _ROUNDING)).any():
+        return home
+    problem = (
+        f"the model's pose is outside the limits of {', '.join(np.array(config.joints)[outside])}"
+    )
+    if config.policy is not None and config.policy.type == "network":
+        # Its observations and actions count from home, so any other would be another policy.
+        notes.append(f"{problem}, and is the network's home; give the one that it was trained with")
+        return home
+    notes.append(f"{problem}, so home is within them; give home to choose it")
+    middle = np.where(np.isfinite(upper - lower), lower, np.clip(home, lower, upper))
+    return np.where(outside, middle + np.nan_to_num(upper - lower, posinf=0.0) / 2, home)
 
 
 def _hold_unmeasured_joints(
     spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str]
-) -> dict[str, Role]:
-    """Welds them, and drops what refers to joints or actuators. Returns each joint's role."""
+) -> list[str]:
+    """Welds them, and drops what refers to joints or actuators. Returns a note if there are any."""
     # An accelerometer stays, to say where the IMU is.
     sensors = [own for own in spec.sensors if own.type != mujoco.mjtSensor.mjSENS_ACCELEROMETER]
     spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
     for element in [*spec.keys, *sensors, *spec.actuators]:
         spec.delete(element)
-    joints = list(zip(spec.joints, joint_roles(spec, driven, measured), strict=True))
-    roles = {joint.name or f"the joint of {joint.parent.name}": role for joint, role in joints}
-    welded = [joint for joint, role in joints if role not in MOVING]
-    names = {joint.name for joint in welded} - {""}
-    for equality in list(spec.equalities):
-        if equality.type == mujoco.mjtEq.mjEQ_JOINT and {equality.name1, equality.name2} & names:
-            spec.delete(equality)
-    for joint in welded:
-        spec.delete(joint)
-    return roles
+    roles = joint_roles(spec, driven, measured)
+    held = [
+        f"{joint.name or f'the joint of {joint.parent.name}'} ({role.value})"
+        for joint, role in zip(spec.joints, roles, strict=True)
+        if role not in MOVING
+    ]
+    if not held:
+        return []
+    weld(spec, spec.compile(), roles)
+    return [f"the simulator holds these fixed: {', '.join(held)}"]

@@ -1,6 +1,5 @@
 """URDF files as they are published, with what MuJoCo would refuse taken out."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,10 +8,13 @@ import mujoco
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.description.urdf_limits import UrdfLimits, limits_of
+from sim2real_inverse.robot.description.urdf_masses import mend_inertias, weigh_links
+from sim2real_inverse.robot.description.urdf_shapes import Shapes
 
 _NOT_MECHANICS = ("transmission", "gazebo", "ros2_control", "material")
 _ONE_AXIS = ("revolute", "continuous", "prismatic")
-_READABLE_MESHES = (".stl", ".obj", ".msh")
+# Frames such as a tool's keep their names, and a rough inertia is mended, not refused.
+_COMPILER = {"fusestatic": "false", "balanceinertia": "true", "strippath": "false", "meshdir": ""}
 
 
 def is_urdf(path: Path) -> bool:
@@ -24,8 +26,9 @@ def is_urdf(path: Path) -> bool:
         return False
 
 
-def load_urdf(path: Path, driven: Collection[str]) -> mujoco.MjSpec:
-    """Limits that make no sense are refused on the `driven` joints, and dropped on the others."""
+def load_urdf(path: Path, driven: Collection[str], floats: bool) -> tuple[mujoco.MjSpec, list[str]]:
+    """Limits that make no sense are refused on the `driven` joints, and dropped on the others.
+    The notes say what else was left out or guessed."""
     try:
         robot = ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
@@ -35,23 +38,26 @@ def load_urdf(path: Path, driven: Collection[str]) -> mujoco.MjSpec:
     limits = _take_limits(robot, driven)
     for element in [element for element in robot if element.tag in _NOT_MECHANICS]:
         robot.remove(element)
-    links = robot.findall("link")
+    links, own = robot.findall("link"), robot.find("mujoco/compiler")
+    options = {} if own is None else own.attrib
+    shapes = Shapes(path.parent, options.get("meshdir", ""))
     for link in links:
-        _keep_usable_shapes(link, path.parent)
+        shapes.keep_usable(link)
+    notes = [*shapes.notes, *mend_inertias(links)]
     parents = {parent.get("link") for parent in robot.findall("joint/parent")}
     if "world" in parents - {link.get("name") for link in links}:
         robot.insert(0, ElementTree.Element("link", name="world"))
-    if robot.find("mujoco/compiler") is None:
-        # Frames such as a tool's keep their names, and a rough inertia is mended, not refused.
-        options = {"fusestatic": "false", "balanceinertia": "true", "strippath": "false"}
+    if own is None:
         settings = robot.find("mujoco")
         settings = ElementTree.SubElement(robot, "mujoco") if settings is None else settings
-        ElementTree.SubElement(settings, "compiler", options)
+        own = ElementTree.SubElement(settings, "compiler")
+    own.attrib = options | _COMPILER
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, encoding="unicode"))
     spec.strippath = False
-    for name, own in limits.items():
-        own.apply(spec, name)
-    return spec
+    shapes.fill_in(spec)
+    for name, stated in limits.items():
+        stated.apply(spec, name)
+    return spec, [*notes, *weigh_links(spec, floats)]
 
 
 def _take_limits(robot: ElementTree.Element, driven: Collection[str]) -> dict[str, UrdfLimits]:
@@ -68,27 +74,3 @@ def _take_limits(robot: ElementTree.Element, driven: Collection[str]) -> dict[st
         for element in joint.findall("limit"):
             joint.remove(element)
     return limits
-
-
-def _keep_usable_shapes(link: ElementTree.Element, folder: Path) -> None:
-    for shape in link.findall("visual"):
-        link.remove(shape)
-    for shape in link.findall("collision"):
-        if (mesh := shape.find("geometry/mesh")) is not None:
-            if file := _find_mesh(mesh.get("filename", ""), folder):
-                mesh.set("filename", str(file))
-            else:
-                link.remove(shape)
-
-
-def _find_mesh(address: str, folder: Path) -> Path | None:
-    candidates = [folder / address.removeprefix("file://"), folder / Path(address).name]
-    if address.startswith("package://"):
-        package, _, inside = address.removeprefix("package://").partition("/")
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        roots = [folder, *folder.parents]
-        candidates += [root / package / inside for root in roots]
-        candidates += [Path(prefix, "share", package, inside) for prefix in prefixes]
-        candidates += [root / inside for root in roots[:3]]
-    usable = (file for file in candidates if file.suffix.lower() in _READABLE_MESHES)
-    return next((file.absolute() for file in usable if file.is_file()), None)

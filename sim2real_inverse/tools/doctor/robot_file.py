@@ -8,7 +8,6 @@ import numpy as np
 from sim2real_inverse.control.safety.limiter import describe_shares
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
-from sim2real_inverse.robot.description.roles import MOVING
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
@@ -36,10 +35,7 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     findings = [replace(finding, level="warning") for finding in unsafe]
     findings += _odd_command_order(robot)
     findings += _refusal("base", robot.base.check_sensors)
-    if held := [
-        f"{name} ({role.value})" for name, role in robot.roles.items() if role not in MOVING
-    ]:
-        findings.append(fine("joints", f"the simulator holds these fixed: {', '.join(held)}"))
+    findings += [fine("model", note) for note in robot.notes]
     policy = robot.config.policy
     if policy is not None and policy.type == "network":
         if policy.observes("base_linear_velocity") and robot.base.estimates_velocity:

@@ -21,7 +21,8 @@ from sim2real_inverse.tools.export.assets import gather_assets
 def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
     """The XML, and the files that it names. Each actuator takes the robot's own commands."""
     assert robot.config.model is not None
-    spec, built = load_spec(robot.config.model, robot.joints), twin.build(robot)
+    spec, _ = load_spec(robot.config.model, robot.joints, robot.config.floating_base)
+    built = twin.build(robot)
     set_on_floor(spec, robot.config)
     original = spec.compile()
     spec.option.timestep, spec.option.integrator = built.opt.timestep, built.opt.integrator
@@ -68,6 +69,7 @@ def _set_actuator(
 ) -> mujoco.MjsActuator:
     name, step = robot.joints[index], spec.option.timestep
     own = [a for a in spec.actuators if a.target == name and a.trntype in ON_A_JOINT]
+    own.sort(key=lambda other: not other.gear[0])
     actuator = own[0] if own else spec.add_actuator(name=name, target=name, trntype=ON_A_JOINT[0])
     for spare in own[1:]:
         spare.gear[0] = 0.0

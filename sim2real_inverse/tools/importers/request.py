@@ -40,7 +40,7 @@ class Request:
         if not self.model.is_file():
             raise InputError(f"--model: no file at {self.model}")
         try:
-            return load_spec(self.model).compile()
+            return load_spec(self.model)[0].compile()
         except ValueError as error:
             raise InputError(
                 f"--model: MuJoCo cannot load {self.model}: {one_line(error)}"

@@ -52,6 +52,7 @@ def findings(study: Study) -> list[str]:
         )
     if not found:
         found.append("No difference from the simulator stands out from the noise")
+    found = [*study.following.sentences(study.robot), *found]
     if limited := describe_shares(study.robot, study.limited):
         found.append(f"Commands were at a limit: {limited}")
     if (still := np.ptp(study.q, axis=0) < _LEAST_RANGE).any():

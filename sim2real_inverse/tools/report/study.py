@@ -24,6 +24,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.store import ModelStore, open_model
+from sim2real_inverse.tools.report.following import Following
 from sim2real_inverse.tools.report.run_summary import SUMMARY_FILE
 
 _TEST_SHARE = 0.2  # Of the data, at its end, where there is no test bag.
@@ -75,6 +76,7 @@ class Study:
             np.sqrt((replay_errors(robot, physics, self.test) ** 2).mean(axis=0))
             for physics in (self.source, self.model.twin)
         )
+        self.following = Following.of(robot, self.logs.recordings)
         sample = spread_out(self.logs.recordings, 10 * _CURVE_SECONDS, robot.dt)
         self.q: Array = np.vstack([part.qpos[:, robot.qpos_index] for part in sample])
         self.dq: Array = np.vstack([part.qvel[:, robot.dof_index] for part in sample])
