@@ -41,7 +41,7 @@ def import_policy(
     policy_rate: Annotated[float | None, typer.Option(help="Policy steps a second.")] = None,
     kp: Annotated[str | None, typer.Option(help="Servo stiffness: one, or one a joint.")] = None,
     kd: Annotated[str | None, typer.Option(help="Servo damping: one, or one a joint.")] = None,
-    quaternion: Annotated[str | None, typer.Option(help="Of a pose goal: wxyz or xyzw.")] = None,
+    quaternion: Annotated[str | None, typer.Option(help="Their order: wxyz or xyzw.")] = None,
     phase_period: Annotated[float | None, typer.Option(help="Of the gait, s.")] = None,
     base_site: Annotated[str | None, typer.Option(help="Where base terms are measured.")] = None,
     term: Annotated[
@@ -49,6 +49,9 @@ def import_policy(
         typer.Option(
             help="Repeatable: LABEL=NAME, or LABEL=FILE.py:FUNCTION, for an unknown term."
         ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(help="Repeatable: a key that was refused, to go without.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the robot file.")] = False,
     as_json: JsonOption = False,
@@ -79,6 +82,7 @@ def import_policy(
             quaternion=quaternion,
             phase_period=phase_period,
             base_site=base_site,
+            ignored=ignore or [],
             terms={label: meaning for label, _, meaning in (t.partition("=") for t in term or [])},
         )
         result = import_robot(request, out, name or out.stem, driver)

@@ -126,7 +126,9 @@ class PoseBounds(GoalBounds):
         super().__init__(robot)
         model, data = robot.model, mujoco.MjData(robot.model)
         mujoco.mj_kinematics(model, data)
-        self._shoulder = data.xpos[robot.base.body]
+        named = getattr(getattr(robot.config.policy, "reach", None), "frame", None)
+        frame = data.body(robot.body_id(named) if named else 0)
+        self._shoulder = (data.xpos[robot.base.body] - frame.xpos) @ frame.xmat.reshape(3, 3)
         lengths = np.zeros(model.nbody)
         for body in range(robot.base.body + 1, model.nbody):
             lengths[body] = lengths[model.body_parentid[body]] + np.linalg.norm(

@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.policy import ReachConfig
 
 GoalError = Callable[[Array, Array, Array], float | None]
 """From a goal, `qpos` and `qvel`."""
@@ -28,14 +31,36 @@ class VelocityError:
         return math.hypot(*(linear[:2] - goal[:2]), _TURNING_ARM * (angular[2] - goal[2]))
 
 
+class BodyPose:
+    """The pose of the body that reaches, as a goal gives it."""
+
+    def __init__(self, robot: Robot, reach: ReachConfig) -> None:
+        self._model, self._data = robot.model, mujoco.MjData(robot.model)
+        try:
+            self._body = robot.body_id(reach.body)
+            self._frame = robot.body_id(reach.frame) if reach.frame else 0
+        except InputError as error:
+            raise InputError(f"policy.reach: {error}") from None
+
+    def __call__(self, qpos: Array) -> Array:
+        self._data.qpos[:] = qpos
+        mujoco.mj_kinematics(self._model, self._data)
+        return self.read(self._data)
+
+    def read(self, data: mujoco.MjData) -> Array:
+        """From bodies that have been placed."""
+        pose, back = np.empty(7), np.empty(7)
+        frame, body = data.body(self._frame), data.body(self._body)
+        mujoco.mju_negPose(back[:3], back[3:], frame.xpos, frame.xquat)
+        mujoco.mju_mulPose(pose[:3], pose[3:], back[:3], back[3:], body.xpos, body.xquat)
+        return pose
+
+
 class PoseError:
     """In m. A tool's frame is often turned from one model to another, so only distance counts."""
 
-    def __init__(self, robot: Robot, body: str) -> None:
-        self._model, self._data = robot.model, mujoco.MjData(robot.model)
-        self._body = mujoco.mj_name2id(robot.model, mujoco.mjtObj.mjOBJ_BODY, body)
+    def __init__(self, robot: Robot, reach: ReachConfig) -> None:
+        self._pose = BodyPose(robot, reach)
 
-    def __call__(self, goal: Array, qpos: Array, qvel: Array) -> float | None:
-        self._data.qpos[:] = qpos
-        mujoco.mj_kinematics(self._model, self._data)
-        return None if self._body < 0 else math.dist(self._data.xpos[self._body], goal[:3])
+    def __call__(self, goal: Array, qpos: Array, qvel: Array) -> float:
+        return math.dist(self._pose(qpos)[:3], goal[:3])

@@ -104,7 +104,7 @@ class _Pose(GoalKind, name="pose"):
 
     def error(self, robot: Robot) -> GoalError:
         reach = getattr(self._config.required_policy, "reach", None)
-        return no_error if reach is None else PoseError(robot, reach.body)
+        return no_error if reach is None else PoseError(robot, reach)
 
     def check(self, goal: Any) -> Goal:
         pose = finite_numbers(goal, 7, "a pose goal, as a position and a wxyz quaternion,")

@@ -131,8 +131,10 @@ class ReachConfig(Section):
 
     body: str
     """The body that should reach the goal."""
+    frame: str | None = None
+    """The body in whose frame goals are given, such as an arm's base. Default: the world."""
     lower: Vector
-    """The least x, y and z, m, in the model's world frame."""
+    """The least x, y and z, m."""
     upper: Vector
     """The greatest."""
     rpy_lower: Vector = [0.0, 0.0, 0.0]

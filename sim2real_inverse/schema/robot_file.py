@@ -42,6 +42,10 @@ class ActuationConfig(Section):
     `limits.velocity` it does not slow a gait's targets. Default: the model's."""
     armature: NonNegativePerJoint | None = None
     """The rotors' inertia at the joints, kg m^2. Default: the model's."""
+    friction: NonNegativePerJoint | None = None
+    """The joints' dry friction in the simulator, Nm. Default: the model's."""
+    damping: NonNegativePerJoint | None = None
+    """Their viscous friction, Nm s/rad, beside a servo's `kd`. Default: the model's."""
     gravity_compensated: bool = False
     """True where the robot adds the gravity torque itself. Effort mode only."""
 

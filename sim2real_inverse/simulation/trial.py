@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goal_errors import BodyPose
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
@@ -94,15 +95,9 @@ def _walk(robot: Robot, motion: Recording) -> Trial:
 
 
 def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
-    data = mujoco.MjData(robot.model)
-    data.qpos[:] = motion.qpos[-1]
-    mujoco.mj_kinematics(robot.model, data)
-    try:
-        body = robot.body_id(reach.body)
-    except InputError as error:
-        raise InputError(f"policy.reach.body: {error}") from None
-    distance = float(np.linalg.norm(data.xpos[body] - goal[:3]))
-    angle = 2 * float(np.arccos(min(1.0, abs(data.xquat[body] @ goal[3:]))))
+    pose = BodyPose(robot, reach)(motion.qpos[-1])
+    distance = float(np.linalg.norm(pose[:3] - goal[:3]))
+    angle = 2 * float(np.arccos(min(1.0, abs(pose[3:] @ goal[3:]))))
     summary = f"brings {reach.body} within {distance:.3f} m and {angle:.2f} rad of its goal"
     figures = {"goal_distance": distance, "goal_angle": angle}
     # A tool's frame is often turned from one model of a robot to another, so only distance counts.

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.policy.runtimes.onnx import OnnxRunner
+from sim2real_inverse.policy.runtimes.onnx import OnnxRunner, open_onnx
 
 # TorchScript is slow for its first few calls, while it optimises.
 _TRIALS = 4
@@ -69,3 +69,18 @@ def open_network(path: Path, inputs: int, outputs: int) -> Runner:
             " be run ahead; export it without noise, or wrap it as a Python policy"
         )
     return runner
+
+
+def subtracts(path: Path) -> bool:
+    """Whether a network has the subtraction that a normaliser begins with, or may have."""
+    if path.suffix.lower() == ".pt2":
+        return True
+    if is_torchscript(path):
+        import torch
+
+        return "aten::sub" in str(torch.jit.load(path, "cpu").inlined_graph)
+    import onnx
+
+    open_onnx(path)
+    nodes = onnx.load(path, load_external_data=False).graph.node
+    return any(node.op_type in ("Sub", "Div", "BatchNormalization") for node in nodes)

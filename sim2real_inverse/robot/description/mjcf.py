@@ -127,15 +127,25 @@ def set_on_floor(spec: mujoco.MjSpec, config: RobotConfig) -> None:
 
 
 def _override(spec: mujoco.MjSpec, config: RobotConfig) -> None:
-    if config.actuation.armature is not None:
-        values = per_joint(config.actuation.armature, config.joints, "actuation.armature")
-        for joint, armature in zip(config.joints, values, strict=True):
-            spec.joint(joint).armature = armature
+    for key in ("armature", "friction", "damping"):
+        if (given := getattr(config.actuation, key)) is not None:
+            values = per_joint(given, config.joints, f"actuation.{key}")
+            for joint, value in zip(config.joints, values, strict=True):
+                set_joint_loss(spec.joint(joint), key, value)
     if config.actuation.max_effort is not None:
         for joint in config.joints:
             spec.joint(joint).actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
     if config.gravity is not None:
         spec.option.gravity[:] = config.gravity
+
+
+def set_joint_loss(joint: mujoco.MjsJoint, key: str, value: float) -> None:
+    """Its `armature`, `friction` or `damping`."""
+    if key == "damping":
+        # Newer releases of MuJoCo keep a polynomial here.
+        joint.damping = np.append(value, np.ravel(joint.damping)[1:]).squeeze()
+    else:
+        setattr(joint, "frictionloss" if key == "friction" else key, value)
 
 
 def _check_joints(model: mujoco.MjModel, joints: list[str]) -> None:

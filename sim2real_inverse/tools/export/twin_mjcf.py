@@ -8,7 +8,7 @@ import numpy as np
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
-from sim2real_inverse.robot.description.mjcf import load_spec, set_on_floor
+from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,
     write_limits,
@@ -29,9 +29,8 @@ def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
     spec.option.gravity[:] = twin.gravity
     _set_bodies(spec, original, built, twin)
     for index, name in enumerate(robot.joints):
-        joint = spec.joint(name)
-        joint.frictionloss, joint.armature = twin.friction[index], twin.armature[index]
-        joint.damping = np.append(twin.damping[index], np.ravel(joint.damping)[1:]).squeeze()
+        for key in ("armature", "friction", "damping"):
+            set_joint_loss(spec.joint(name), key, twin.values[key][index])
         _set_limits(spec, _set_actuator(spec, built, robot, twin, index), robot, index)
         write_numeric(spec, NOMINAL_GAIN + name, [robot.drives.gain[index]])
     assets = gather_assets(spec, original, robot.config.model.parent)

@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-import mujoco
-
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.plugins import load_plugin, plugin_names
-from sim2real_inverse.policy.observation_terms import BASE_TERMS
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
 from sim2real_inverse.policy.runtimes.onnx import open_onnx
 from sim2real_inverse.schema.profiles import with_profile
@@ -72,8 +69,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         actuation = {"mode": "position", "kp": kp, "kd": kd} | actuation
     ratings, limits = joint_limits(request, found)
     rate = request.need("--policy-rate", found.rate, "the policy's steps a second")
-    floats = any(t["name"] in (*BASE_TERMS, "velocity_command") for t in policy["observations"])
-    is_free = int(mujoco.mjtJoint.mjJNT_FREE) in request.compiled.jnt_type
+    floats = request.floats(policy)
     if policy["action"].get("offset") == found.home and actuation["mode"] == "position":
         policy["action"]["offset"] = None
     for part in (policy["action"], *policy["observations"]):
@@ -83,7 +79,7 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         "name": name,
         "driver": driver,
         "model": request.model.resolve(),
-        "floating_base": True if floats and not is_free else None,
+        "floating_base": True if floats and not request.is_free else None,
         **found.others,
         "joints": joints,
         "home": found.home,

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import mujoco
 
 from sim2real_inverse.errors import InputError, one_line, unknown
-from sim2real_inverse.policy.observation_terms import TERMS
+from sim2real_inverse.policy.observation_terms import BASE_TERMS, TERMS
 from sim2real_inverse.robot.description.mjcf import ONE_AXIS, load_spec
 
 Content = dict[str, Any]
@@ -32,6 +32,7 @@ class Request:
     phase_period: float | None = None
     base_site: str | None = None
     terms: dict[str, str] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -51,6 +52,40 @@ class Request:
         """Its hinges and slides."""
         model = self.compiled
         return [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
+
+    def of_joints(self, field: str, joints: list[str]) -> list[float]:
+        """The model's own `armature`, `damping` or `frictionloss`."""
+        return [float(getattr(self.compiled.joint(joint), field)[0]) for joint in joints]
+
+    def floats(self, policy: Content) -> bool:
+        """Whether the model's base is free, or this policy observes a base that moves."""
+        observed = {term["name"] for term in policy["observations"]}
+        return self.is_free or bool(observed & {*BASE_TERMS, "velocity_command"})
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the model has a free joint."""
+        return int(mujoco.mjtJoint.mjJNT_FREE) in self.compiled.jnt_type
+
+    def note(self, text: str) -> None:
+        """Once."""
+        self.notes += [text] * (text not in self.notes)
+
+    def account(self, where: str, content: Content, *known: str) -> None:
+        """Refuses each key that is set, unless it is among the words that are `known`: those that
+        are used, and those that cannot change what the policy does."""
+        words = " ".join(known).split()
+        for key, value in content.items():
+            if value and key not in words:
+                self.refuse(
+                    key, f"{where} has the key {key}, which may change what the policy does"
+                )
+
+    def refuse(self, key: str, why: str) -> None:
+        """Raises, unless the user has said to ignore that key."""
+        if key not in self.ignored:
+            raise InputError(f"{self.file.name}: {why}. To import without it, give --ignore {key}")
+        self.note(f"{key} is ignored")
 
     def known(self, names: list[str], origin: str) -> list[str]:
         """The names, if the model has them all. `origin` says where they came from."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goal_errors import BodyPose
 from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, ReachConfig
@@ -153,11 +154,8 @@ class Reaching(Objective):
     unit = "m"
 
     def __init__(self, robot: Robot, layout: NetworkConfig, reach: ReachConfig) -> None:
-        self._robot, self._reach, self._body = robot, reach, robot.body_id(reach.body)
-        data = mujoco.MjData(robot.model)
-        data.qpos[:] = robot.home_qpos
-        mujoco.mj_kinematics(robot.model, data)
-        corners = np.array([reach.lower, reach.upper, data.xpos[self._body]])
+        self._robot, self._reach, self._pose = robot, reach, BodyPose(robot, reach)
+        corners = np.array([reach.lower, reach.upper, self._pose(robot.home_qpos)[:3]])
         # An arm that has collapsed would spend the rest of its episode learning nothing.
         self._bounds = corners.min(axis=0) - _ASTRAY, corners.max(axis=0) + _ASTRAY
 
@@ -172,12 +170,13 @@ class Reaching(Objective):
 
     def judge(self, plant: Plant, goal: Array, time: float, jerk: float) -> Outcome:
         data, turn = plant.data, np.empty(3)
-        offset, dq = goal[:3] - data.xpos[self._body], data.qvel[self._robot.dof_index]
-        mujoco.mju_subQuat(turn, goal[3:], data.xquat[self._body])
+        pose = self._pose.read(data)
+        offset, dq = goal[:3] - pose[:3], data.qvel[self._robot.dof_index]
+        mujoco.mju_subQuat(turn, goal[3:], pose[3:])
         distance, angle = math.hypot(*offset), math.hypot(*turn)
         gains = 0.5 / (1 + distance / 0.2) + 0.3 / (1 + distance / 0.02) + 0.2 / (1 + angle / 0.5)
         costs = 0.1 * jerk + 0.05 * float(dq @ dq) / len(dq)
-        is_lost = (np.clip(data.xpos[self._body], *self._bounds) != data.xpos[self._body]).any()
+        is_lost = (np.clip(pose[:3], *self._bounds) != pose[:3]).any()
         return Outcome(
             gains / (1 + costs), distance**2, bool(is_lost), np.concatenate([offset, turn, dq])
         )

@@ -6,8 +6,10 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.formats import managers
+from sim2real_inverse.tools.importers.formats.agent import Agent
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
+_OVERLOADS = "clip scale history_length flatten_history_dim"
 _COMMANDS = {3: "velocity_command", 7: "pose_goal"}
 
 
@@ -32,7 +34,13 @@ def convert(request: Request, content: Content) -> Found:
     """As `Importer.convert`."""
     robot = articulation_in(content)
     joints = request.known(robot["joint_names"], "joint_names")
-    action: Content = {"joints": [], "scale": [], "offset": []}
+    params = request.file.absolute().parent.parent / "params"
+    if (params / "env.yaml").is_file():
+        request.note(
+            "descriptors omit gravity, the mounting and friction; params/env.yaml has them"
+        )
+    agent = Agent(params)
+    action: Content = {"clip": agent.action_clip, "joints": [], "scale": [], "offset": []}
     bounds: list[Any] = []
     for term in content["actions"]:
         if (kind := managers.last_name(term["full_path"])) != "JointPositionAction":
@@ -43,10 +51,11 @@ def convert(request: Request, content: Content) -> Found:
             action[key] += np.broadcast_to(np.ravel(term[key]), count).tolist()
         bounds += term.get("clip") or [[-np.inf, np.inf]] * count
     action |= managers.command_bounds(bounds if np.isfinite(bounds).any() else None)
-    listed = content["observations"]["policy"]
+    listed = [term for group in agent.groups for term in content["observations"][group]]
     terms = [_term(request, term) for term in listed]
     flattened = all(term["overloads"].get("flatten_history_dim", True) for term in listed)
     policy = managers.exported_weights(request) | managers.with_history(terms, flattened)
+    agent.check_normaliser(request, policy["file"])
     # An actuator model that runs outside the physics leaves these at zero.
     has_gains = all(robot["default_joint_stiffness"])
     armature = robot.get("default_joint_armature") or [0]
@@ -56,7 +65,7 @@ def convert(request: Request, content: Content) -> Found:
         robot["default_joint_stiffness"] if has_gains else None,
         robot["default_joint_damping"] if has_gains else None,
         1 / float(content["scene"]["dt"]),
-        policy | {"action": action},
+        policy | {"action": action, "observation_clip": agent.observation_clip},
         actuation={"armature": armature if any(armature) else None},
         ranges=joint_ranges(robot),
     )
@@ -69,5 +78,6 @@ def _term(request: Request, term: Content) -> Content:
         name = _COMMANDS.get(term["shape"][0])
     if name == "pose_goal":
         own["quaternion"] = request.need("--quaternion", None, "the order of a goal's quaternion")
+    request.account(f"the term {term['name']}", term["overloads"], _OVERLOADS)
     keys = term["overloads"] | {"modifiers": (term.get("extras") or {}).get("modifiers")}
     return managers.managed_term(request, term["name"], function, keys, name, **own)

@@ -2,7 +2,6 @@
 
 import re
 from itertools import pairwise
-from typing import Any
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.schema.fields import as_list
@@ -11,13 +10,6 @@ from sim2real_inverse.tools.importers.formats.isaac_descriptors import articulat
 from sim2real_inverse.tools.importers.request import Request
 
 _DESCRIPTORS = "IO_descriptors.yaml"
-
-
-def value_for(joint: str, given: Any, default: Any = None) -> Any:
-    """From one value for all, or from a mapping of patterns."""
-    if not isinstance(given, dict):
-        return default if given is None else given
-    return next((value for key, value in given.items() if re.fullmatch(key, joint)), default)
 
 
 class IsaacJoints:

@@ -16,6 +16,14 @@ _TERMS = {
     "dof_vel": ("joint_velocity", "dof_vel_scale"),
     "actions": ("last_action", None),
 }
+_KEYS = (
+    "model_name observations observations_history observations_history_priority clip_obs dt",
+    "clip_actions_lower clip_actions_upper rl_kp rl_kd action_scale torque_limits decimation",
+    "default_dof_pos joint_names joint_mapping lin_vel_scale ang_vel_scale dof_pos_scale",
+    "dof_vel_scale commands_scale",
+    # Sizes that the network checks, the gains that it stands up with, and its ROS controllers.
+    "num_observations num_of_dofs fixed_kp fixed_kd joint_controller_names",
+)
 _LAYOUTS = {"time": "by_frame", "term": "by_term"}
 
 
@@ -46,6 +54,7 @@ def convert(request: Request, content: Content) -> Found:
     for label in keys["observations"]:
         name, scale = _TERMS.get(label, (None, None))
         terms.append(request.term(label, name, scale=scale and keys[scale]))
+    request.account("it", keys, *_KEYS)
     action = {"scale": keys["action_scale"]}
     action |= {end: keys.get(f"clip_actions_{end}") or None for end in ("lower", "upper")}
     policy = {

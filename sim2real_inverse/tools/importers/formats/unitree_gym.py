@@ -6,6 +6,14 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
 _ROOT = "{LEGGED_GYM_ROOT_DIR}/"
+_KEYS = (
+    "policy_path kps kds default_angles ang_vel_scale dof_pos_scale dof_vel_scale action_scale",
+    "cmd_scale num_actions num_obs control_dt simulation_dt control_decimation max_cmd",
+    "leg_joint2motor_idx",
+    # Its viewer, its topics, and the joints that it holds still.
+    "xml_path simulation_duration cmd_init msg_type imu_type lowcmd_topic lowstate_topic",
+    "arm_waist_joint2motor_idx arm_waist_kps arm_waist_kds arm_waist_target",
+)
 _SCRIPTS_PERIOD = 0.8  # s, which its scripts fix and its files omit
 
 
@@ -17,6 +25,11 @@ def matches(content: Content) -> bool:
 def convert(request: Request, keys: Content) -> Found:
     """As `Importer.convert`."""
     keys = {key: value for key, value in keys.items() if value is not None}
+    request.account("it", keys, *_KEYS)
+    if keys.get("imu_type", "pelvis") != "pelvis":
+        request.note("its IMU is on the torso, and ros.imu must give the pelvis's motion")
+    if any(keys.get("arm_waist_target") or ()):
+        request.note("it holds the arms at arm_waist_target, and the simulator holds them at zero")
     count, listed = int(keys["num_actions"]), request.model_joints
     what = f"which {count} of the model's {len(listed)} joints the policy drives, in its order"
     joints = request.need("--joints", listed if len(listed) == count else None, what)

@@ -7,6 +7,9 @@ from sim2real_inverse.tools.importers.request import Content, Found, Request
 _QUADRUPED = [
     f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")
 ]
+_KEYS = "joint_ids_map step_dt stiffness damping default_joint_pos commands actions observations"
+_ACTION_KEYS = "clip joint_names joint_ids scale offset"
+_TERM_KEYS = "params clip scale history_length"
 _G1_LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
 _G1_ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow")
 _G1_WRIST = ("wrist_roll", "wrist_pitch", "wrist_yaw")
@@ -34,12 +37,15 @@ def convert(request: Request, keys: Content) -> Found:
     if list(keys["actions"]) != ["JointPositionAction"]:
         raise InputError(f"{request.file.name}: only a single JointPositionAction can be imported")
     action = keys["actions"]["JointPositionAction"]
+    request.account("it", keys, _KEYS)
+    request.account("its action", action, _ACTION_KEYS)
     observations = dict(keys["observations"])
     by_frame = observations.pop("use_gym_history", False)
     if observations.pop("scale_first", False):
         raise InputError(f"{request.file.name}: scale_first is not supported; clips come first")
     terms = []
     for label, term in observations.items():
+        request.account(f"the term {label}", term, _TERM_KEYS)
         name = "velocity_command" if label.endswith("velocity_commands") else None
         chosen = ((term.get("params") or {}).get("asset_cfg") or {}).get("joint_ids")
         own = {"joints": _picked(joints, chosen)} if label.startswith("joint_") else {}
