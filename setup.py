@@ -24,6 +24,7 @@ setup(
     ],
     # rclpy and the message packages come with ROS 2, and never through these.
     install_requires=[
+        "h5py>=3.7",
         "jinja2>=3.0",
         "joblib>=1.3",
         "lz4>=3.1",
@@ -34,6 +35,7 @@ setup(
         "onnx>=1.16",
         "onnxruntime>=1.17",
         "onnxscript>=0.5",
+        "pyarrow>=14",
         "pycollada>=0.8",
         "pydantic>=2.7",
         "python-dateutil>=2.8",

@@ -20,11 +20,12 @@ RobotOption = Annotated[
 
 
 def inspect(
-    bag: Annotated[Path, typer.Argument(help="A bag, a CSV file or a run folder.")],
+    bag: Annotated[Path, typer.Argument(help="A bag, a dataset, a CSV file or a run folder.")],
     robot: RobotOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what a recording holds, and its faults."""
+    from sim2real_inverse.recordings.efforts import as_logged
     from sim2real_inverse.recordings.loading import load_logs
     from sim2real_inverse.recordings.surveying.survey import survey
     from sim2real_inverse.tools.report.contents import joint_rows, topic_rows
@@ -34,7 +35,7 @@ def inspect(
     found, usable = survey([bag], loaded.config.log if loaded else None), {}
     if loaded is not None:
         try:
-            logs = load_logs([bag], loaded)
+            logs = load_logs([bag], loaded := as_logged(loaded, [bag]))
         except InputError as error:
             found.faults.append(f"nothing is usable: {error}")
         else:
@@ -71,6 +72,9 @@ def report(
     ] = None,
     robot: RobotOption = None,
     model: ModelOption = None,
+    since: Annotated[
+        Path | None, typer.Option(help="The folder of an earlier `train`, to say what has changed.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write one HTML page that explains how the robot differs from its simulator."""
@@ -78,15 +82,16 @@ def report(
     from sim2real_inverse.tools.report.page import STEPS, write_report
 
     loaded, bags, folder = _robot_and_rest(sources, robot)
-    if model is not None and loaded is None:
-        raise InputError("--model needs a robot file")
+    if (model or since) and loaded is None:
+        raise InputError("--model and --since need a robot file")
     out = out or (folder.report if folder else Path())
     out = out if out.suffix.lower() in (".html", ".htm") else out / "report.html"
     refuse_output_in(bags, out)
     with progress_bar("report", STEPS) as advance:
-        findings = write_report(out, loaded, bags, model, folder, advance)
+        findings, values = write_report(out, loaded, bags, model, folder, advance, since)
     if as_json:
-        print_json({"report": str(out), "findings": findings})
+        named = {name: estimate._asdict() for name, estimate in values.items()}
+        print_json({"report": str(out), "findings": findings, "values": named})
         return
     for line in (*findings, f"report: {out}"):
         console.print(printable(line), soft_wrap=True)

@@ -58,7 +58,7 @@ def evaluate(
 
 def train(
     robot: RobotFile,
-    bags: Annotated[list[Path], typer.Argument(help="Bags, CSV files or run folders.")],
+    bags: Annotated[list[Path], typer.Argument(help="Bags, datasets, CSV files or run folders.")],
     out: Annotated[Path, typer.Option(help="Gets the model. Interrupted training resumes here.")],
     test: Annotated[
         list[Path] | None, typer.Option(help="A bag to score on. Default: the data's last fifth.")

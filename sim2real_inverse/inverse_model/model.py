@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sim2real_inverse.inverse_model.detuning import Detuning
+from sim2real_inverse.inverse_model.fallback import Fallback
 from sim2real_inverse.inverse_model.prior_network import Prior
 from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
@@ -31,6 +32,7 @@ class InverseModel:
     sensors: SensorErrors | None = None
     """The twin and the network are for readings that have been mended for these."""
     detuning: Detuning = field(default_factory=Detuning)
+    fallback: Fallback | None = None
 
     @property
     def is_fitted(self) -> bool:

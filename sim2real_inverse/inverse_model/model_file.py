@@ -13,6 +13,7 @@ import safetensors.numpy
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.detuning import MOST_SMOOTHING, Detuning
+from sim2real_inverse.inverse_model.fallback import Fallback
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.prior_network import Prior, check_prior
 from sim2real_inverse.inverse_model.residual_network import (
@@ -59,6 +60,8 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         tensors |= {
             f"sensors.{name}": np.atleast_1d(own) for name, own in asdict(model.sensors).items()
         }
+    if model.fallback is not None:
+        tensors |= {f"fallback.{name}": own for name, own in asdict(model.fallback).items()}
     metadata = {
         "format": _FORMAT,
         "version": model.version,
@@ -103,6 +106,7 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
             gap=metadata.get("gap"),
             sensors=_read_sensors(_section("sensors", tensors)),
             detuning=Detuning(**metadata.get("detuning", {})),
+            fallback=Fallback(**plain) if (plain := _section("fallback", tensors)) else None,
         )
         if robot.has_model and not metadata["actuators_only"]:
             _check_simulator(metadata.get("simulator"), model, robot)
@@ -252,6 +256,8 @@ def _check_usable(model: InverseModel, robot: Robot) -> None:
         force = model.network(motion_features(still, still, still, [still] * len(HISTORY_SECONDS)))
         if force.shape != still.shape or not np.isfinite(force).all():
             raise ValueError("the network does not fit the robot")
+    if model.fallback is not None:
+        model.fallback.check(robot.size, 3 + len(HISTORY_SECONDS))
     if model.prior is not None:
         values = sum(np.size(model.twin.values[name]) for name in model.prior.terms)
         check_prior(model.prior.weights, robot, values)

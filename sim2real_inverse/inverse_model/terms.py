@@ -275,6 +275,11 @@ def largest_torque(robot: Robot) -> Array:
     return np.where(np.isfinite(effort), effort, _USUAL_ACCELERATION * robot.free_inertia)
 
 
+def longest_shift(robot: Robot) -> float:
+    """The furthest that a load could move a link's centre of mass, m."""
+    return 1.5 * _link_length(robot)
+
+
 def _payload(robot: Robot, bodies: Array) -> float:
     model = robot.model
     return _PAYLOAD_SHARE * model.body_mass[model.body_weldid > 0].sum() / max(1, len(bodies))

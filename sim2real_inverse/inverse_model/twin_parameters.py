@@ -1,6 +1,7 @@
 """The twin's values as one vector, with what is believed of them before any data."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -24,6 +25,8 @@ class TwinParameters:
         edges = np.cumsum([0, *sizes])
         self.at = {term.name: slice(*edges[i : i + 2]) for i, term in enumerate(terms)}
         self.prior_mean = self.pack(source)
+        self.centre = self.prior_mean
+        """What a fit falls back on: the simulator's values, unless others are `held`."""
         spreads = self._vector({term.name: term.spread(robot, source.bodies) for term in terms})
         self.prior_spread = np.maximum(spreads, _PINNED)
         blocks = (_correlation(term, self._nominal[term.name]) for term in terms)
@@ -39,6 +42,40 @@ class TwinParameters:
         """The robot's terms, and the drive terms that this twin has."""
         own = [name for name in twin.values if name in DRIVE_TERMS]
         return TwinParameters(robot, [*Twin.of_source(robot).values, *own])
+
+    @property
+    def is_free(self) -> Array:
+        """For each value, whether it is fitted."""
+        return self.prior_spread > _PINNED
+
+    def rows(self, names: Iterable[str]) -> Array:
+        """Which of the values belong to these terms."""
+        chosen = np.zeros(len(self.centre), dtype=bool)
+        for name in set(names) & set(self.at):
+            chosen[self.at[name]] = True
+        return chosen
+
+    def held(self, rows: Array, values: Array) -> "TwinParameters":
+        """With these `rows` kept at their `values`."""
+        other = copy.copy(self)
+        other.centre = np.where(rows, values, self.centre)
+        other.prior_spread = np.where(rows, _PINNED, self.prior_spread)
+        other.lower = np.minimum(self.lower, other.centre)
+        other.upper = np.maximum(self.upper, other.centre)
+        return other
+
+    def about(self, earlier: Twin | None) -> "TwinParameters":
+        """Centred on an earlier twin, if there is one."""
+        other = copy.copy(self)
+        if earlier is not None:
+            other.centre, other.prior_spread = self.pack(earlier), self.prior_spread.copy()
+            other.prior_spread[self.at["strength"]] *= np.minimum(earlier.strength, 1.0)
+        return other
+
+    def with_known(self, robot: Robot) -> "TwinParameters":
+        """With the values that the robot file knows held."""
+        known = {k: np.array(v) for k, v in robot.config.inverse_model.known or () if v is not None}
+        return self.held(self.rows(known), self._vector(known))
 
     def pack(self, twin: Twin) -> Array:
         """A term or a body that the twin lacks is as the simulator has it."""

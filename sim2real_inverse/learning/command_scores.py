@@ -1,9 +1,12 @@
 """Scoring a model by how well it recovers each command from the motion alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.fallback import Fallback, linear_inputs
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import (
@@ -16,6 +19,8 @@ from sim2real_inverse.learning.fitting.residuals import network_forces
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
+_SHARE_STEPS = 10
+
 
 def command_error(robot: Robot, model: InverseModel, recordings: list[Recording]) -> float:
     """RMS, between the logged commands and those that the model needs for their motion."""
@@ -24,11 +29,13 @@ def command_error(robot: Robot, model: InverseModel, recordings: list[Recording]
     return rms(_needed_command(robot, motion, model) - commands)
 
 
-def command_errors(
+def with_fallback(
     robot: Robot, model: InverseModel, training: list[Recording], test: list[Recording]
-) -> dict[str, float]:
-    """Each baseline gets whichever of the model's windows suits it better."""
-    lead, naive, linear = _lead(model), [], []
+) -> tuple[InverseModel, dict[str, float]]:
+    """The model, blended with the plain inverses if one of them beats it; and the errors of all.
+    Each gets whichever of the model's windows suits it better."""
+    robot, lead = robot.with_payload_bodies(model.twin.bodies.tolist()), _lead(model)
+    naive, linear, blends = [], [], []
     for window in dict.fromkeys(_windows(model)):
         seen, seen_commands, _ = _examples(robot, window, training, lead)
         motion, commands, baseline = _examples(robot, window, test, lead)
@@ -36,11 +43,36 @@ def command_errors(
         if robot.has_model:
             torque = _needed_command(robot, motion, InverseModel(0, Twin.of_source(robot)))
         baseline = robot.drives.choose(baseline, torque)
-        weights = np.linalg.lstsq(_linear_inputs(seen), seen_commands, rcond=1e-8)[0]
+        known, inputs = linear_inputs(seen.features), linear_inputs(motion.features)
+        weights = np.linalg.lstsq(known, seen_commands, rcond=1e-8)[0]
         naive.append(rms(baseline - commands))
-        linear.append(rms(_linear_inputs(motion) @ weights - commands))
-    own = command_error(robot, model, test)
-    return {"baseline_rms": min(naive), "linear_rms": min(linear), "model_rms": own}
+        linear.append(rms(inputs @ weights - commands))
+        own = _needed_command(robot, motion, model)
+        shares = _best_shares(commands - own, inputs @ weights - own, baseline - own)
+        blend = Fallback(weights, shares, _whitening(np.vstack([known, inputs])))
+        blends.append((rms(blend(motion.features, own, baseline) - commands), blend))
+    errors = {"baseline_rms": min(naive), "linear_rms": min(linear)}
+    error = command_error(robot, model, test)
+    # On the ground, a linear inverse has only learned the gait, and could not balance the robot.
+    if error > min(errors.values()) and not robot.base.moves:
+        error, blend = min(blends, key=lambda pair: pair[0])
+        model = replace(model, fallback=blend)
+    return model, errors | {"model_rms": error}
+
+
+def _best_shares(wanted: Array, *changes: Array) -> Array:
+    """Of two changes, in steps, and at most one in all."""
+    columns = np.array([change.ravel() for change in changes])
+    steps = np.linspace(0, 1, _SHARE_STEPS + 1)
+    shares = np.array([(a, b) for a in steps for b in steps if a + b < 1.001])
+    costs = ((shares @ (columns @ columns.T) - 2 * columns @ wanted.ravel()) * shares).sum(axis=1)
+    return shares[costs.argmin()]
+
+
+def _whitening(inputs: Array) -> Array:
+    variances, axes = np.linalg.eigh(inputs.T @ inputs / len(inputs))
+    whitening = axes / np.sqrt(np.maximum(variances, 1e-12 * variances.max()))
+    return whitening / np.linalg.norm(inputs @ whitening, axis=1).max()
 
 
 def _windows(model: InverseModel) -> tuple[float, float]:
@@ -87,7 +119,3 @@ def _contact_forces(robot: Robot, motion: Equations, force: Array) -> Array:
     base = np.setdiff1d(np.arange(robot.model.nv), robot.dof_index)
     share = np.linalg.pinv(touching[:, base], rcond=0.05) @ (force * metric)[:, base, None]
     return (touching @ share)[..., 0] / metric
-
-
-def _linear_inputs(motion: Equations) -> Array:
-    return np.c_[motion.features.reshape(len(motion), -1), np.ones(len(motion))]

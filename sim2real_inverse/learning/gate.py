@@ -131,9 +131,17 @@ class Gate:
 
     def _decide(self, outcome: Outcome, time: float = 0.0) -> None:
         assert self.candidate is not None
-        accepted, reason, ratio, too_bold = outcome
+        accepted, reason, ratio, too_bold, errors = outcome
         self.verdicts.append(
-            Verdict(self.candidate.version, accepted, reason, time, ratio, too_bold=too_bold)
+            Verdict(
+                self.candidate.version,
+                accepted,
+                reason,
+                time,
+                ratio,
+                too_bold=too_bold,
+                task_errors=errors,
+            )
         )
         if accepted:
             self._audit.restart()

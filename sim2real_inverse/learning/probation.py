@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
     reason: str
     ratio: float | None = None
     too_bold: bool = False
+    task_errors: tuple[float, float] | None = None
 
 
 class Standard(Enum):
@@ -81,7 +82,8 @@ class Turns:
         """Whether the candidate drives now."""
         turns = self._turns
         if not turns or not 0 <= time - turns[-1].start < self._turn:
-            self.outcome = self._judge()
+            outcome = self._judge()
+            self.outcome = outcome and outcome._replace(task_errors=self._task_errors())
             turns.append(_Turn(len(turns) % 2 == 1, time))
         return turns[-1].is_own
 
@@ -107,6 +109,17 @@ class Turns:
 
     def _readings(self, own: bool) -> list[Reading]:
         return [reading for turn in self._turns if turn.is_own == own for reading in turn.readings]
+
+    def _task_errors(self) -> tuple[float, float] | None:
+        theirs, own = (
+            [
+                reading.task_error
+                for reading in self._readings(own)
+                if reading.task_error is not None
+            ]
+            for own in (False, True)
+        )
+        return (fmean(theirs), fmean(own)) if theirs and own else None
 
     def _changes(self, value: Callable[[Reading], float | None]) -> list[float]:
         """For each pair of turns, the logarithm of the candidate's over the incumbent's."""

@@ -17,3 +17,5 @@ class Verdict:
     """It had been accepted, and has to pass probation again."""
     too_bold: bool = False
     """It made the robot rougher or its task worse, which a detuned one may not."""
+    task_errors: tuple[float, float] | None = None
+    """The incumbent's and its own distance from the goal in their turns, where a goal has one."""

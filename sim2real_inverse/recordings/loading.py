@@ -11,9 +11,10 @@ import numpy as np
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.aligning.align import Aligned, align
 from sim2real_inverse.recordings.aligning.clocks import OverlapError
+from sim2real_inverse.recordings.datasets.reader import read_dataset
 from sim2real_inverse.recordings.decoding.bag_reader import read_bag
 from sim2real_inverse.recordings.decoding.table_reader import are_one_log, read_tables
-from sim2real_inverse.recordings.storage.files import find_bags, is_table, storage_files
+from sim2real_inverse.recordings.storage.files import find_bags, is_dataset, is_table, storage_files
 from sim2real_inverse.recordings.streams import COMMAND, POSITION, Log
 from sim2real_inverse.recordings.writing.segments import is_segment
 from sim2real_inverse.robot.drives import Gains
@@ -39,7 +40,7 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
                 found.extend(load_bag(bag, robot))
             except OverlapError as error:
                 # ROS 1 bags in one folder are the parts of one run, unless their times overlap.
-                if len(files := storage_files(bag)) > 1:
+                if len(files := storage_files(bag)) > 1 and not is_dataset(bag):
                     bags += files
                 else:
                     refusals.append(str(error))
@@ -51,23 +52,29 @@ def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
             found.notes.append(
                 f"skipped {len(refusals)} of its bags, the first being {refusals[0]}"
             )
-        found.recordings = join_adjacent(found.recordings, robot.dt)
+        if any(map(is_segment, bags)):
+            found.recordings = join_adjacent(found.recordings, robot.dt)
+            found.sources = [(path.name, len(found.recordings))]
         result.extend(found)
     return result
 
 
-def load_bag(bag: Path, robot: Robot) -> Aligned:
+def load_bag(bag: Path, robot: Robot, is_merged: bool = False) -> Aligned:
     """One bag or table, or a folder with a table for each topic.
 
-    A run's own segment needs no `log` mapping.
+    A run's own segment needs no `log` mapping, nor do several that were merged into one bag.
     """
-    if is_own := is_segment(bag):
+    if is_own := is_merged or is_segment(bag):
         robot = robot.with_config(ros=robot.config.ros.as_recorded(), log=LogConfig())
     config = robot.config.log
-    if is_table(bag) or (bag.is_dir() and any(map(is_table, find_bags(bag)))):
+    if is_dataset(bag):
+        log = read_dataset(bag, robot, config)
+    elif is_table(bag) or (bag.is_dir() and any(map(is_table, find_bags(bag)))):
         log = read_tables(find_bags(bag), robot, config)
     else:
         log = replace(read_bag(bag, robot, config), is_own=is_own)
+        if log.is_marked and not is_own:
+            return load_bag(bag, robot, is_merged=True)
 
     def explained(cause: object) -> str:
         return "; ".join([f"{bag}: {cause}", *log.problems, log.holds])
@@ -90,6 +97,7 @@ def load_bag(bag: Path, robot: Robot) -> Aligned:
             aligned.why_empty = aligned.why_empty or "it holds damping alone" * (
                 not aligned.recordings
             )
+    aligned.sources = [(bag.name, len(aligned.recordings))] * bool(aligned.recordings)
     aligned.why_empty = aligned.why_empty and explained(aligned.why_empty)
     return aligned
 

@@ -13,6 +13,7 @@ from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.log import SignalConfig
 
 POSITION, VELOCITY, COMMAND = "position", "velocity", "command"
+EFFORT = "effort"
 ORIENTATION, ACCELERATION = "orientation", "linear_acceleration"
 BASE_SIGNALS = {
     ORIENTATION: "wxyz",
@@ -24,6 +25,9 @@ OPTIONAL = (VELOCITY, ACCELERATION)
 GAINS_TOPIC = "/sim2real/gains"
 """In a run's bags, `JointState`s with `kp` as the position and `kd` as the velocity. Each stands
 until the next. Before the first, the gains are those of the segment's origin."""
+TERMS_TOPIC = "/sim2real/model_terms"
+"""Marks a run's bags where the driver's signs, offsets or units are not the model's. Unlike the
+file's header, a topic outlasts a merge."""
 MOST_VALUES = 500_000_000  # In one signal, which is 4 GB of floats.
 
 
@@ -63,6 +67,8 @@ class Log:
     """When the servo gains changed, and to what."""
     is_own: bool = False
     """Whether a run recorded it, from states that its controller had checked and timed."""
+    is_marked: bool = False
+    """Whether it has the `TERMS_TOPIC`."""
 
 
 def signals_of(robot: Robot) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """A robot file, resolved against its model."""
 
 import copy
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from sim2real_inverse.robot.description.mjcf import Scenery, compile_model, has_
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.limits import resolve_limits
 from sim2real_inverse.schema.fields import per_joint
-from sim2real_inverse.schema.robot_file import RobotConfig, load_config
+from sim2real_inverse.schema.robot_file import KnownValues, RobotConfig, load_config
+
+_FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
 
 
 class Robot:
@@ -52,6 +55,7 @@ class Robot:
         last = sorted(set(self.dof_index) - set(model.dof_parentid))
         self.last_links = [int(model.dof_bodyid[dof]) for dof in last]
         self.payload_bodies = self._payload_bodies()
+        self._check_known()
         self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
         self.limits = resolve_limits(
             config, compiled.limits, self.drives, self.base, self.free_inertia
@@ -75,6 +79,12 @@ class Robot:
     def with_parts(self, **changes: object) -> "Robot":
         """The same robot, with other settings under `inverse_model`."""
         return self.with_config(inverse_model=self.config.inverse_model.model_copy(update=changes))
+
+    def with_known(self, **values: object) -> "Robot":
+        """With these under `inverse_model.known`, where the robot file gives none."""
+        own = self.config.inverse_model.known or KnownValues()
+        added = {key: value for key, value in values.items() if getattr(own, key) is None}
+        return self.with_parts(known=own.model_copy(update=added))
 
     def with_config(self, **keys: object) -> "Robot":
         """With other top-level keys, of those that leave the model as it is."""
@@ -120,6 +130,13 @@ class Robot:
             mujoco.mj_mulM(self.model, data, row, unit)
         return np.diag(mass).copy(), 1 / np.diag(np.linalg.inv(mass))[self.dof_index]
 
+    def _check_known(self) -> None:
+        for key, values in self.config.inverse_model.known or ():
+            if isinstance(values, list):
+                bodies = [*map(self.body_name, self.payload_bodies)]
+                owners = bodies if key == "added_mass" else self.joints
+                per_joint(values, owners, f"inverse_model.known.{key}")
+
     def _payload_bodies(self) -> list[int]:
         named = self.config.inverse_model.payload_bodies if self.has_model else []
         if named is not None:
@@ -127,7 +144,18 @@ class Robot:
                 return [self.body_id(name) for name in dict.fromkeys(named)]
             except InputError as error:
                 raise InputError(f"inverse_model.payload_bodies: {error}") from None
-        return [self.base.body] if self.base.moves else self.last_links
+        return (
+            [self.base.body]
+            if self.base.moves
+            else [*dict.fromkeys(map(self._hand, self.last_links))]
+        )
+
+    def _hand(self, link: int) -> int:
+        """A gripper's load moves with its hand, and not with a finger."""
+        model = self.model
+        parent = int(model.body_weldid[model.body_parentid[link]])
+        is_finger = _FINGER.search(model.joint(model.body_jntadr[link]).name)
+        return self._hand(parent) if is_finger and parent else link
 
 
 def load_robot(path: Path, needs_model: bool = True) -> Robot:

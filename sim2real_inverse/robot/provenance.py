@@ -12,6 +12,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from sim2real_inverse.robot.description.gravcomp import CARRIER, gravcomp_of
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.robot_file import RobotConfig
 
@@ -40,10 +41,12 @@ def mechanics(robot: Robot) -> Record:
         record[f"flag {flag}"] = not model.opt.disableflags & bit
     for body in np.flatnonzero(model.body_mass * model.body_weldid).tolist():
         name, axes = robot.body_name(body), data.ximat[body].reshape(3, 3)
+        if name.startswith(CARRIER):
+            continue
         record[f"mass of {name}"] = model.body_mass[body]
         record[f"centre of mass of {name}"] = data.xipos[body] - origin
         record[f"inertia of {name}"] = axes * model.body_inertia[body] @ axes.T
-        record[f"gravcomp of {name}"] = model.body_gravcomp[body]
+        record[f"gravcomp of {name}"] = gravcomp_of(model, body)
     for name, at in zip(robot.joints, robot.qpos_index, strict=True):
         joint = model.joint(name).id
         stiffness = model.jnt_stiffness[joint]

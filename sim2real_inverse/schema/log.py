@@ -21,7 +21,8 @@ class SignalConfig(Section):
     """Where one signal is. A plain list stands for `columns`."""
 
     columns: Annotated[list[Heading], BeforeValidator(as_list), Field(min_length=1)] | None = None
-    """The columns of a CSV file, by their headings, or with none by their numbers from 1."""
+    """The columns of a CSV file, by their headings, or with none by their numbers from 1. Or a
+    dataset's arrays, side by side."""
     topic: Annotated[list[RosName], BeforeValidator(as_list), Field(min_length=1)] | None = None
     """The topic of a bag, or a list with one for each joint. Default: the one under `ros`."""
     field: Names | None = None
@@ -61,6 +62,9 @@ class LogConfig(Section):
     """Joint velocities. Where there are none, they are estimated."""
     command: Signal | None = None
     """The commands."""
+    effort: Signal | None = None
+    """Measured torques, which the twin is then fitted to in place of the commands. For currents,
+    `scale` is the Nm an ampere. `{}` means the efforts of the joint states."""
     orientation: Signal | None = None
     """A floating base's quaternion, as w, x, y, z."""
     angular_velocity: Signal | None = None
@@ -76,8 +80,15 @@ class LogConfig(Section):
     command_hold: Positive | None = None
     """Seconds for which a command stands with no new one. Default: five of its usual periods."""
     time: Heading = "time"
-    """The CSV column of times: numbers, or ISO dates and times."""
+    """The column or array of times: numbers, or ISO dates and times."""
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     """The unit of those numbers."""
+    rate: Positive | None = None
+    """A dataset's rows a second, in place of its times."""
     decimal: Literal["auto", "point", "comma"] = "auto"
     """A CSV file's decimal mark."""
+
+    @property
+    def reads_efforts(self) -> bool:
+        """Whether the measured torques have been put in the commands' place."""
+        return self.effort is not None and self.command is self.effort

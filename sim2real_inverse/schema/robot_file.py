@@ -60,6 +60,27 @@ class ActuationConfig(Section):
         return self
 
 
+class KnownValues(Section):
+    """What you know of the robot. The twin has these values, and only the others are fitted."""
+
+    delay: Annotated[Number, Field(ge=0, le=0.1)] | None = None
+    """Of the commands, s."""
+    lag: Annotated[Number, Field(ge=0, le=0.04)] | None = None
+    """The drives' time constant, s."""
+    strength: PositivePerJoint | None = None
+    """Of the drives, where 1 is the simulator's."""
+    friction: NonNegativePerJoint | None = None
+    """Dry friction, Nm."""
+    damping: NonNegativePerJoint | None = None
+    """Viscous friction, Nm s/rad."""
+    armature: NonNegativePerJoint | None = None
+    """The rotors' inertia, kg m^2."""
+    added_mass: NonNegativePerJoint | None = None
+    """The load on each of the `payload_bodies`, kg."""
+    added_moment: Literal[0] | None = None
+    """0 says that their centres of mass are the model's."""
+
+
 class InverseModelConfig(Section):
     """The parts of the inverse model."""
 
@@ -77,7 +98,9 @@ class InverseModelConfig(Section):
     a moving base."""
     payload_bodies: list[str] | None = None
     """Bodies whose mass may differ from the model's. Default: a moving base, or else the last
-    link of each chain."""
+    link of each chain, short of joints that are named as a gripper's."""
+    known: KnownValues | None = None
+    """Values that are not to be fitted."""
     terms: list[str] = []
     """Further terms for the twin, which other packages supply."""
     gravity_uncertainty: NonNegative = 0.0

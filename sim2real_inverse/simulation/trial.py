@@ -1,6 +1,8 @@
 """Trying a policy in its own simulator: does it do its job?"""
 
+import math
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import mujoco
 import numpy as np
@@ -16,6 +18,7 @@ from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import (
     EPISODE_SECONDS,
+    TrackingTask,
     VelocityTask,
     pose_within,
     task_for,
@@ -55,6 +58,12 @@ def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
     motion = rollout.run(task_goals(robot, 0), seconds)
     is_finite = np.isfinite(motion.command).all()
     summary = f"runs for {seconds:g} s" if is_finite else "gives commands that are not finite"
+    if is_finite and config.type == "computed_torque":
+        task = TrackingTask(robot)
+        task.draw(np.random.default_rng([2, 0]))
+        states = zip(motion.time, motion.qpos, motion.qvel, strict=True)
+        error = math.sqrt(fmean(task.squared_error(*state) for state in states))
+        summary = f"follows a trajectory to within {error:.2g} rad"
     return Trial(summary, 0.0 if is_finite else np.inf, motion)
 
 
@@ -97,7 +106,7 @@ def _walk(robot: Robot, motion: Recording) -> Trial:
 def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
     pose = BodyPose(robot, reach)(motion.qpos[-1])
     distance = float(np.linalg.norm(pose[:3] - goal[:3]))
-    angle = 2 * float(np.arccos(min(1.0, abs(pose[3:] @ goal[3:]))))
+    angle = 2 * float(np.arccos(min(1.0, abs(float(pose[3:] @ goal[3:])))))
     summary = f"brings {reach.body} within {distance:.3f} m and {angle:.2f} rad of its goal"
     figures = {"goal_distance": distance, "goal_angle": angle}
     # A tool's frame is often turned from one model of a robot to another, so only distance counts.

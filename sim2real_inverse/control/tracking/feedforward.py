@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.contact.budget import observer_budget
 from sim2real_inverse.control.plan import Contact, Plan
 from sim2real_inverse.inverse_model.detuning import LowPass
+from sim2real_inverse.inverse_model.fallback import Fallback
 from sim2real_inverse.inverse_model.history import last_rows
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.observers.torque import TorqueObserver
@@ -28,6 +29,7 @@ class Feedforward:
         self._twin, self._strength = twin, twin.strength
         self._gain = robot.drives.gain * twin.strength
         self._network = model.network if parts.network else None
+        self._fallback = model.fallback
         # A prior's twin is known to the planner alone, and the observer would count it again.
         observes = robot.uses_observer and not robot.base.moves and model.prior is None
         self._share, smoothing = model.detuning.gain, model.detuning.smoothing
@@ -77,12 +79,14 @@ class Feedforward:
         self._elapsed = ticks_apart * self._robot.dt
         wanted, own = (lag_step(lag, self._elapsed) for lag in self._lags)
         self._overdrive = wanted / own
-        if self._network is None:
-            withheld = self._expected = np.zeros_like(plan.position)
-        else:
-            self._last_features = self._features(plan)
-            force, share = self._network.unfaded(self._last_features)
+        withheld = self._expected = np.zeros_like(plan.position)
+        if self._network or self._fallback:
+            self._last_features = features = self._features(plan)
+        if self._network is not None:
+            force, share = self._network.unfaded(features)
             self._expected, withheld = share * force, (1 - share) * force
+        if self._fallback is not None:
+            self._expected = self._expected + self._blended_force(self._fallback, plan, features)
         if self._observer is not None:
             slip = slip_direction(plan.velocity, plan.acceleration)
             # Where the network fades, the observer may find as much as it withholds.
@@ -138,6 +142,17 @@ class Feedforward:
         twin, resting = self._twin, Motion(q, 0 * q, 0 * q, 0 * q)
         needed = self._dynamics.gravity(q) + twin.torque(resting, twin.added_terms)
         return self._source.weight(q), (needed - self._source.compensation(q)) / self._gain
+
+    def _blended_force(self, fallback: Fallback, plan: Plan, features: Array) -> Array:
+        """As a force like the network's, so that the observer does not count it again."""
+        assert plan.twin_effort is not None
+        drives, position = self._robot.drives, plan.position
+        torque = plan.twin_effort - self._expected - self._source.compensation(position[0])
+        own = drives.command_for(torque, position, plan.velocity, self._strength)
+        baseline = drives.choose(
+            position + (self._robot.dt - plan.lead) * plan.velocity, plan.command
+        )
+        return (own - fallback(features.swapaxes(0, 1), own, baseline)) * self._gain
 
     def _features(self, plan: Plan) -> Array:
         """History is the planned motion so far: it started from measurements a period apart."""

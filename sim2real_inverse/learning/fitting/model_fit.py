@@ -9,7 +9,7 @@ from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork, without_acceleration
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, sample_interval
-from sim2real_inverse.learning.fitting.residuals import misfit, network_forces
+from sim2real_inverse.learning.fitting.residuals import misfit, network_forces, unexplained_share
 from sim2real_inverse.learning.fitting.screening import in_contact
 from sim2real_inverse.learning.fitting.term_choice import choose_terms
 from sim2real_inverse.learning.fitting.twin_fit import TwinFit, fit_twin
@@ -70,10 +70,24 @@ def fit_model(
         and own < (_ON_FEET if robot.base.ground.feet else _NETWORK_IMPROVEMENT) * alone
     ):
         network, own = None, alone
-    plain = misfit(robot, held_out, source)
-    figures = {"seconds": seconds, "misfit": own, "twin_misfit": alone, "source_misfit": plain}
-    figures["unexplained"] = own / max(plain, 1e-12)
+    figures = fit_figures(robot, held_out, twin, seconds, own)
     return InverseModel(1, twin, fitted.uncertainty, network, training=figures), held_out
+
+
+def fit_figures(
+    robot: Robot, held_out: Equations, twin: Twin, seconds: float, own: float | None = None
+) -> dict[str, float]:
+    """A model's `training`. `own` is its misfit, where it has a network."""
+    alone, plain = (misfit(robot, held_out, each) for each in (twin, Twin.of_source(robot)))
+    own = alone if own is None else own
+    return {
+        "seconds": seconds,
+        "misfit": own,
+        "twin_misfit": alone,
+        "source_misfit": plain,
+        "unexplained": own / max(plain, 1e-12),
+        "twin_leaves": unexplained_share(robot, held_out, twin, np.zeros_like(held_out.q)),
+    }
 
 
 def refit_network(

@@ -49,7 +49,8 @@ def choose_recipe(
         return present
     links = tuple(sorted({*present.bodies, *robot.model.dof_bodyid[robot.dof_index].tolist()}))
     bodies = {present.bodies: 1.0}
-    if robot.has_model and robot.config.inverse_model.payload_bodies is None:
+    own = robot.config.inverse_model
+    if robot.has_model and own.payload_bodies is None and not (own.known and own.known.added_mass):
         bodies.setdefault(links, _EVERY_LINK_COST)
     sample, errors = spread_out(recordings, _TRIAL_SECONDS, robot.dt), {}
     for chosen, body_cost in bodies.items():

@@ -9,6 +9,9 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, force_error
 from sim2real_inverse.robot.model import Robot
 
+MOST_UNEXPLAINED = 0.4
+"""Of the drives' torques. A twin that leaves more says nothing of its robot."""
+
 
 def acting_commands(robot: Robot, equations: Equations, delay: float, lag: float) -> Array:
     """The command that has reached the drives at each sample."""
@@ -47,3 +50,12 @@ def misfit(
     """One figure for a model: its mean absolute residual."""
     forces = network_forces(equations, network)
     return float(np.abs(residuals(robot, equations, twin, forces)).mean())
+
+
+def unexplained_share(robot: Robot, equations: Equations, twin: Twin, forces: Array) -> float:
+    """The residuals, as a share of the drives' torques."""
+    acting = acting_commands(robot, equations, twin.delay, twin.lag)
+    asked = equations.motion(robot, twin, acting).asked
+    given = (equations.projector[:, :, robot.dof_index] @ np.asarray(asked)[..., None])[..., 0]
+    size = np.abs(given / dof_strength(robot, twin)).mean()
+    return float(np.abs(residuals(robot, equations, twin, forces)).mean() / max(size, 1e-12))

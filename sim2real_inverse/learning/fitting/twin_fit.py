@@ -1,5 +1,6 @@
 """Fitting the twin: bounded, robust Gauss-Newton on the equations of motion, with a prior."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from sim2real_inverse.learning.fitting.residuals import (
     dof_strength,
     misfit,
     residuals,
+    unexplained_share,
 )
 from sim2real_inverse.robot.model import Robot
 
@@ -40,34 +42,39 @@ def fit_twin(
     drive terms are fitted too."""
     parameters = TwinParameters(robot) if start is None else TwinParameters.of(robot, start)
     forces = np.zeros_like(equations.q) if forces is None else forces
-    problem = TwinProblem(robot, equations, forces, parameters)
-    values = problem.first_guess() if start is None else parameters.pack(start)
-    for _ in range(_MAX_STEPS):
-        step, spread = problem.step(values)
-        values = np.clip(values + step, parameters.lower, parameters.upper)
-        if np.abs(step / parameters.prior_spread).max() < _CONVERGED:
-            break
+    problem = TwinProblem(robot, equations, forces, parameters.with_known(robot))
+    values, spread = problem.solve(
+        problem.first_guess() if start is None else parameters.pack(start)
+    )
     return TwinFit(parameters.unpack(values), parameters.unpack(spread))
 
 
-class TwinProblem:
-    def __init__(
-        self, robot: Robot, equations: Equations, forces: Array, parameters: TwinParameters
-    ) -> None:
-        self._robot, self._equations, self._forces = robot, equations, forces
-        self.parameters = parameters
-        own_share = np.einsum("sii->si", equations.projector) * robot.dof_inertia**0.5
-        self._informative = np.maximum(own_share, 0.0)
+class Problem(ABC):
+    """Weighted residuals of a twin's values, and a prior."""
 
-    def first_guess(self) -> Array:
-        """The simulator's values, with whichever of a few delays fits best."""
+    parameters: TwinParameters
+
+    @abstractmethod
+    def linearised(self, values: Array) -> tuple[Array, Array, Array]:
+        """The weighted residuals, their slopes in units of the prior's spread, and the weights."""
+
+    @abstractmethod
+    def unexplained(self, values: Array) -> float:
+        """The residuals, as a share of what there is to explain."""
+
+    def left_out(self) -> dict[str, float]:
+        """The shares of the joints' samples that tell it nothing, by the reason."""
+        return {}
+
+    def solve(self, values: Array) -> tuple[Array, Array]:
+        """The best values near these, and their standard deviations."""
         parameters = self.parameters
-        guesses = np.tile(parameters.prior_mean, (len(_FIRST_DELAYS), 1))
-        guesses[:, parameters.at["delay"].start] = _FIRST_DELAYS
-        guesses[:, parameters.at["lag"]] = 0.002
-        misfits = [misfit(self._robot, self._equations, parameters.unpack(g)) for g in guesses]
-        best: Array = guesses[np.argmin(misfits)]
-        return best
+        for _ in range(_MAX_STEPS):
+            step, spread = self.step(values)
+            values = np.clip(values + step, parameters.lower, parameters.upper)
+            if np.abs(step / parameters.prior_spread).max() < _CONVERGED:
+                break
+        return values, spread
 
     def step(self, values: Array) -> tuple[Array, Array]:
         """The change to `values`, and their standard deviations."""
@@ -76,7 +83,7 @@ class TwinProblem:
         flat = jacobian.reshape(-1, len(values)).astype(float)
         precision = parameters.prior_precision
         hessian = flat.T @ flat + precision
-        gradient = flat.T @ errors.ravel() + precision @ ((values - parameters.prior_mean) / scale)
+        gradient = flat.T @ errors.ravel() + precision @ ((values - parameters.centre) / scale)
         factor = cholesky(hessian)
         bounds = ((parameters.lower - values) / scale, (parameters.upper - values) / scale)
         target = -solve_triangular(factor, gradient, trans="T")
@@ -90,8 +97,49 @@ class TwinProblem:
         variance = np.diag(covariance) + ((blocks @ covariance) ** 2).sum(axis=0)
         return step * scale, np.sqrt(np.minimum(variance, 1.0)) * scale
 
+
+class TwinProblem(Problem):
+    def __init__(
+        self, robot: Robot, equations: Equations, forces: Array, parameters: TwinParameters
+    ) -> None:
+        self._robot, self._equations, self._forces = robot, equations, forces
+        self.parameters = parameters
+        own_share = np.einsum("sii->si", equations.projector) * robot.dof_inertia**0.5
+        self._informative = np.maximum(own_share, 0.0)
+
+    def left_out(self) -> dict[str, float]:
+        robot, equations = self._robot, self._equations
+        if robot.base.moves:
+            return {}
+        unknown = self._informative[:, robot.dof_index] < 0.5
+        asked = equations.drives(robot).torque_of(
+            equations.commands[..., -1], equations.q, equations.dq
+        )
+        saturated = robot.drives.servos & (np.abs(asked) > 0.9 * robot.drives.effort)
+        reasons = {"with a saturated servo": saturated, "at rest or at an end stop": ~saturated}
+        return {
+            why: share
+            for why, own in reasons.items()
+            if (share := float((unknown & own).mean())) > 0.005
+        }
+
+    def first_guess(self) -> Array:
+        """The simulator's values, with whichever of a few delays fits best."""
+        parameters = self.parameters
+        guesses = np.tile(parameters.centre, (len(_FIRST_DELAYS), 1))
+        guesses[:, parameters.at["delay"].start] = _FIRST_DELAYS
+        guesses[:, parameters.at["lag"]] = 0.002
+        misfits = [misfit(self._robot, self._equations, parameters.unpack(g)) for g in guesses]
+        best: Array = guesses[np.argmin(misfits)]
+        return best
+
+    def unexplained(self, values: Array) -> float:
+        """The residuals, as a share of the drives' torques."""
+        return unexplained_share(
+            self._robot, self._equations, self.parameters.unpack(values), self._forces
+        )
+
     def linearised(self, values: Array) -> tuple[Array, Array, Array]:
-        """The weighted residuals, their slopes in units of the prior's spread, and the weights."""
         twin = self.parameters.unpack(values)
         errors = residuals(self._robot, self._equations, twin, self._forces)
         weights = self._weights(errors)

@@ -55,10 +55,16 @@ class Aligned:
     """For each signal, how many were `USED`, and how many dropped for each reason."""
     notes: list[str] = field(default_factory=list)
     why_empty: str = ""
+    sources: list[tuple[str, int]] = field(default_factory=list)
+    """The name of each bag, and how many of the recordings are its own."""
+    period: float = 0.0
+    """The longest of the bags' usual times between joint states."""
 
     def extend(self, other: "Aligned") -> None:
         """Adds another's recordings, counts and notes."""
         self.recordings += other.recordings
+        self.sources += other.sources
+        self.period = max(self.period, other.period)
         self.why_empty = self.why_empty or other.why_empty
         self.notes += [note for note in other.notes if note not in self.notes]
         for key, counts in other.samples.items():
@@ -91,11 +97,14 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
             wrapped = [column for track in tracks for column in track.unwrap(robot.hinges)]
             grid, starts = _make_grid(tracks[0], robot) if tracks else (grid, grid > 0)
             fresh = np.ones(len(grid), dtype=bool)
+            result.period = tracks[0].period if tracks else 0.0
         if absent and key not in OPTIONAL:
             fresh[:] = False
         values[key] = out = np.full((len(grid), len(labels[key])), np.nan)
         for track in tracks:
-            if key == POSITION:
+            if key == POSITION or (
+                not log.is_own and _is_sampled(key, track, robot, config, result)
+            ):
                 fresh &= track.interpolate(grid, out, dt / 10)
             elif key in OPTIONAL:
                 stale = np.flatnonzero(~track.interpolate(grid, out, dt / 10))
@@ -121,6 +130,19 @@ def align(log: Log, robot: Robot, config: LogConfig) -> Aligned:
     if not result.recordings:
         result.why_empty = _why_nothing(times, len(grid))
     return result
+
+
+def _is_sampled(key: str, track: Track, robot: Robot, config: LogConfig, found: Aligned) -> bool:
+    """Whether a signal went on changing between its rows, and so is not to be held. Torques that
+    are logged with the states, and more slowly than the robot takes them, did."""
+    if key == COMMAND and config.reads_efforts:
+        return True
+    is_slow = (
+        track.period > 1.5 * robot.dt and abs(track.period / max(found.period, 1e-9) - 1) < 0.1
+    )
+    if key == COMMAND:
+        return is_slow and not (config.command_hold or robot.drives.servos.any())
+    return is_slow and key == "angular_velocity"
 
 
 def _require_samples(log: Log) -> None:

@@ -57,8 +57,8 @@ def check_odometry(robot: Robot, recording: Recording) -> None:
     legs, read, given = (own[:, 0] + 1j * own[:, 1] for own in (by_legs, part.qvel, as_given))
     # The odometry's north need not be the IMU's.
     turned = given * np.exp(1j * np.angle(np.vdot(given, legs)))
-    size, miss, other_miss = (np.abs(own).mean() for own in (legs, read - legs, turned - legs))
-    if miss > max(_LEAST_MISS, 0.5 * size, 2 * other_miss):
+    size, miss, other_miss = (np.median(np.abs(own)) for own in (legs, read - legs, turned - legs))
+    if miss > max(_LEAST_MISS, 0.5 * size, 1.5 * other_miss):
         raise InputError(
             "the legs contradict the odometry, whose twist seems not to be in the base's frame;"
             " leave out ros.odometry and log.linear_velocity, and the velocity is estimated"

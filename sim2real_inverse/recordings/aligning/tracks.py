@@ -35,7 +35,8 @@ class Track:
     def set_times(self, times: Array) -> None:
         """And finds the gaps between them."""
         self.times, steps = times, np.diff(times)
-        self.patience = self.silence or GAP_PERIODS * max(self.dt, usual_period(steps))
+        self.period = usual_period(steps)
+        self.patience = self.silence or GAP_PERIODS * max(self.dt, self.period)
         self.broken: Array = steps > min(self.patience, _LONGEST_INTERPOLATION)
         """For each step from one sample to the next."""
 

@@ -27,6 +27,7 @@ from sim2real_inverse.recordings.streams import (
     OPTIONAL,
     ORIENTATION,
     POSITION,
+    TERMS_TOPIC,
     VELOCITY,
     Log,
     StreamBuilder,
@@ -206,7 +207,8 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         values = streams[key].values
         if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
             del streams[key]
-    return Log(streams, scan.problems, holds, gains)
+    is_marked = any(topic.name == TERMS_TOPIC for topic in scan.counts)
+    return Log(streams, scan.problems, holds, gains, is_marked=is_marked)
 
 
 def _full_name(topic: Topic) -> str:

@@ -7,7 +7,15 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.decoding.table import Table
-from sim2real_inverse.recordings.streams import OPTIONAL, Log, Stream, StreamBuilder, signals_of
+from sim2real_inverse.recordings.streams import (
+    COMMAND,
+    EFFORT,
+    OPTIONAL,
+    Log,
+    Stream,
+    StreamBuilder,
+    signals_of,
+)
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.log import LogConfig, SignalConfig
 
@@ -24,11 +32,12 @@ def read_tables(paths: Sequence[Path], robot: Robot, log: LogConfig) -> Log:
         expected = (getattr(log, key) or SignalConfig()).joints or own
         if key not in headings and key not in OPTIONAL:
             raise InputError(
-                f"{paths[0]}: the robot file needs log.{key}, a list of columns; {holds}"
+                f"{paths[0]}: the robot file needs log.{_called(key, log)}, a list of columns;"
+                f" {holds}"
             )
         if len(headings.get(key, expected)) != len(expected):
             raise InputError(
-                f"log.{key} has {len(headings[key])} columns; give {len(expected)},"
+                f"log.{_called(key, log)} has {len(headings[key])} columns; give {len(expected)},"
                 f" for {', '.join(expected)}"
             )
     streams: dict[str, Stream] = {}
@@ -52,6 +61,10 @@ def are_one_log(paths: Sequence[Path], robot: Robot, log: LogConfig) -> bool:
     return all(len(own) == 1 for own in homes) and len({own[0] for own in homes}) > 1
 
 
+def _called(key: str, log: LogConfig) -> str:
+    return EFFORT if key == COMMAND and log.reads_efforts else key
+
+
 def _headings(robot: Robot, log: LogConfig) -> dict[str, list[str]]:
     configs = {key: getattr(log, key) or SignalConfig() for key in signals_of(robot)}
     return {key: config.columns for key, config in configs.items() if config.columns}
@@ -64,7 +77,11 @@ def _open(path: Path, headings: dict[str, list[str]], log: LogConfig) -> Table:
 def _read(
     table: Table, headings: dict[str, list[str]], labels: dict[str, list[str]], log: LogConfig
 ) -> dict[str, Stream]:
-    columns = [table.index(name, f"log.{key}") for key, part in headings.items() for name in part]
+    columns = [
+        table.index(name, f"log.{_called(key, log)}")
+        for key, part in headings.items()
+        for name in part
+    ]
     edges = np.cumsum([1, *map(len, headings.values())])
     builders = {
         key: StreamBuilder(key, labels[key], getattr(log, key), ", ".join(part))

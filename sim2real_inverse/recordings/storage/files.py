@@ -14,6 +14,8 @@ from sim2real_inverse.recordings.storage.scan import Scan
 METADATA = "metadata.yaml"
 _STORAGE = re.compile(r"[^.].*\.(mcap|db3|sqlite3?|bag(\.active)?)(\.zstd?)?", re.IGNORECASE)
 _TABLES = (".csv", ".tsv", ".txt", ".dat")
+_DATASETS = (".parquet", ".hdf5", ".h5", ".npz")
+LEROBOT_INFO = "meta/info.json"
 _LARGEST_METADATA = 1 << 24  # Bytes, far beyond any real metadata.yaml.
 _SPARE_BYTES = 100e6  # Of the disk, that a decompressed copy must leave free.
 
@@ -23,19 +25,25 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLES and not path.is_dir()
 
 
+def is_dataset(path: Path) -> bool:
+    """A LeRobot folder, or by its name a file of arrays."""
+    return (path / LEROBOT_INFO).is_file() if path.is_dir() else path.suffix.lower() in _DATASETS
+
+
 def find_bags(path: Path) -> list[Path]:
-    """The bag at `path`; or those of a run folder, or of a folder of bags or CSV files."""
+    """The bag at `path`; or those of a run folder, or of a folder of any kind of recording."""
     if path.name == METADATA and path.is_file():
         path = path.parent
     if not path.exists():
         raise InputError(f"no bag at {path}")
-    if not path.is_dir() or storage_files(path):
+    if not path.is_dir() or is_dataset(path) or storage_files(path):
         return [path]
     folder = path / "bags" if (path / "bags").is_dir() else path
     inside = sorted((p for p in folder.iterdir() if p.name[0] != "."), key=_natural_order)
     bags = [bag for bag in inside if bag.is_dir() and storage_files(bag)]
+    bags += [file for file in inside if is_dataset(file) and file not in bags]
     if not (bags := bags or [file for file in inside if file.suffix.lower() in _TABLES[:2]]):
-        raise InputError(f"{path} holds no .mcap, .db3, .bag or .csv file")
+        raise InputError(f"{path} holds no .mcap, .db3, .bag or .csv file, and no dataset")
     return bags
 
 
@@ -51,6 +59,8 @@ def storage_files(bag: Path) -> list[Path]:
     """The files that hold a bag's messages."""
     if not bag.is_dir():
         return [bag]
+    if is_dataset(bag):
+        return sorted(bag.glob("data/**/[!.]*.parquet"))
     files = {file for file in bag.iterdir() if _STORAGE.fullmatch(file.name) and file.is_file()}
     # Playing a compressed bag leaves a decompressed copy beside each file.
     copies = {file.with_suffix("") for file in files if file.suffix.startswith(".zst")}

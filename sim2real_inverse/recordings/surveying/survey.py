@@ -10,11 +10,12 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.recordings.aligning.timing import measure_timing, timing_findings
+from sim2real_inverse.recordings.datasets.reader import open_dataset, times_of
 from sim2real_inverse.recordings.decoding.definitions import definitions_for
 from sim2real_inverse.recordings.decoding.extract import stamps_of
 from sim2real_inverse.recordings.decoding.table import Table, heading
 from sim2real_inverse.recordings.decoding.table_reader import SECONDS
-from sim2real_inverse.recordings.storage.files import find_bags, is_table, scan_bag
+from sim2real_inverse.recordings.storage.files import find_bags, is_dataset, is_table, scan_bag
 from sim2real_inverse.recordings.storage.scan import HEAD_BYTES, Scan, Topic
 from sim2real_inverse.recordings.surveying import joint_survey
 from sim2real_inverse.recordings.surveying.joint_survey import JointTopic, find_lags
@@ -81,7 +82,9 @@ def survey(paths: list[Path], log: LogConfig | None = None) -> Survey:
     result, sources = Survey(), [source for path in paths for source in find_bags(path)]
     for table in filter(is_table, sources):
         _survey_table(result, table, log or LogConfig())
-    if bags := [source for source in sources if not is_table(source)]:
+    for dataset in filter(is_dataset, sources):
+        _survey_dataset(result, dataset, log or LogConfig())
+    if bags := [source for source in sources if not (is_table(source) or is_dataset(source))]:
         _survey_bags(result, bags)
     return result
 
@@ -124,6 +127,20 @@ def _survey_bags(result: Survey, bags: list[Path]) -> None:
             names = ", ".join(name for name, joint in joints.items() if joint["units"] == units)
             result.faults.append(f"on {topic.name}, suspect {units}: {names}")
     result.lags += find_lags(list(jointed.values()))
+
+
+def _survey_dataset(result: Survey, path: Path, log: LogConfig) -> None:
+    with open_dataset(path) as dataset:
+        episodes, notes = times_of(dataset, log)
+    steps = np.concatenate([np.empty(0), *map(np.diff, episodes)])
+    # End to end, since the time between episodes is no gap.
+    firsts = np.full(
+        sum(len(times) > 0 for times in episodes), np.median(steps) if len(steps) else 0
+    )
+    logged = np.cumsum(np.r_[firsts, steps])
+    result.add_topic(path.name, dataset.kind, logged, 0 * logged)
+    result.topics[path.name] |= {"columns": dataset.names, "episodes": len(episodes)}
+    result.faults += [note for note in notes if note not in result.faults]
 
 
 def _survey_table(result: Survey, path: Path, log: LogConfig) -> None:

@@ -11,6 +11,7 @@ from sim2real_inverse.recordings.writing.segments import (
     is_segment,
     numbered_segments,
     segment_path,
+    terms_mark,
 )
 from sim2real_inverse.recordings.writing.writer import BagWriter, Entry
 
@@ -86,6 +87,7 @@ class SegmentRecorder:
                 self._budget.make_room()
             self._number += 1
             self._bag, self._flushed = begin_segment(self._path(), self.origin), time.monotonic()
+            entries = [*terms_mark(self.origin, min(entry[0] for entry in entries)), *entries]
         bag, self._bag = self._bag, None
         # A bag that fails is left as it is, and the next write begins another.
         for entry in sorted(entries, key=lambda entry: entry[0]):

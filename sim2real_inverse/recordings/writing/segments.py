@@ -10,13 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mcap.exceptions import McapError
 from mcap.records import Metadata
 from mcap.stream_reader import StreamReader
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages import standard
 from sim2real_inverse.recordings.storage.files import METADATA, storage_files
-from sim2real_inverse.recordings.writing.writer import BagWriter
+from sim2real_inverse.recordings.streams import TERMS_TOPIC
+from sim2real_inverse.recordings.writing.writer import BagWriter, Entry
 
 _PREFIX = "segment_"
 _FORMAT = 1
@@ -45,6 +48,14 @@ def begin_segment(path: Path, origin: dict[str, Any]) -> BagWriter:
     bag = BagWriter(path, f", segment format {_FORMAT}")
     bag.add_metadata(_RECORD, {key: json.dumps(value) for key, value in origin.items()})
     return bag
+
+
+def terms_mark(origin: dict[str, Any], time: int) -> list[Entry]:
+    """A message on the `TERMS_TOPIC`, unless the driver's terms are the model's anyway."""
+    driver = origin.get("ros.joints", {})
+    if set(driver.get("scale", ())) <= {1} and not any(driver.get("offset", ())):
+        return []
+    return [(time, TERMS_TOPIC, standard.FLOAT_ARRAY, standard.encode_float_array(np.empty(0)))]
 
 
 def segment_origin(bag: Path) -> dict[str, Any] | None:

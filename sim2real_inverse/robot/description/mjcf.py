@@ -16,6 +16,7 @@ from sim2real_inverse.robot.description.actuators import (
     silence_disabled,
     steady_light_joints,
 )
+from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.roles import MOVING, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
@@ -59,6 +60,7 @@ def compile_model(
         notes += _hold_unmeasured_joints(spec, config.joints, measured_joints)
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
+        detach_gravcomp(spec, original)
         if scenery is not None:
             scenery(spec)
         model = spec.compile()

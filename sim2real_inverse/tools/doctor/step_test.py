@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.safety.limiter import Limiter
-from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY
+from sim2real_inverse.inverse_model.terms import COMMAND_MEMORY, largest_torque
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, has_errors, warning
@@ -19,6 +19,8 @@ _RUNAWAY, _RUNAWAY_SPEED = 0.25, 2.5  # rad and rad/s, at which the test stops
 # Under torque control the hold has an integral, or an unknown payload would sag.
 _HOLD_INTEGRAL = 500.0
 _PUSH_JERK, _PUSH_SHARE = 300.0, 0.08  # rad/s^3, and the most of a drive's limit that a push takes
+# A joint that has not moved by then may have a gearbox's friction, so a torque grows on it.
+_PUSH_TIME, _BREAKAWAY_TIME, _BREAKAWAY_SHARE = 0.8, 2.5, 0.25  # s, s, and of the drive's limit
 _SHAKE_ACCELERATION = 8.0  # rad/s^2, of the steps that time a torque drive
 _EDGES, _HALF_PERIOD = 16, 0.12  # How many such steps are averaged, and the s between them.
 _REPLAYED = 0.3  # s before a runaway, which are replayed to explain it
@@ -33,7 +35,7 @@ class StepTest:
         self._robot, self._dynamics, self._limiter = robot, Dynamics(robot), Limiter(robot)
         self._rows: list[tuple[float, Array, Array, Array]] = []
         self._script = self._run()
-        self._still = self._integral = np.zeros(robot.size)
+        self._still = self._integral = self._breakaway = np.zeros(robot.size)
         self._found: list[Finding] = []
         self._ran_away = False
 
@@ -50,7 +52,7 @@ class StepTest:
             return None
         self._limiter.set_period(elapsed)
         command = robot.drives.choose(self._pose + push, self._torque(q, dq, push, elapsed))
-        command = self._limiter(command, q, dq)
+        command = self._limiter(command + self._breakaway, q, dq)
         self._rows.append((time, q, dq, command))
         return command
 
@@ -79,8 +81,14 @@ class StepTest:
         )
         for unit in np.diag(inwards):
             start, began = self._q, self._time
-            while self._time - began < 0.8 and max(abs(self._q - start)) < _MOVED:
-                yield unit * robot.drives.choose(STEP, _PUSH_JERK * (self._time - began))
+            most = _BREAKAWAY_SHARE * largest_torque(robot) / robot.drives.gain
+            most = robot.drives.choose(np.minimum(most, _RUNAWAY / 2), most)
+            while (spent := self._time - began) < _PUSH_TIME + _BREAKAWAY_TIME:
+                if max(abs(self._q - start)) > (_MOVED if spent < _PUSH_TIME else _MOVED / 2):
+                    break
+                self._breakaway = unit * most * max(0.0, spent - _PUSH_TIME) / _BREAKAWAY_TIME
+                yield unit * robot.drives.choose(STEP, _PUSH_JERK * min(spent, _PUSH_TIME))
+            self._breakaway = self._still
             if robot.drives.servos @ abs(unit):
                 yield from self._for(0.1, unit * STEP)
             answers.append((self._q - start) * unit.sum())
@@ -100,7 +108,7 @@ class StepTest:
         joints, movers, found = self._robot.joints, np.abs(answers).argmax(axis=1), []
         for joint, mover in enumerate(movers.tolist()):
             mix_up, moved = MixUp(joint, mover), answers[joint, mover]
-            if abs(moved) < _MOVED / 2:
+            if abs(moved) < _MOVED / 3:
                 mend = "see that its controller is active, and its brake is off"
                 found.append(error("step", f"{joints[joint]} did not move", mend))
             elif movers[mover] == joint and (joint < mover or (joint == mover and moved < 0)):

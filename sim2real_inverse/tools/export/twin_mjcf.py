@@ -8,6 +8,7 @@ import numpy as np
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
+from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,
@@ -28,6 +29,7 @@ def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
     spec.option.timestep, spec.option.integrator = built.opt.timestep, built.opt.integrator
     spec.option.gravity[:] = twin.gravity
     _set_bodies(spec, original, built, twin)
+    detach_gravcomp(spec, original)
     for index, name in enumerate(robot.joints):
         for key in ("armature", "friction", "damping"):
             set_joint_loss(spec.joint(name), key, twin.values[key][index])
@@ -59,6 +61,7 @@ def _set_bodies(
             values = original.body(body.id) if own is None else built.body(own)
             body.explicitinertial, body.mass = True, values.mass[0]
             body.ipos, body.iquat, body.inertia = values.ipos, values.iquat, values.inertia
+
             body.fullinertia[0] = np.nan
             body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
 

@@ -1,6 +1,7 @@
-"""How the robot differs from its simulator, in plain words.
+"""How the robot differs from its simulator, or from what it was, in plain words.
 
-A difference is named only if it is two standard deviations from none, and large enough to matter.
+A difference is named only if the data needs it, it is two standard deviations from none, and it
+is large enough to matter.
 """
 
 from collections.abc import Iterator
@@ -9,25 +10,44 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.control.safety.limiter import describe_shares
-from sim2real_inverse.inverse_model.drive_terms import DRIVE_TERMS
-from sim2real_inverse.learning.caution import FLEXIBLE
+from sim2real_inverse.inverse_model.terms import longest_shift
+from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.explaining.explanation import CAUSES
+from sim2real_inverse.learning.explaining.quantities import moving_mass
+from sim2real_inverse.learning.explaining.weighing import is_too_slow
+from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.report.study import Study
 
-_DEVIATIONS = 2.0  # Standard deviations from none, which is about 95% sure.
-_LEAST_DELAY = 0.002  # s: a tick at 500 Hz
-_LEAST_STRENGTH = 0.07  # Of the nominal, since a fit confuses a few percent with mass.
+_LEAST_DELAY = 0.003  # s: more than a tick at 500 Hz
+_LEAST_STRENGTH = 0.07  # Of the nominal.
 _LEAST_TORQUE_SHARE = 0.05  # Of a joint's usual torque.
 _LEAST_INERTIA_SHARE = 0.25  # Of the model's, since a fit finds inertia least well.
 _LEAST_MASS_SHARE = 0.01  # Of the robot's moving mass.
+_LEAST_WEIGHED = 0.08  # Likewise, where only the legs' mean torques were compared with the model.
 _LEAST_SHIFT = 0.01  # m, of a centre of mass
 _LEAST_ANGLE = 0.02  # rad, of a sensor's error
 _LEAST_RANGE = 0.05  # rad that a joint must have moved through
+_MUCH_LEFT_OUT = 0.25  # Of the samples.
 _NAMED_JOINTS = 3  # Any more share one sentence.
+_NOUNS = {"friction": "dry friction", "damping": "damping", "armature": "rotor inertia"}
+_SETTLED_BY = {
+    frozenset(
+        ("payload", "strength")
+    ): "Wider and quicker motion, as from `excite`, or inverse_model.known",
+    frozenset(("friction", "damping")): "Both slow and fast motion",
+    frozenset(("timing", "damping")): "Steps, or a sweep up to a few Hz,",
+}
 
 
 def headline(study: Study) -> str:
     """How far the simulator is from the robot, and how far the twin."""
     source, twin = rms(study.source_errors), rms(study.twin_errors)
+    if not study.is_explained:
+        return (
+            f"The twin explains little: it leaves {study.explanation.unexplained:.0%} of what the"
+            " drives do, so its values say nothing of the robot. Check the model, the units and the"
+            " gains, and whether something touched it."
+        )
     if not study.robot.has_model:
         return (
             "With no robot model, only the actuators were learned. They repeat the robot's motion"
@@ -42,119 +62,205 @@ def headline(study: Study) -> str:
 
 
 def findings(study: Study) -> list[str]:
-    """A sentence for each difference."""
-    found = [*_timing(study), *_sensors(study)]
-    if study.robot.has_model:
-        found += [*_strength(study), *_bodies(study), *_joint_forces(study)]
-    if study.model.network is not None:
-        found.append(
-            "Some forces are beyond any of the twin's parameters; the network learned them"
-        )
-    if not found:
-        found.append("No difference from the simulator stands out from the noise")
-    found = [*study.following.sentences(study.robot), *found]
+    """A sentence for each difference, and then for what limits them."""
+    found = []
+    if study.is_explained:
+        found = list(_Differences(study).sentences())
+        compared = "the simulator" if study.since is None else "the earlier recordings"
+        found = found or [f"No difference from {compared} stands out from the noise"]
+    changes = [note[0].upper() + note[1:] for note in study.changes]
+    return [*study.following.sentences(study.commanded), *changes, *found, *_caveats(study)]
+
+
+def _caveats(study: Study) -> Iterator[str]:
+    if is_too_slow(study.robot, study.logs.period):
+        yield "The log is too slow to show a stride's forces, so the robot was only weighed"
+    if sum((left_out := study.explanation.problem.left_out()).values()) > _MUCH_LEFT_OUT:
+        yield describe_left_out(left_out)
     if limited := describe_shares(study.robot, study.limited):
-        found.append(f"Commands were at a limit: {limited}")
+        yield f"Commands were at a limit: {limited}"
     if (still := np.ptp(study.q, axis=0) < _LEAST_RANGE).any():
-        found.append(f"Little is known of what hardly moved: {_names(study, still)}")
-    return found
+        yield f"Little is known of what hardly moved: {_names(study.robot, still)}"
 
 
-def _timing(study: Study) -> Iterator[str]:
-    twin, spread = study.model.twin, study.model.uncertainty
-    assert spread is not None
-    total = twin.delay + twin.lag
-    if total < max(_LEAST_DELAY, _DEVIATIONS * min(spread.delay, spread.lag)):
-        return
-    text = f"Commands arrive {1e3 * total:.0f} ms late"
-    if min(twin.delay, twin.lag) > max(_LEAST_DELAY, _DEVIATIONS * spread.lag):
-        text += f": {1e3 * twin.delay:.0f} ms of delay, and {1e3 * twin.lag:.0f} ms of lag"
-    yield text
+def describe_left_out(shares: dict[str, float]) -> str:
+    """Of the joints' samples, by the reason."""
+    reasons = ", ".join(f"{share:.0%} {why}" for why, share in shares.items())
+    return f"Of the joints' samples, the fit left out {reasons}"
 
 
-def _sensors(study: Study) -> Iterator[str]:
-    if study.model.detuning.smoothing >= FLEXIBLE.smoothing:
-        yield "The robot flexes, or its encoders are noisy, so its correction is smoothed"
-    if (errors := study.model.sensors) is None:
-        return
-    if (wrong := np.abs(errors.zero_offset) > _LEAST_ANGLE).any():
-        offsets = (
-            f"{study.robot.joints[j]} {errors.zero_offset[j]:+.2f}" for j in np.flatnonzero(wrong)
+class _Differences:
+    def __init__(self, study: Study) -> None:
+        self._study, self._robot, self._quantities = study, study.robot, study.quantities
+        self._explanation, self._baseline = study.explanation, study.explanation.baseline
+
+    def sentences(self) -> Iterator[str]:
+        kept, rivals = self._explanation.kept, self._explanation.rivals()
+        causes = {"timing": self._timing()}
+        if self._robot.has_model:
+            causes |= {
+                "strength": self._strength(),
+                "payload": self._masses(),
+                "links": self._masses(False),
+            }
+            causes["shape"] = self._shapes()
+        # The ground's forces bias a leg's own values by more than a fit can know.
+        if self._robot.has_model and not self._robot.base.moves:
+            causes |= {kind: self._losses(kind) for kind in _NOUNS}
+        if self._quantities.is_delay_bounded:
+            # Whatever else the fit found stands in for the rest of the delay.
+            causes = {"timing": causes["timing"]}
+        for cause, sentences in causes.items():
+            if cause in kept:
+                if sure := list(sentences):
+                    yield from sure
+                elif cause in rivals and (either := self._either(cause, *rivals[cause])):
+                    yield either
+        if self._study.since is None:
+            yield from self._sensors()
+
+    def _either(self, cause: str, rival: str, twin: Twin) -> str | None:
+        """Where the data shows only what the two have in common, and either would matter."""
+        own, other = self._size(cause, self._explanation.twin), self._size(rival, twin)
+        cure = _SETTLED_BY[frozenset((cause, rival))]
+        return own and other and f"The data cannot tell {own} from {other}. {cure} would settle it"
+
+    def _size(self, cause: str, twin: Twin) -> str:
+        """In words, unless it is too small to matter."""
+        change = sum(
+            twin.values[term] - self._baseline.values[term]
+            for term in CAUSES[cause][: 1 if cause == "friction" else 2]
+            if term in twin.values
         )
-        yield f"Encoders read off their zeros, in rad: {', '.join(offsets)}"
-    if (tilt := np.linalg.norm(errors.imu_tilt)) > _LEAST_ANGLE:
-        yield f"The IMU is mounted {np.degrees(tilt):.1f} degrees askew"
-    if errors.velocity_lag > 2 * _LEAST_DELAY:
-        yield f"Velocities trail positions by {1e3 * errors.velocity_lag:.0f} ms"
-
-
-def _strength(study: Study) -> Iterator[str]:
-    assert study.model.uncertainty is not None
-    change, spread = study.model.twin.strength - 1, study.model.uncertainty.strength
-    words = "too stiff" if study.robot.drives.mode.is_servo else "too strong", "weak"
-    for word, size in zip(words, (change, -change), strict=True):
-        chosen = size > np.maximum(_LEAST_STRENGTH, _DEVIATIONS * spread)
-        if chosen.sum() > _NAMED_JOINTS:
-            percent = _span(np.rint(100 * size[chosen]), ".0f")
-            yield f"{_names(study, chosen)} are {percent}% {word}"
-        else:
-            for joint in np.flatnonzero(chosen):
-                yield f"{study.robot.joints[joint]} is {size[joint]:.0%} {word}"
-
-
-def _bodies(study: Study) -> Iterator[str]:
-    robot, twin, spread = study.robot, study.model.twin, study.model.uncertainty
-    assert spread is not None
-    moving = robot.model.body_mass[robot.model.body_weldid > 0].sum()
-    for row, body in enumerate(twin.bodies.tolist()):
-        name, added, changes = robot.body_name(body), twin.added_mass[row], []
-        if abs(added) > max(_LEAST_MASS_SHARE * moving, _DEVIATIONS * spread.added_mass[row]):
-            changes.append(f"is {abs(added):.2g} kg {'heavier' if added > 0 else 'lighter'}")
-        moment = twin.added_moment[row]
-        sure = moment * (np.abs(moment) > _DEVIATIONS * spread.added_moment[row])
-        shift = np.linalg.norm(sure) / (robot.model.body_mass[body] + added)
-        if shift > _LEAST_SHIFT:
-            changes.append(f"has its centre of mass {100 * shift:.2g} cm from the model's")
-        inertia, own = twin.added_inertia[row], robot.model.body_inertia[body].mean()
-        if abs(inertia) > max(_LEAST_INERTIA_SHARE * own, _DEVIATIONS * spread.added_inertia[row]):
-            changes.append(
-                f"has {abs(inertia):.2g} kg m² {'more' if inertia > 0 else 'less'} inertia"
+        if cause == "payload":
+            is_weighed = self._study.since is None and is_too_slow(
+                self._robot, self._study.logs.period
             )
-        if changes:
-            yield f"The link {name} {', and '.join(changes)}"
+            least = (_LEAST_WEIGHED if is_weighed else _LEAST_MASS_SHARE) * moving_mass(self._robot)
+            size, words = np.sum(change), f"{np.sum(change):+.2g} kg of load"
+        elif cause == "strength":
+            size = np.mean(change / self._baseline.strength)
+            least = max(_LEAST_STRENGTH, 2 * self._explanation.strength_bias)
+            words = f"{size:+.0%} of the drives' strength"
+        elif cause == "timing":
+            size, least = change, max(_LEAST_DELAY, self._study.logs.period, self._robot.dt)
+            words = f"{1e3 * change:+.0f} ms of delay"
+        else:
+            size, least = np.abs(change / self._least_loss(cause)).max(), 1.0
+            words = f"{'more' if np.sum(change) > 0 else 'less'} {_NOUNS[cause]}"
+        return words if abs(size) >= least else ""
 
+    def _timing(self) -> Iterator[str]:
+        total, before = self._quantities.delay(), self._baseline.delay + self._baseline.lag
+        if not total.differs_from(before, _LEAST_DELAY):
+            return
+        size = "at least " * self._quantities.is_delay_bounded
+        size += f"{1e3 * abs(total.value - before):.0f} ms"
+        if self._study.since is not None:
+            yield f"Commands arrive {size} {'later' if total.value > before else 'sooner'}"
+            return
+        delay, lag = (self._quantities.delay((term,)) for term in ("delay", "lag"))
+        if self._quantities.is_delay_bounded:
+            yield f"Commands arrive {size} late"
+        elif delay.differs_from(0, _LEAST_DELAY) and lag.differs_from(0, _LEAST_DELAY):
+            parts = f"{1e3 * delay.value:.0f} ms of delay, and {1e3 * lag.value:.0f} ms of lag"
+            yield f"Commands arrive {size} late: {parts}"
+        elif lag.sigma > total.value / 3:
+            yield f"Commands arrive {size} late. Steps would show how much of that is a drive's lag"
+        else:
+            yield f"Commands arrive {size} late"
 
-def _joint_forces(study: Study) -> Iterator[str]:
-    robot, twin = study.robot, study.model.twin
-    torque = robot.drives.torque_of(study.command, study.q, study.dq, twin.strength).std(axis=0)
-    least = _LEAST_TORQUE_SHARE * torque
-    matters = {
-        "friction": least,
-        "damping": least / (study.dq.std(axis=0) + 1e-9),
-        "armature": _LEAST_INERTIA_SHARE * robot.free_inertia,
-    }
-    # Several values a joint cannot be put in one sentence.
-    for term in twin.joint_terms:
-        if term.name in DRIVE_TERMS and twin.values[term.name].ndim > 1:
-            yield f"The drives show {term.noun}"
-    for term in (term for term in twin.joint_terms if twin.values[term.name].ndim == 1):
-        key, noun, unit = term.name, term.noun, term.unit
-        change = twin.values[key] - term.nominal(robot, twin.bodies)
-        threshold = np.maximum(
-            matters.get(key, 0), _DEVIATIONS * getattr(study.model.uncertainty, key)
+    def _strength(self) -> Iterator[str]:
+        robot, before = self._robot, self._baseline.strength
+        estimates = [self._quantities.strength(joint) for joint in range(robot.size)]
+        change = np.array([own.value for own in estimates]) / before - 1
+        is_sure = np.array(
+            [e.differs_from(b, _LEAST_STRENGTH * b) for e, b in zip(estimates, before, strict=True)]
         )
+        words = "too stiff" if robot.drives.mode.is_servo else "too strong", "weak"
+        if self._study.since is not None:
+            words = "stronger", "weaker"
+        for word, size in zip(words, (change, -change), strict=True):
+            if (chosen := is_sure & (size > 0)).sum() > _NAMED_JOINTS:
+                percent = _span(np.rint(100 * size[chosen]), ".0f")
+                yield f"{_names(robot, chosen)} are {percent}% {word}"
+            else:
+                yield from (
+                    f"{robot.joints[j]} is {size[j]:.0%} {word}" for j in np.flatnonzero(chosen)
+                )
+        # Percentages near a hundred say little.
+        if robot.drives.hold_themselves and change.max() < -0.5 and is_sure.all():
+            kp = _span(robot.drives.kp * self._explanation.twin.strength, ".2g")
+            yield f"The servos act as if kp were {kp} Nm/rad"
+
+    def _masses(self, of_payloads: bool = True) -> Iterator[str]:
+        robot = self._robot
+        for row, body in enumerate(self._explanation.twin.bodies.tolist()):
+            added = self._quantities.payload(row)
+            is_meant = (body in robot.payload_bodies) == of_payloads
+            if is_meant and added.differs_from(0, _LEAST_MASS_SHARE * moving_mass(robot)):
+                word = "heavier" if added.value > 0 else "lighter"
+                yield f"The link {robot.body_name(body)} is {abs(added.value):.2g} kg {word}"
+
+    def _shapes(self) -> Iterator[str]:
+        robot, twin, spread = self._robot, self._explanation.twin, self._explanation.spread
+        for row, body in enumerate(twin.bodies.tolist()):
+            moment = twin.added_moment[row] - self._baseline.added_moment[row]
+            sure = moment * (np.abs(moment) > 3 * spread.added_moment[row])
+            shift = np.linalg.norm(sure) / (robot.model.body_mass[body] + twin.added_mass[row])
+            if _LEAST_SHIFT < shift < longest_shift(robot):
+                name = robot.body_name(body)
+                yield f"The link {name} has its centre of mass moved by {100 * shift:.2g} cm"
+
+    def _least_loss(self, kind: str) -> Array:
+        study, robot = self._study, self._robot
+        torque = robot.drives.torque_of(
+            study.command, study.q, study.dq, self._explanation.twin.strength
+        )
+        least = _LEAST_TORQUE_SHARE * np.clip(torque, *robot.drives.torque_range).std(axis=0) + 1e-9
+        return {
+            "friction": least,
+            "damping": least / (study.dq.std(axis=0) + 1e-9),
+            "armature": _LEAST_INERTIA_SHARE * robot.free_inertia,
+        }[kind]
+
+    def _losses(self, kind: str) -> Iterator[str]:
+        change = np.zeros(self._robot.size)
+        for joint, least in enumerate(self._least_loss(kind)):
+            own = self._quantities.loss(kind, joint)
+            before = self._quantities.baseline_loss(kind, joint)
+            change[joint] = (own.value - before) * own.differs_from(before, least)
         for word, size in (("more", change), ("less", -change)):
-            if (chosen := size > threshold).any():
-                # Contacts bias these small forces by more than the fit can know.
-                verb = "may have" if robot.base.moves else "have" if chosen.sum() > 1 else "has"
-                amount = f"{_span(size[chosen], '.2g')} {unit}"
-                yield f"{_names(study, chosen)} {verb} {amount} {word} {noun}"
+            if (chosen := size > 0).any():
+                verb, amount = "have" if chosen.sum() > 1 else "has", _span(size[chosen], ".2g")
+                names = _names(self._robot, chosen)
+                yield f"{names} {verb} {amount} {own.unit} {word} {_NOUNS[kind]}"
+        twin, spread = self._explanation.twin, self._explanation.spread
+        # An earlier twin may never have seen these joints loaded.
+        if kind == "friction" and "load_friction" in twin.values and self._study.since is None:
+            grown = twin.load_friction - self._baseline.load_friction
+            if (chosen := grown > np.maximum(2 * spread.load_friction, _LEAST_TORQUE_SHARE)).any():
+                percent = _span(np.rint(100 * grown[chosen]), ".0f")
+                yield f"Friction takes {percent}% more of the load in {_names(self._robot, chosen)}"
+
+    def _sensors(self) -> Iterator[str]:
+        model, joints = self._study.model, self._robot.joints
+
+        if (errors := model.sensors) is None:
+            return
+        if (wrong := np.abs(errors.zero_offset) > _LEAST_ANGLE).any():
+            offsets = (f"{joints[j]} {errors.zero_offset[j]:+.2f}" for j in np.flatnonzero(wrong))
+            yield f"Encoders read off their zeros, in rad: {', '.join(offsets)}"
+        if (tilt := np.linalg.norm(errors.imu_tilt)) > _LEAST_ANGLE:
+            yield f"The IMU is mounted {np.degrees(tilt):.1f} degrees askew"
+        if errors.velocity_lag > max(_LEAST_DELAY, self._study.logs.period):
+            yield f"Velocities trail positions by {1e3 * errors.velocity_lag:.0f} ms"
 
 
-def _names(study: Study, chosen: Array) -> str:
+def _names(robot: Robot, chosen: Array) -> str:
     if chosen.all() and len(chosen) > 2:
         return f"All {len(chosen)} joints"
-    *others, last = (study.robot.joints[joint] for joint in np.flatnonzero(chosen))
+    *others, last = (robot.joints[joint] for joint in np.flatnonzero(chosen))
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -3,6 +3,7 @@
 It needs no fit, so it holds where the twin explains little.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.predictor import Predictor
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.explaining.explanation import Estimate
 from sim2real_inverse.learning.scores import replay
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, spread_out
@@ -18,7 +20,8 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 _LONGEST = 0.6  # s
 _SECONDS = 60.0  # Of data, which is plenty for one value a joint.
 _LEAST_SPREAD = 0.01  # rad that a joint must move by
-_EXPLAINED = 0.8  # Of its variance, which the delayed target has to explain.
+_EXPLAINED = 0.65  # Of its variance, which the delayed target has to explain.
+_LAG_BIAS = 0.06  # Of a lag.
 _NOTABLE = 0.02  # s, of a lag that gains could mend
 
 
@@ -33,6 +36,8 @@ class Following:
     def of(robot: Robot, recordings: list[Recording]) -> "Following":
         """Only a mounted robot's simulator can replay targets for long."""
         parts = [part for part in spread_out(recordings, _SECONDS, robot.dt) if len(part) > 1]
+        if not parts:
+            return Following(*np.full((2, robot.size), np.nan))
         own = following_lags([(p.qpos[:, robot.qpos_index], p.command) for p in parts], robot.dt)
         own[~robot.drives.servos] = np.nan
         if not (robot.has_model and robot.drives.hold_themselves) or robot.base.moves:
@@ -43,6 +48,21 @@ class Following:
             for part in parts
         ]
         return Following(own, following_lags(replayed, robot.dt))
+
+    def estimates(self, joints: list[str], period: float) -> dict[str, Estimate]:
+        """Of each joint that follows its target, and their median."""
+        lags = {
+            f"following_lag/{j}": lag
+            for j, lag in zip(joints, self.robot, strict=True)
+            if np.isfinite(lag)
+        }
+        if lags:
+            lags["following_lag"] = np.median([*lags.values()])
+        # A target is held between samples, and a servo's lag depends a little on the motion.
+        return {
+            name: Estimate(float(lag), math.hypot(period / 2.5, _LAG_BIAS * lag), "s")
+            for name, lag in lags.items()
+        }
 
     def sentences(self, robot: Robot) -> Iterator[str]:
         """None where no joint follows a target."""

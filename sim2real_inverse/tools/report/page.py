@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 
 from sim2real_inverse._version import __version__
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.caution import FLEXIBLE
+from sim2real_inverse.learning.explaining.explanation import Estimate
 from sim2real_inverse.outputs import check_outputs, write_output
+from sim2real_inverse.recordings.aligning.align import USED
 from sim2real_inverse.recordings.surveying.survey import Survey, survey
 from sim2real_inverse.recordings.writing.segments import numbered_segments
 from sim2real_inverse.robot.model import Robot
@@ -18,14 +23,20 @@ from sim2real_inverse.run_folder.origin import bag_digests, with_recorded_gains
 from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.tools.report import figures
 from sim2real_inverse.tools.report.contents import joint_rows, topic_rows
-from sim2real_inverse.tools.report.findings import findings, headline
+from sim2real_inverse.tools.report.findings import describe_left_out, findings, headline
 from sim2real_inverse.tools.report.parameters import parameter_tables
 from sim2real_inverse.tools.report.private_paths import without_folders
 from sim2real_inverse.tools.report.study import RunRecord, Study, best_model
 from sim2real_inverse.tools.report.training import describe_losses, score_rows
 
 STEPS = 3  # How often `write_report` reports progress.
+_MOSTLY = 0.9  # Of a signal's samples.
 _TIMED_TOPICS = 6  # The busiest, whose intervals are plotted.
+
+
+class Report(NamedTuple):
+    findings: list[str]
+    values: dict[str, Estimate]
 
 
 def write_report(
@@ -35,8 +46,9 @@ def write_report(
     model_path: Path | None = None,
     folder: RunFolder | None = None,
     on_step: Callable[[], None] = lambda: None,
-) -> list[str]:
-    """Returns the findings. With no robot, the page shows only what the bags hold."""
+    since: Path | None = None,
+) -> Report:
+    """With no robot, the page shows only what the bags hold."""
     check_outputs([out])
     record, model, origin = RunRecord(), None, None
     test_bags: list[Path] = []
@@ -59,9 +71,11 @@ def write_report(
         "findings": contents.findings,
         "notes": [],
     }
+    values = {}
     if robot is not None:
+        earlier = None if since is None else _earlier_model(since, robot)
         try:
-            study = Study(robot, bags, test_bags, model)
+            study = Study(robot, bags, test_bags, model, earlier)
         except InputError as error:
             # A run that ended early is the one whose faults are most worth reading.
             if not record.faults:
@@ -69,9 +83,20 @@ def write_report(
             page["headline"] = f"There is too little data to compare: {error}"
         else:
             on_step()
-            page = _about_robot(study, record) | {
-                "notes": [*contents.faults, *study.logs.notes, *describe_losses(study.logs.samples)]
-            }
+            values, left_out = study.values, study.explanation.problem.left_out()
+            page = _about_robot(study, record)
+            page["notes"] = [
+                *contents.faults,
+                *study.logs.notes,
+                *describe_losses(study.logs.samples),
+            ]
+            if study.model.detuning.smoothing >= FLEXIBLE.smoothing:
+                page["notes"].append(
+                    "A rigid twin does not fit quick motion, so its correction is smoothed"
+                )
+            page["notes"] += [describe_left_out(left_out)] * bool(left_out)
+            page["findings"] += [line[0].upper() + line[1:] for line in _weighty_notes(study)]
+    page["findings"][:0] = record.goal_errors
     page["findings"] += [note[0].upper() + note[1:] for note in notes]
     page["findings"] += [f"A fault: {reason}" for reason in dict.fromkeys(record.faults)]
     said = [page["headline"], *page["findings"]]
@@ -88,7 +113,21 @@ def write_report(
     )
     write_output(out, html.encode(errors="replace"))
     on_step()
-    return said
+    return Report(said, values)
+
+
+def _earlier_model(folder: Path, robot: Robot) -> InverseModel:
+    model = open_model(folder, robot)
+    if model.uncertainty is None or model.prior is not None:
+        raise InputError(f"--since: {folder} holds no twin that was fitted to this robot")
+    return model
+
+
+def _weighty_notes(study: Study) -> list[str]:
+    """Those that a reader of the terminal must not miss: on the model, and on much lost data."""
+    samples = study.logs.samples.items()
+    lossy = {key: own for key, own in samples if own[USED] < _MOSTLY * sum(own.values())}
+    return [*study.robot.notes, *describe_losses(lossy)]
 
 
 def _trained_on(folder: RunFolder, record: RunRecord) -> tuple[list[Path], list[Path]]:
@@ -112,9 +151,10 @@ def _about_robot(study: Study, record: RunRecord) -> dict[str, Any]:
         figures.coverage_plots(study),
         study.source_errors,
         study.twin_errors,
+        *1e3 * np.nan_to_num([study.following.robot, study.following.simulator]),
         strict=True,
     )
-    keys = ("name", "motion", "coverage", "source_error", "twin_error")
+    keys = ("name", "motion", "coverage", "source_error", "twin_error", "lag", "simulated_lag")
     return {
         "title": robot.config.name,
         "headline": headline(study),

@@ -11,8 +11,7 @@ _JOINT_PARAMETERS = ("strength", "friction", "damping", "armature")
 
 def parameter_tables(study: Study) -> dict[str, Any]:
     """The rows of the page's tables."""
-    robot, twin, spread = study.robot, study.model.twin, study.model.uncertainty
-    assert spread is not None
+    robot, twin, spread = study.robot, study.explanation.twin, study.explanation.spread
     mass = robot.model.body_mass[twin.bodies]
 
     def cell(value: float, deviation: float, source: float = 0.0) -> dict[str, str]:

@@ -12,13 +12,18 @@ from sim2real_inverse.control.safety.limiter import limited_ticks
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.explaining.changes import keep_latest_robot
+from sim2real_inverse.learning.explaining.explanation import Estimate, explain
+from sim2real_inverse.learning.explaining.quantities import Quantities
 from sim2real_inverse.learning.fitting.equations import Equations
 from sim2real_inverse.learning.fitting.recipe import Recipe
+from sim2real_inverse.learning.fitting.residuals import MOST_UNEXPLAINED
 from sim2real_inverse.learning.fitting.sensor_fit import as_mended
-from sim2real_inverse.learning.fitting.twin_fit import fit_twin
+from sim2real_inverse.learning.fitting.twin_fit import TwinProblem, fit_twin
 from sim2real_inverse.learning.scores import replay_error, replay_errors
 from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.recordings.aligning.align import Aligned
+from sim2real_inverse.recordings.efforts import as_logged
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
@@ -41,6 +46,24 @@ class RunRecord:
     training: dict[str, Any] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
+    @property
+    def goal_errors(self) -> list[str]:
+        """Before and after, where the run has measured them."""
+        if summary := self.summary:
+            before, after, unit = (summary[k] for k in ("direct_error", "adapted_error", "unit"))
+            return [f"The error against its goals went from {before:.3g} to {after:.3g} {unit}"]
+        errors = [
+            verdict.task_errors
+            for verdict in self.verdicts
+            if verdict.accepted and verdict.task_errors
+        ]
+        if not errors:
+            return []
+        return [
+            "While models were on trial, the error against its goals went from"
+            f" {errors[0][0]:.3g} to {errors[-1][1]:.3g}, in m or m/s"
+        ]
+
     @staticmethod
     def read(folder: RunFolder, robot: Robot) -> "RunRecord":
         """What the folder lacks is left empty."""
@@ -58,10 +81,17 @@ class Study:
     """With no model that has a fitted twin, it trains one on the first four fifths of the data."""
 
     def __init__(
-        self, robot: Robot, bags: list[Path], test_bags: list[Path], model: InverseModel | None
+        self,
+        robot: Robot,
+        bags: list[Path],
+        test_bags: list[Path],
+        model: InverseModel | None,
+        since: InverseModel | None = None,
     ) -> None:
-        self.robot = robot
+        self.commanded, self.since = robot, since
+        self.robot = robot = as_logged(robot, [*bags, *test_bags])
         self.logs: Aligned = load_logs(bags, robot)
+        self.changes = keep_latest_robot(robot, self.logs)
         self._training, test = split_in_time(self.logs.recordings, 1 - _TEST_SHARE)
         if test_bags:
             self._training, test = self.logs.recordings, load_logs(test_bags, robot).recordings
@@ -71,12 +101,17 @@ class Study:
         self._training, self.test = (
             as_mended(robot, self.model, part) for part in (self._training, self.test)
         )
+        mended = as_mended(robot, since or self.model, self.logs.recordings)
+        recipe = Recipe.of(since or self.model)
+        self.explanation = explain(robot, mended, self.logs.period, recipe, since and since.twin)
+        self.quantities = Quantities(robot, self.explanation, self.logs.period)
+        self.is_explained = self.explanation.unexplained <= MOST_UNEXPLAINED
         self.source = Twin.of_source(robot, self.model.twin.bodies.tolist())
         self.source_errors, self.twin_errors = (
             np.sqrt((replay_errors(robot, physics, self.test) ** 2).mean(axis=0))
             for physics in (self.source, self.model.twin)
         )
-        self.following = Following.of(robot, self.logs.recordings)
+        self.following = Following.of(self.commanded, self._as_commanded(bags))
         sample = spread_out(self.logs.recordings, 10 * _CURVE_SECONDS, robot.dt)
         self.q: Array = np.vstack([part.qpos[:, robot.qpos_index] for part in sample])
         self.dq: Array = np.vstack([part.qvel[:, robot.dof_index] for part in sample])
@@ -85,6 +120,18 @@ class Study:
             axis=0
         )
         """Each joint's share of ticks with its command at a limit."""
+        self.limited *= robot is self.commanded
+
+    @property
+    def values(self) -> dict[str, Estimate]:
+        """What `report --json` gives."""
+        found = self.quantities.named() if self.is_explained else {}
+        if "delay" in found and not self.robot.drives.servos.any():
+            # A torque follows its command by that, and no joint has a target to follow.
+            found["following_lag"] = found["delay"]
+        return found | self.following.estimates(
+            self.robot.joints, max(self.logs.period, self.robot.dt)
+        )
 
     @property
     def seconds(self) -> float:
@@ -93,6 +140,8 @@ class Study:
 
     def learning_curve(self) -> list[tuple[float, float]]:
         """Seconds of data, and the replay error of a twin that was fitted on no more."""
+        if not isinstance(self.explanation.problem, TwinProblem):
+            return []
         recipe = Recipe.of(self.model)
         robot = self.robot.with_payload_bodies(recipe.bodies)
         total = robot.dt * sum(map(len, self._training))
@@ -108,11 +157,20 @@ class Study:
                 )
         return points
 
+    def _as_commanded(self, bags: list[Path]) -> list[Recording]:
+        """Beside its measured torques, a log may have commands too."""
+        if self.robot is self.commanded:
+            return self.logs.recordings
+        try:
+            return load_logs(bags, self.commanded).recordings
+        except InputError:
+            return []
+
     def _train(self) -> InverseModel:
         # torch takes seconds to import.
-        from sim2real_inverse.tools.offline_training import Training
+        from sim2real_inverse.tools.offline_fit import Training
 
-        training = Training(self.robot)
+        training = Training(self.robot, self.logs.period)
         return training.fit(training.within_budget(self._training))
 
 

@@ -51,7 +51,7 @@ def convert(request: Request, env: Content) -> Found:
     resolver = IsaacJoints(request, actions[0]["asset_name"])
     home = asset["init_state"]["joint_pos"]
     agent = Agent(request.file.parent)
-    action = _action(request, actions, resolver, home) | {"clip": agent.action_clip}
+    action: Content = _action(request, actions, resolver, home) | {"clip": agent.action_clip}
     mounting = Mounting(request, action["joints"][0])
     policy = _observations(request, env, agent.groups, resolver, mounting)
     policy |= managers.exported_weights(request) | {"observation_clip": agent.observation_clip}
