@@ -19,7 +19,10 @@ _MARKS = {
     ".png": rb"Software\x00sim2real_inverse",
     ".safetensors": rb'\A.{8}\{"__metadata__":\{"sim2real_inverse"',
     ".xml": rb"<!-- ?A twin, from sim2real_inverse",
-    ".yaml": rb"\A# (Least and greatest values, three|What costs the policy most)",
+    ".yaml": rb"\A# (Least and greatest values, three|What costs the policy most"
+    rb"|A trajectory from sim2real_inverse)",
+    ".urdf": rb"<!-- ?A twin, from sim2real_inverse",
+    ".py": rb'\A"""A twin, from sim2real_inverse',
 }
 _MARK_BYTES = 4096  # At each end of a file, within which every mark lies.
 

@@ -17,6 +17,7 @@ for verb in (
     live.replay,
     offline.evaluate,
     offline.train,
+    offline.excite,
     simulate.sweep,
     simulate.pretrain,
     simulate.train_policy,

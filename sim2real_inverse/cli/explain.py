@@ -102,11 +102,13 @@ def export(
         list[Path],
         typer.Argument(help="A folder from `run` or `train`; or a robot file, and then a model."),
     ],
-    out: Annotated[Path, typer.Option(help="Gets twin.xml, ranges.yaml and network.onnx.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace an earlier export.")] = False,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace an earlier export, or export a poor twin.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the twin as MJCF, randomisation ranges around it, and the network as ONNX."""
+    """Write the twin as MJCF and URDF, settings to train in it, and the network as ONNX."""
     from sim2real_inverse.run_folder.store import open_model
     from sim2real_inverse.tools.export.files import export_model
 

@@ -86,3 +86,28 @@ def train(
         table.add_row(*row)
     console.print(table)
     console.print(f"model: {result['model']}", soft_wrap=True)
+
+
+def excite(
+    robot: RobotFile,
+    out: Annotated[Path, typer.Option(help="The YAML file to write.")] = Path("excitation.yaml"),
+    model: ModelOption = None,
+    seconds: Annotated[float, typer.Option(min=4, max=120, help="Of motion.")] = 15.0,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a trajectory that best separates what is still uncertain of a mounted robot."""
+    from sim2real_inverse.robot.model import load_robot
+    from sim2real_inverse.run_folder.store import open_model
+    from sim2real_inverse.tools.excitation import write_excitation
+
+    loaded = load_robot(robot)
+    result = write_excitation(
+        loaded, open_model(model, loaded) if model else None, out, seconds, seed
+    )
+    for line in result["notes"]:
+        print(f"note: {printable(line)}", file=sys.stderr)
+    if as_json:
+        print_json(result)
+        return
+    console.print(f"trajectory: {out}", soft_wrap=True)

@@ -20,6 +20,7 @@ from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.recordings.efforts import as_logged
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.storage.files import refuse_output_in
+from sim2real_inverse.robot.agreement import disagreements
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, split_in_time, spread_out
 from sim2real_inverse.run_folder.folder import RunFolder
@@ -61,7 +62,7 @@ def train_from_bags(
     folder.check(origin)
     digests = bag_digests([*bags, *test_bags])
     logs = load_logs(bags, robot)
-    logs.notes += notes + keep_latest_robot(robot, logs)
+    logs.notes += notes + disagreements(commanded) + keep_latest_robot(robot, logs)
     if test_bags:
         held_out = load_logs(test_bags, robot)
         seen, test = list(logs.recordings), held_out.recordings

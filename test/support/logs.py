@@ -1,6 +1,10 @@
 """Recordings as other tools write them."""
 
+import json
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import yaml
 from rosbags.rosbag1 import Writer as Ros1Writer
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -98,3 +102,23 @@ def write_custom(path, little_endian=True):
         raw = store.serialize_cdr(message, whole.__msgtype__, little_endian=little_endian)
         entries.append((100 + time, ("/low", whole.__msgtype__, raw)))
     return write_foreign(path, entries, store)
+
+
+def write_lerobot(folder, episodes, names, rate, version=3):
+    """Each episode is its states and its actions."""
+    (folder / "meta").mkdir(parents=True)
+    (folder / "data/chunk-000").mkdir(parents=True)
+    keys = ("observation.state", "action")
+    features = dict.fromkeys(keys, {"dtype": "float32", "names": names})
+    info = {"codebase_version": f"v{version}.0", "fps": rate, "features": features}
+    (folder / "meta/info.json").write_text(json.dumps(info))
+    tables = []
+    for index, arrays in enumerate(episodes):
+        frames = np.arange(len(arrays[0]))
+        columns = {key: list(rows.astype("f4")) for key, rows in zip(keys, arrays, strict=True)}
+        columns |= {"timestamp": (frames / rate).astype("f4"), "episode_index": 0 * frames + index}
+        tables.append(pa.table(columns))
+    for index, table in enumerate(tables if version == 2 else [pa.concat_tables(tables)]):
+        name = f"episode_{index:06}" if version == 2 else f"file-{index:03}"
+        pq.write_table(table, folder / f"data/chunk-000/{name}.parquet")
+    return folder

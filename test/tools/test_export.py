@@ -1,6 +1,9 @@
+import ast
 import json
+import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -10,6 +13,7 @@ import pytest
 import yaml
 from matplotlib.image import imsave
 
+from sim2real_inverse.control.tracking.clearance import Clearance
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.predictor import Predictor
@@ -19,8 +23,11 @@ from sim2real_inverse.learning.fitting.equations import EquationBuilder
 from sim2real_inverse.learning.fitting.network_fit import fit_network
 from sim2real_inverse.learning.fitting.twin_fit import fit_twin
 from sim2real_inverse.outputs import is_own
+from sim2real_inverse.robot.agreement import disagreements
+from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.simulation.stand_in.gap import load_gap
+from sim2real_inverse.tools.excitation import write_excitation
 from sim2real_inverse.tools.export.files import export_model
 from sim2real_inverse.tools.export.network_onnx import network_onnx
 from sim2real_inverse.tools.export.twin_mjcf import twin_mjcf
@@ -130,3 +137,62 @@ def test_force_loses_nothing_of_the_users(arm, tmp_path):
     export_model(arm, replace(model, uncertainty=None), tmp_path, force=False)
     export_model(arm, model, tmp_path, force=True)
     assert {(tmp_path / name).read_text() for name in ("ranges.1.yaml", "network.onnx")} == {"mine"}
+
+
+def test_the_urdf_has_the_twins_masses_from_an_mjcf_and_then_from_itself(arm, tmp_path):
+    robot, random = arm, np.random.default_rng(0)
+    for step in ("first", "second"):
+        twin = load_gap("arm/severe").twin(robot).changed(armature=np.zeros(6))
+        export_model(robot, InverseModel(1, twin), tmp_path / step, force=False)
+        expected = Dynamics(robot, twin.build(robot))
+        robot = changed_arm(tmp_path, model=f"{step}/twin.urdf", home=arm.home.tolist())
+        state = random.normal(0, 1, (3, 6))
+        assert Dynamics(robot).joint_inverse(*state) == pytest.approx(
+            expected.joint_inverse(*state), rel=1e-4
+        )
+        assert robot.model.dof_frictionloss == pytest.approx(twin.friction)
+    assert robot.config.model.read_text().count("<visual>") >= arm.model.ngeom - 1
+
+
+def test_the_frameworks_settings_hold_the_twin_and_names_stay_text(tmp_path):
+    name = "j'); exit() #"
+    (tmp_path / "a.xml").write_text(
+        f'<mujoco><worldbody><body name="b"><joint name="{name}"/><geom size="0.1"/>'
+        "</body></worldbody></mujoco>"
+    )
+    servo = {"mode": "position", "kp": 40, "kd": 2}
+    robot = changed_arm(
+        tmp_path, model="a.xml", joints=[name], home=[0], limits=None, actuation=servo
+    )
+    source = Twin.of_source(robot)
+    twin = source.changed(delay=0.02, strength=np.array([0.5]), added_mass=np.array([2.0]))
+    spread = source.changed(strength=np.array([0.05]), added_mass=np.array([0.1]))
+    files = export_model(robot, InverseModel(1, twin, spread), tmp_path / "out", force=False)
+    for key, steps, masses in (
+        ("isaac_lab", "max_delay", "mass_distribution_params"),
+        ("mjlab", "delay_max_lag", "ranges"),
+    ):
+        tree = ast.parse(Path(files[key]).read_text())
+        given = {n.arg: n.value for n in ast.walk(tree) if isinstance(n, ast.keyword)}
+        assert (given["stiffness"].value, given["damping"].value) == (20, 2)
+        assert ast.unparse(given[steps]) == "round(0.02 / physics_dt)"
+        assert f"'{masses}': (1.7, 2.3)" in ast.unparse(tree)
+        assert re.fullmatch(ast.literal_eval(given["joint_names"])[0], name)
+
+
+def test_a_coupling_that_the_twin_cannot_invert_is_named(arm, tmp_path):
+    assert disagreements(arm) == []
+    first, second = arm.joints[2:4]
+    coupling = f'<equality><joint joint1="{first}" joint2="{second}"/></equality></mujoco>'
+    (tmp_path / "a.xml").write_text(arm.config.model.read_text().replace("</mujoco>", coupling))
+    assert f"{first}, {second}" in disagreements(changed_arm(tmp_path, model="a.xml"))[0]
+
+
+def test_an_excitation_is_within_the_limits_and_clear_of_the_floor(arm, tmp_path):
+    write_excitation(arm, None, tmp_path / "e.yaml", 4.0, 0)
+    points = yaml.safe_load((tmp_path / "e.yaml").read_text())["points"]
+    q, dq = (np.array([point[key] for point in points]) for key in ("positions", "velocities"))
+    assert q[[0, -1]] == pytest.approx(np.array([arm.home] * 2), abs=1e-4)
+    assert (np.abs(dq) < arm.limits.velocity).all() and np.ptp(q, axis=0).min() > 0.1
+    assert all(Clearance(arm).allowed(*state).all() for state in zip(q, dq, strict=True))
+    assert is_own(tmp_path / "e.yaml")

@@ -118,3 +118,10 @@ def test_two_joints_swapped_in_the_commands_are_suspect(arm, tmp_path):
     robot = changed_arm(tmp_path, ros={"command": {"joints": [arm.joints[i] for i in order]}})
     assert "shoulder_lift_joint and elbow_joint are swapped" in text(check_robot_file(robot))
     assert "swapped" not in text(check_robot_file(arm))
+
+
+@pytest.mark.parametrize("name", ["arm", "servo_arm"])
+def test_a_joint_with_a_gearboxs_friction_is_not_called_dead(request, name):
+    robot = request.getfixturevalue(name)
+    gap = Gap(friction=(0.15 * np.minimum(robot.drives.effort, 150)).tolist())
+    assert "did not move" not in stepped(robot, gap)

@@ -28,7 +28,7 @@ class Page(HTMLParser):
 def test_the_page_opens_with_the_gap_in_plain_words(severe_recordings, tmp_path):
     arm = changed_arm(tmp_path, inverse_model={"network": False})
     bag, out = write_bag(tmp_path / "bag", arm, severe_recordings), tmp_path / "page.html"
-    said = "\n".join(write_report(out, arm, [bag]))
+    said = "\n".join(write_report(out, arm, [bag]).findings)
     assert "Commands arrive 20 ms late" in said and "tool is 3 kg heavier" in said
     assert re.search(r"All 6 joints are 2\d( to 2\d)?% weak", said)
     page = Page(out)

@@ -17,7 +17,7 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 
 _MOST_GROUPS = 6  # Of bags, since each takes a fit.
 _SECONDS, _LEAST_SECONDS = 20.0, 4.0  # s of a group that are fitted
-_DEVIATIONS = 3.0  # More than for a finding, since many pairs are compared.
+_DEVIATIONS = 2.5  # More than for a finding, since many pairs are compared.
 _LEAST_MASS, _LEAST_DELAY, _LEAST_STRENGTH = 0.02, 0.01, 0.15  # Of the moving mass; s; of itself
 
 

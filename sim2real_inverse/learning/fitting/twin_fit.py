@@ -143,9 +143,9 @@ class TwinProblem(Problem):
         twin = self.parameters.unpack(values)
         errors = residuals(self._robot, self._equations, twin, self._forces)
         weights = self._weights(errors)
-        return errors * weights, self._jacobian(values) * weights[..., None].astype("f4"), weights
+        return errors * weights, self.slopes(values) * weights[..., None].astype("f4"), weights
 
-    def _jacobian(self, values: Array) -> Array:
+    def slopes(self, values: Array) -> Array:
         """Of the calm residuals, by each value in units of its prior spread."""
         robot, equations, parameters = self._robot, self._equations.calm, self.parameters
         twin, at, dofs = parameters.unpack(values), parameters.at, robot.dof_index

@@ -13,10 +13,10 @@ _SPECK = 1e-9  # kg
 
 
 def detach_gravcomp(spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    """`model` is the compiled `spec`. Bodies are renumbered, so all that move need names."""
-    moving = [model.body(int(body)) for body in np.flatnonzero(model.body_weldid)]
-    for link in moving if all(link.name for link in moving) else ():
-        if (carried := model.body_gravcomp[link.id] * link.mass[0]) and CARRIER not in link.name:
+    """`model` is the compiled `spec`. Bodies are renumbered, so each link needs a name."""
+    links = [model.body(int(body)) for body in np.unique(model.jnt_bodyid)]
+    for link in links if all(link.name for link in links) else ():
+        if carried := model.body_gravcomp[link.id] * link.mass[0]:
             body = spec.body(link.name)
             body.gravcomp = 0.0
             speck = body.add_body(

@@ -47,6 +47,14 @@ def load_urdf(path: Path, driven: Collection[str], floats: bool) -> tuple[mujoco
     parents = {parent.get("link") for parent in robot.findall("joint/parent")}
     if "world" in parents - {link.get("name") for link in links}:
         robot.insert(0, ElementTree.Element("link", name="world"))
+    known = {"world", *(link.get("name") for link in links)}
+    for joint in robot.findall("joint"):
+        for end in ("parent", "child"):
+            if (name := next((e.get("link") for e in joint.findall(end)), None)) not in known:
+                raise InputError(
+                    f"model: the {end} of the joint {joint.get('name')} is {name}, which is no link"
+                    f" of {path.name}; add that link, or remove the joint"
+                )
     if own is None:
         settings = robot.find("mujoco")
         settings = ElementTree.SubElement(robot, "mujoco") if settings is None else settings

@@ -8,6 +8,7 @@ import numpy as np
 from sim2real_inverse.control.safety.limiter import describe_shares
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
+from sim2real_inverse.robot.agreement import disagreements
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
@@ -36,6 +37,8 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     findings += _odd_command_order(robot)
     findings += _refusal("base", robot.base.check_sensors)
     findings += [fine("model", note) for note in robot.notes]
+    mend = "take those out of the model, or command each coupled joint on its own"
+    findings += [warning("model", note, mend) for note in disagreements(robot)]
     policy = robot.config.policy
     if policy is not None and policy.type == "network":
         if policy.observes("base_linear_velocity") and robot.base.estimates_velocity:

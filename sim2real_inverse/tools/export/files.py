@@ -4,12 +4,22 @@ from pathlib import Path
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.fitting.residuals import MOST_UNEXPLAINED
 from sim2real_inverse.outputs import check_outputs, is_own, write_output
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.tools.export.ranges import ranges_yaml
+from sim2real_inverse.tools.export.frameworks import Settings
+from sim2real_inverse.tools.export.ranges import ranges_about, ranges_yaml
 from sim2real_inverse.tools.export.twin_mjcf import twin_mjcf
+from sim2real_inverse.tools.export.twin_urdf import twin_urdf
 
-FILES = {"twin": "twin.xml", "ranges": "ranges.yaml", "network": "network.onnx"}
+FILES = {
+    "twin": "twin.xml",
+    "ranges": "ranges.yaml",
+    "network": "network.onnx",
+    "urdf": "twin.urdf",
+    "isaac_lab": "isaac_lab_twin.py",
+    "mjlab": "mjlab_twin.py",
+}
 
 
 def export_model(
@@ -18,20 +28,32 @@ def export_model(
     """Each file's path, or None where the model has no such part."""
     if model.prior is not None:
         raise InputError("a prior holds no twin; export a model that was fitted to the robot")
+    if not force and (left := model.training.get("twin_leaves", 0.0)) > MOST_UNEXPLAINED:
+        raise InputError(
+            f"the twin explains little: it leaves {left:.0%} of what the drives do, so its values"
+            " would mislead training; see `report`, or give --force"
+        )
     contents: dict[str, bytes] = {}
     twin = model.twin.with_constant_friction(robot)
     if robot.has_model:
         xml, contents = twin_mjcf(robot, twin)
         contents[FILES["twin"]] = xml.encode()
+        urdf, meshes = twin_urdf(robot, twin)
+        contents |= meshes | {FILES["urdf"]: urdf}
     if model.uncertainty is not None:
-        contents[FILES["ranges"]] = ranges_yaml(robot, twin, model.uncertainty).encode()
+        ranges = ranges_about(robot, twin, model.uncertainty)
+        contents[FILES["ranges"]] = ranges_yaml(ranges).encode()
+        if robot.has_model:
+            settings = Settings(robot, twin, ranges)
+            contents[FILES["isaac_lab"]] = settings.isaac_lab().encode()
+            contents[FILES["mjlab"]] = settings.mjlab().encode()
     if model.network is not None:
         # torch takes seconds to import.
         from sim2real_inverse.tools.export.network_onnx import network_onnx
 
         contents[FILES["network"]] = network_onnx(model.network, robot.joints)
-    if (out / FILES["twin"]).resolve() == robot.config.model:
-        raise InputError(f"{out / FILES['twin']} is the robot's own model; choose another --out")
+    if robot.config.model in [(out / name).resolve() for name in FILES.values()]:
+        raise InputError(f"{robot.config.model} is the robot's own model; choose another --out")
     # What an earlier export had and this one lacks would pass for a part of it.
     left_over = [out / n for n in FILES.values() if n not in contents and is_own(out / n)]
     paths = {out / name: content for name, content in contents.items()}

@@ -18,8 +18,8 @@ _HEADING = """\
 """
 
 
-def ranges_yaml(robot: Robot, twin: Twin, spread: Twin) -> str:
-    """A ranges file around the twin."""
+def ranges_about(robot: Robot, twin: Twin, spread: Twin) -> dict[str, Any]:
+    """The content of a ranges file around the twin."""
 
     def span(value: Array | float, deviation: Array | float, least: Array | float = 0.0) -> Any:
         reach = _DEVIATIONS * np.asarray(deviation)
@@ -33,7 +33,7 @@ def ranges_yaml(robot: Robot, twin: Twin, spread: Twin) -> str:
     mass = robot.model.body_mass[twin.bodies] + twin.added_mass
     masses = span(0.0, spread.added_mass, -0.7 * mass)
     shifts = span(0.0, spread.added_moment / mass[:, None], -np.inf)
-    content = {
+    return {
         "format": _FORMAT,
         "delay": span(twin.delay, spread.delay),
         "lag": span(twin.lag, spread.lag),
@@ -44,5 +44,9 @@ def ranges_yaml(robot: Robot, twin: Twin, spread: Twin) -> str:
         "added_mass": dict(zip(bodies, masses, strict=True)),
         "center_shift": dict(zip(bodies, shifts, strict=True)),
     }
+
+
+def ranges_yaml(content: dict[str, Any]) -> str:
+    """The file."""
     text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None)
     return f"{_HEADING}{text}link_mass: off\n"

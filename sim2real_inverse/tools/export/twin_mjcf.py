@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.robot.agreement import disagreements, joints_at_odds
 from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
@@ -41,7 +42,8 @@ def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
     try:
         if robot.drives.hold_themselves and twin.lag and original.na == 0:
             _settle_keyframes(spec)
-        spec.compile()
+        if (odd := joints_at_odds(robot, built, spec.compile())) and not disagreements(robot):
+            raise InputError(f"the exported model would move {odd[0]} otherwise than the twin does")
         return str(spec.to_xml()), assets
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"MuJoCo cannot write the twin: {one_line(error)}") from None

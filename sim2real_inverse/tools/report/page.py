@@ -17,6 +17,7 @@ from sim2real_inverse.outputs import check_outputs, write_output
 from sim2real_inverse.recordings.aligning.align import USED
 from sim2real_inverse.recordings.surveying.survey import Survey, survey
 from sim2real_inverse.recordings.writing.segments import numbered_segments
+from sim2real_inverse.robot.agreement import disagreements
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import bag_digests, with_recorded_gains
@@ -127,7 +128,7 @@ def _weighty_notes(study: Study) -> list[str]:
     """Those that a reader of the terminal must not miss: on the model, and on much lost data."""
     samples = study.logs.samples.items()
     lossy = {key: own for key, own in samples if own[USED] < _MOSTLY * sum(own.values())}
-    return [*study.robot.notes, *describe_losses(lossy)]
+    return [*study.robot.notes, *disagreements(study.commanded), *describe_losses(lossy)]
 
 
 def _trained_on(folder: RunFolder, record: RunRecord) -> tuple[list[Path], list[Path]]:

@@ -103,7 +103,9 @@ class Study:
         )
         mended = as_mended(robot, since or self.model, self.logs.recordings)
         recipe = Recipe.of(since or self.model)
-        self.explanation = explain(robot, mended, self.logs.period, recipe, since and since.twin)
+        self.explanation = explain(
+            robot, mended, self.logs.period, recipe, None if since is None else since.twin
+        )
         self.quantities = Quantities(robot, self.explanation, self.logs.period)
         self.is_explained = self.explanation.unexplained <= MOST_UNEXPLAINED
         self.source = Twin.of_source(robot, self.model.twin.bodies.tolist())
