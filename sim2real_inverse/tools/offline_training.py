@@ -97,6 +97,7 @@ def train_from_bags(
             "model": str(store.path(store.add(model).version)),
             "train_seconds": sum(map(len, used)) * robot.dt,
             "test_seconds": sum(map(len, test)) * robot.dt,
+            "of_efforts": robot is not commanded,
             "has_network": model.network is not None,
             **scores,
             "samples": logs.samples,

@@ -27,7 +27,7 @@ def test_the_physical_go2(examples, outside_data, tmp_path):
     logs, robot = outside_data / "logs/go2_suspended", load_robot(examples / "go2_suspended.yaml")
     result = train_from_bags(robot, [logs / "train"], [logs / "test"], tmp_path)
     assert result["replay"]["twin_rms"] < 0.010 < result["replay"]["source_rms"]
-    assert result["has_network"]
+    assert result["has_network"] and beats_both_baselines(result)
     assert result["command"]["model_rms"] < result["command"]["baseline_rms"] / 10
 
 

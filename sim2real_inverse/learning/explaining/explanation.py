@@ -26,6 +26,7 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 _SECONDS = 60.0  # s of data, which is plenty for so few values
 _TERM_SAMPLES = 200  # With fewer, too little is held out to choose drive terms by.
 _NEEDED = 2.0  # The chi square that a cause must gain, to be kept.
+_NEEDED_OF_LINKS = 30.0  # Likewise, for other links to have changed since an earlier twin.
 # Of a drive's strength, for which the twin's other errors pass. Gears' friction and flex do most.
 _STRENGTH_BIAS, _GEARED_BIAS = 0.015, 0.07
 _GEAR_TERMS = {"load_friction", "stribeck"}
@@ -131,7 +132,8 @@ def explain(
     for cause in CAUSES:
         with_it, without = (posterior.gain(_free_rows(rows, own)) for own in (kept, kept - {cause}))
         is_bias = cause == "strength" and _is_within(bias, parameters, posterior, whole)
-        if with_it - without < _NEEDED or is_bias:
+        needed = _NEEDED_OF_LINKS if cause == "links" and since is not None else _NEEDED
+        if with_it - without < needed or is_bias:
             kept.remove(cause)
     free, fewest = _free_rows(rows, kept), copy.copy(problem)
     fewest.parameters = parameters.held(~free, parameters.centre)

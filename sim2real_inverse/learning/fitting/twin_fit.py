@@ -25,6 +25,7 @@ _MAX_STEPS = 20  # Of Gauss-Newton, so that a fit which cycles still ends.
 _CONVERGED = 2e-3  # The largest step that counts as none, in prior spreads.
 _OUTLIER = 2.5  # Standard deviations, beyond which a sample counts for ever less.
 _MAX_CORRELATION = 0.95  # Of neighbouring errors, so that no joint's data is worth nothing.
+_MOST_NOISE_RATIO = 30.0  # Of one row's noise to the median, which a sound model stays within.
 _BLOCK = 50  # Samples, a second's worth, over which the model's errors last.
 _FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)  # s, to start from, since a delay has local minima
 
@@ -187,7 +188,11 @@ class TwinProblem(Problem):
         Differencing neighbours instead would amplify sensor noise, and fits real robots worse.
         """
         noise = 1.25 * np.abs(errors).sum(axis=0) / (np.sqrt(self._informative).sum(axis=0) + 1e-9)
-        noise = np.maximum(noise, 0.05 * noise.max() + 1e-6)
+        # A link that the model leaves nearly massless has errors that would drown all others.
+        largest = min(
+            noise.max(), _MOST_NOISE_RATIO * np.median(noise[noise > 0.0] if noise.any() else 0.0)
+        )
+        noise = np.maximum(noise, 0.05 * largest + 1e-6)
         alike = (errors[1:] * errors[:-1]).sum(axis=0) / ((errors**2).sum(axis=0) + 1e-12)
         alike = np.clip(alike, 0.0, _MAX_CORRELATION)
         return np.sqrt((1 - alike) / (1 + alike) / (noise**2 + (errors / _OUTLIER) ** 2))

@@ -27,6 +27,7 @@ _LEAST_WEIGHED = 0.08  # Likewise, where only the legs' mean torques were compar
 _LEAST_SHIFT = 0.01  # m, of a centre of mass
 _LEAST_ANGLE = 0.02  # rad, of a sensor's error
 _LEAST_RANGE = 0.05  # rad that a joint must have moved through
+_EARLIER_BIAS = 0.25  # Of its losses.
 _MUCH_LEFT_OUT = 0.25  # Of the samples.
 _NAMED_JOINTS = 3  # Any more share one sentence.
 _NOUNS = {"friction": "dry friction", "damping": "damping", "armature": "rotor inertia"}
@@ -53,9 +54,8 @@ def headline(study: Study) -> str:
             "With no robot model, only the actuators were learned. They repeat the robot's motion"
             f" to within {twin:.2g} rad."
         )
-    start = (
-        f"Given the same commands, the simulator's joints are {source:.2g} rad from the robot's."
-    )
+    given = "commands" if study.robot is study.commanded else "torques"
+    start = f"Given the same {given}, the simulator's joints are {source:.2g} rad from the robot's."
     if twin > 0.9 * source:
         return f"{start} No change to its parameters brings them much closer."
     return f"{start} Its fitted twin's are {twin:.2g} rad from them."
@@ -229,6 +229,8 @@ class _Differences:
         for joint, least in enumerate(self._least_loss(kind)):
             own = self._quantities.loss(kind, joint)
             before = self._quantities.baseline_loss(kind, joint)
+            # An earlier twin's value is a fit's too.
+            least += _EARLIER_BIAS * abs(before) * (self._study.since is not None)
             change[joint] = (own.value - before) * own.differs_from(before, least)
         for word, size in (("more", change), ("less", -change)):
             if (chosen := size > 0).any():

@@ -75,9 +75,9 @@ class Following:
         damped = robot.drives.kd / np.maximum(robot.drives.kp, 1e-9)
         both = np.minimum(self.robot, self.simulator) > _NOTABLE
         if (slow := both & (damped > 0.5 * self.simulator)).any():
-            names = ", ".join(np.array(robot.joints)[slow])
+            names = "all joints" if slow.all() else ", ".join(np.array(robot.joints)[slow])
             yield (
-                f"The gains make these lag in both, by about kd / kp: {names}. A higher kp, or a"
+                f"The gains make {names} lag in both, by about kd / kp. A higher kp, or a"
                 " lower kd, would mend that"
             )
 

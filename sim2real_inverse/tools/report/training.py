@@ -11,6 +11,8 @@ def score_rows(robot: Robot, result: Mapping[str, Any]) -> list[tuple[str, str]]
     """A label and a figure for each score."""
     unit, baseline = robot.drives.mode.unit, "source model" if robot.has_model else "mean command"
     baseline = "next position" if robot.drives.mode.is_servo else baseline
+    if result.get("of_efforts"):
+        unit, baseline = "Nm", "source model" if robot.has_model else "mean torque"
     rows = (
         ("replay", "source_rms", "replayed motion, rad: source model"),
         ("replay", "twin_rms", "replayed motion, rad: twin"),
