@@ -140,7 +140,8 @@ class Training:
                     model = replace(
                         new,
                         uncertainty=_with_held(robot, new, found),
-                        training=new.training | {"window": recipe.window},
+                        training=new.training
+                        | {"window": recipe.window, "twin_leaves": found.unexplained},
                     )
                 if self.checkpoints is not None:
                     self.checkpoints.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@ import pytest
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
+from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.writing.command_count import CommandCount
 from sim2real_inverse.recordings.writing.interrupted import finish_interrupted, whole_messages
 from sim2real_inverse.recordings.writing.segment_recorder import DiskBudget, SegmentRecorder
@@ -10,7 +11,9 @@ from sim2real_inverse.recordings.writing.segments import (
     begin_segment,
     finished_segments,
     segment_origin,
+    terms_mark,
 )
+from sim2real_inverse.run_folder.origin import origin_of
 from support.logs import motion, plain_entries, two_joints, write_mcap
 from support.robots import read_recordings
 
@@ -80,3 +83,14 @@ def test_a_segment_is_known_by_its_header_and_not_by_its_name(tmp_path):
     file.write_bytes(file.read_bytes().replace(b"segment format 1", b"segment format 2"))
     with pytest.raises(InputError, match="has format 2"):
         read_recordings(own, robot)
+
+
+def test_segments_that_lose_their_header_are_still_read_in_the_models_terms(tmp_path):
+    robot = two_joints(tmp_path, ros={"joints": {"a": {"sign": -1}}})
+    mark = [(100.0, entry[1:]) for entry in terms_mark(origin_of(robot), 0)]
+    plain, marked = (
+        load_logs([write_mcap(tmp_path / name, [*first, *plain_entries()])], robot).recordings[0]
+        for name, first in (("driver", []), ("merged", mark))
+    )
+    assert marked.qpos == pytest.approx(motion()[1], abs=1e-6)
+    assert plain.qpos == pytest.approx(motion()[1] * [-1, 1], abs=1e-6)

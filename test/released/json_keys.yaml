@@ -25,7 +25,7 @@ inspect:
   - lags.*.command
   - faults
 pretrain: [model, trusted, with_gaps, without]
-report: [findings]
+report: [findings, values]
 sweep:
   - parameters.*.error
   - parameters.*.worst_error

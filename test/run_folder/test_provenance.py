@@ -154,7 +154,7 @@ def test_a_report_on_a_training_keeps_its_gains_and_notices_other_bags(pair, tmp
     bag = write_bag(tmp_path / "bag", monday, record(monday, None, 5))
     train_from_bags(monday, [bag], [], folder.path)
     arguments = (tmp_path / "page.html", tuesday, [folder.path], None, folder)
-    assert "No difference" in " ".join(write_report(*arguments))
+    assert "No difference" in " ".join(write_report(*arguments).findings)
     shutil.rmtree(bag)
     write_bag(bag, tuesday, record(tuesday, None, 5))
     with pytest.raises(InputError, match="bags have been replaced"):
@@ -193,7 +193,7 @@ def test_a_runs_bags_keep_their_gains_and_its_folder_refuses_others(pair, tmp_pa
     with pytest.raises(InputError, match=r"its kp was \[40.0, 40.0\], and is now \[80.0"):
         use(run, tuesday)
     assert before == {path: path.read_bytes() for path in run.glob("*.*")}
-    said = " ".join(write_report(tmp_path / "page.html", tuesday, [run]))
+    said = " ".join(write_report(tmp_path / "page.html", tuesday, [run]).findings)
     assert "No difference" in said and "gains that they were recorded under" in said
 
 

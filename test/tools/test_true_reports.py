@@ -14,13 +14,18 @@ from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.command_scores import with_fallback
+from sim2real_inverse.learning.explaining.explanation import explain
+from sim2real_inverse.learning.explaining.quantities import Quantities
+from sim2real_inverse.learning.fitting.recipe import Recipe
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.tools.export.files import export_model
 from sim2real_inverse.tools.offline_training import train_from_bags
 from sim2real_inverse.tools.report.findings import findings, headline
 from sim2real_inverse.tools.report.study import Study
+from support.robots import record
 
 ARM = """<mujoco><option timestep="0.0025" integrator="implicitfast">
 <flag contact="disable"/></option>
@@ -155,3 +160,16 @@ def test_a_model_that_a_plain_one_beats_is_blended_with_it_and_only_in_like_moti
             (feedforward := Feedforward(arm.with_parts(observer=False), each)).set_plan(plan)
             commands.append(feedforward.command(10, 0.0, q[0], q[0], None, None))
         assert (np.abs(np.subtract(*commands)).max() > 0.01) == is_blended
+
+
+def test_a_legged_robots_slow_log_is_only_weighed(quadruped):
+    twin = None
+    for gap in (Gap(), Gap(payload={"mass": 2.0})):
+        logged = record(quadruped, gap, 5)
+        twin = (
+            found := explain(
+                quadruped, logged, 1 / 30, Recipe(tuple(quadruped.payload_bodies)), twin
+            )
+        ).twin
+    assert Quantities(quadruped, found, 1 / 30).payload().value == pytest.approx(2.0, rel=0.25)
+    assert found.rivals()["payload"][0] == "strength"

@@ -116,6 +116,7 @@ class _Differences:
                     yield from sure
                 elif cause in rivals and (either := self._either(cause, *rivals[cause])):
                     yield either
+        yield from self._own_terms()
         if self._study.since is None:
             yield from self._sensors()
 
@@ -232,11 +233,7 @@ class _Differences:
             # An earlier twin's value is a fit's too.
             least += _EARLIER_BIAS * abs(before) * (self._study.since is not None)
             change[joint] = (own.value - before) * own.differs_from(before, least)
-        for word, size in (("more", change), ("less", -change)):
-            if (chosen := size > 0).any():
-                verb, amount = "have" if chosen.sum() > 1 else "has", _span(size[chosen], ".2g")
-                names = _names(self._robot, chosen)
-                yield f"{names} {verb} {amount} {own.unit} {word} {_NOUNS[kind]}"
+        yield from self._more_or_less(change, own.unit, _NOUNS[kind])
         twin, spread = self._explanation.twin, self._explanation.spread
         # An earlier twin may never have seen these joints loaded.
         if kind == "friction" and "load_friction" in twin.values and self._study.since is None:
@@ -244,6 +241,24 @@ class _Differences:
             if (chosen := grown > np.maximum(2 * spread.load_friction, _LEAST_TORQUE_SHARE)).any():
                 percent = _span(np.rint(100 * grown[chosen]), ".0f")
                 yield f"Friction takes {percent}% more of the load in {_names(self._robot, chosen)}"
+
+    def _own_terms(self) -> Iterator[str]:
+        """Those that other packages supply."""
+        twin, spread = self._explanation.twin, self._explanation.spread
+        for term in twin.joint_terms:
+            if term.name in self._robot.config.inverse_model.terms:
+                change = twin.values[term.name] - self._baseline.values[term.name]
+                change = np.atleast_2d(change * (np.abs(change) > 2 * spread.values[term.name]))
+                # Several values a joint cannot be put in one sentence.
+                yield from (
+                    self._more_or_less(change[0], term.unit, term.noun) if len(change) == 1 else ()
+                )
+
+    def _more_or_less(self, change: Array, unit: str, noun: str) -> Iterator[str]:
+        for word, size in (("more", change), ("less", -change)):
+            if (chosen := size > 0).any():
+                verb, amount = "have" if chosen.sum() > 1 else "has", _span(size[chosen], ".2g")
+                yield f"{_names(self._robot, chosen)} {verb} {amount} {unit} {word} {noun}"
 
     def _sensors(self) -> Iterator[str]:
         model, joints = self._study.model, self._robot.joints
