@@ -96,7 +96,7 @@ class _TorqueSpeed(DriveTerm):
     """A row of the most torque at rest, and a row of how much of it each rad/s takes away."""
 
     name, noun, unit = "torque_speed", "torque that falls with speed", "Nm"
-    correlation = 0.8
+    limits_drive, correlation = True, 0.8
 
     def suits(self, robot: Robot) -> bool:
         return robot.has_model and bool(np.isfinite(robot.drives.effort).all())

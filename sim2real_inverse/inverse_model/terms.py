@@ -68,6 +68,8 @@ class JointTerm(Term):
     correlation = 0.5
     is_simulated = False
     """Whether `write` gives it to MuJoCo."""
+    limits_drive = False
+    """Whether it is torque that the drive is asked for and does not give."""
 
     def torque(self, values: Array, motion: Motion) -> Array:
         """What the drives must add for this motion, Nm. Zero at the nominal values, unless MuJoCo

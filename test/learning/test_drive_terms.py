@@ -66,3 +66,9 @@ def test_torque_that_falls_with_speed_is_found(arm):
     assert terms == ["torque_speed"]
     at_rest, loss = model.twin.torque_speed[:, 0]
     assert at_rest / loss == pytest.approx(0.8, rel=0.1)
+
+
+def test_a_walking_robot_is_not_explained_by_strong_motors_that_give_nothing(quadruped):
+    model, terms = fitted(quadruped, strength=[0.65], payload={"mass": 4}, delay=0.02)
+    assert "torque_speed" not in terms
+    assert model.twin.strength.mean() == pytest.approx(0.65, abs=0.08)

@@ -51,7 +51,7 @@ def test_a_goal_may_carry_on_from_the_last_though_the_arm_lags(arm):
 
 def test_a_pose_must_be_within_reach_and_near_the_trained_range(tmp_path):
     (tmp_path / "own.py").write_text("def act(state, memory):\n    return [0] * 6\n")
-    reach = {"body": "world", "lower": [0.3, -0.2, 0.1], "upper": [0.6, 0.2, 0.5]}
+    reach = {"body": "tool", "lower": [0.3, -0.2, 0.1], "upper": [0.6, 0.2, 0.5]}
     policy = {"type": "python", "entry": "own.py:act", "rate": 50, "goal": "pose", "reach": reach}
     session = s2r.Session(arm_file(tmp_path, policy=policy), "direct", lockstep=True)
     session.set_goal([0.4, 0.25, 0.3, 1, 0, 0, 0])

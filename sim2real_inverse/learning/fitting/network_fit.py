@@ -51,7 +51,9 @@ def fit_network(
     train, check = (_Batch(robot, twin, part, fixed, device) for part in (training, held_out))
     row_noise = train.target.abs().mean(dim=0)
     row_noise = row_noise.clamp(min=0.1 * float(row_noise.max()) + 1e-9)
-    joint_force = row_noise.cpu().numpy() * dof_strength(robot, twin) * robot.dof_inertia**0.5
+    joint_force = (
+        row_noise.cpu().numpy() * dof_strength(robot, training, twin) * robot.dof_inertia**0.5
+    )
     fixed["output_scale"] = joint_force[robot.dof_index].astype(np.float32)
 
     learned = {
@@ -93,7 +95,10 @@ class _Batch:
     ) -> None:
         own, shared = encode(equations.features.swapaxes(0, 1), fixed["mean"], fixed["scale"])
         target = residuals(robot, equations, twin, np.zeros_like(equations.q))
-        reach = equations.projector[:, :, robot.dof_index] / dof_strength(robot, twin)[:, None]
+        reach = (
+            equations.projector[:, :, robot.dof_index]
+            / dof_strength(robot, equations, twin)[:, None]
+        )
         self.own, self.shared, self.target, self.reach = (
             torch.from_numpy(np.ascontiguousarray(part, dtype=np.float32)).to(device)
             for part in (own, shared, target, reach)

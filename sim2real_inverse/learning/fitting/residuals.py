@@ -4,6 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
+from sim2real_inverse.inverse_model.terms import Motion
 from sim2real_inverse.inverse_model.timing import command_response
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.fitting.equations import Equations, force_error
@@ -27,11 +28,24 @@ def network_forces(equations: Equations, network: ResidualNetwork | None) -> Arr
     return network(equations.features.swapaxes(0, 1))
 
 
-def dof_strength(robot: Robot, twin: Twin) -> Array:
+def given_strength(robot: Robot, equations: Equations, twin: Twin) -> Array:
+    """Each drive's, less the share of its torque that the twin says it fails to give."""
+    strength: Array = twin.strength
+    if not (limits := [term for term in twin.joint_terms if term.limits_drive]):
+        return strength
+    acting = acting_commands(robot, equations, twin.delay, twin.lag)
+    asked = equations.drives(robot).torque_of(acting, equations.q, equations.dq, strength)
+    motion = Motion(equations.q, equations.dq, equations.ddq, equations.slip, asked=asked)
+    given, whole = np.abs([asked - twin.torque(motion, limits), asked]).mean(axis=1) + 1e-9
+    return np.multiply(strength, given / whole)
+
+
+def dof_strength(robot: Robot, equations: Equations, twin: Twin) -> Array:
     """Errors are divided by this, or a twin with no mass and no strength would fit anything."""
-    strength = np.full(robot.model.nv, twin.strength.mean())
+    given = given_strength(robot, equations, twin)
+    strength = np.full(robot.model.nv, given.mean())
     if not robot.base.moves:
-        strength[robot.dof_index] = twin.strength
+        strength[robot.dof_index] = given
     return strength
 
 
@@ -41,7 +55,7 @@ def residuals(robot: Robot, equations: Equations, twin: Twin, forces: Array) -> 
     error = force_error(robot, equations, twin, acting)
     error[:, robot.dof_index] -= forces
     projected: Array = (equations.projector @ error[..., None])[..., 0]
-    return projected / dof_strength(robot, twin)
+    return projected / dof_strength(robot, equations, twin)
 
 
 def misfit(
@@ -57,5 +71,5 @@ def unexplained_share(robot: Robot, equations: Equations, twin: Twin, forces: Ar
     acting = acting_commands(robot, equations, twin.delay, twin.lag)
     asked = equations.motion(robot, twin, acting).asked
     given = (equations.projector[:, :, robot.dof_index] @ np.asarray(asked)[..., None])[..., 0]
-    size = np.abs(given / dof_strength(robot, twin)).mean()
+    size = np.abs(given / dof_strength(robot, equations, twin)).mean()
     return float(np.abs(residuals(robot, equations, twin, forces)).mean() / max(size, 1e-12))

@@ -99,7 +99,7 @@ def _linearised(robot: Robot, twin: Twin, equations: Equations) -> tuple[Array, 
     acting = acting_commands(robot, equations, twin.delay, twin.lag)
     turned = _ground_stiffness(robot, equations, force_error(robot, equations, twin, acting))
     slopes = equations.projector @ turned[..., [*robot.dof_index, 3, 4]]
-    slopes *= _SPREAD * (weights / dof_strength(robot, twin))[..., None]
+    slopes *= _SPREAD * (weights / dof_strength(robot, equations, twin))[..., None]
     whole = np.concatenate([jacobian, slopes], axis=2)
     return whole.reshape(errors.size, -1), errors.ravel()
 

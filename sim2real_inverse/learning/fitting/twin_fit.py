@@ -14,6 +14,7 @@ from sim2real_inverse.learning.fitting.equations import Equations, body_terms
 from sim2real_inverse.learning.fitting.residuals import (
     acting_commands,
     dof_strength,
+    given_strength,
     misfit,
     residuals,
     unexplained_share,
@@ -175,11 +176,18 @@ class TwinProblem(Problem):
         jacobian: Array = equations.projector @ raw
         # The residuals are divided by strength, which so enters a second time.
         errors = residuals(robot, equations, twin, self._forces)
-        if robot.base.moves:
-            jacobian[:, :, at["strength"]] -= errors[..., None] / robot.size
-        else:
-            jacobian[:, dofs, columns[at["strength"]]] -= errors[:, dofs]
-        jacobian *= (parameters.prior_spread / dof_strength(robot, twin)[:, None]).astype("f4")
+        given = given_strength(robot, equations, twin)
+        limiting = ["strength", *(term.name for term in twin.joint_terms if term.limits_drive)]
+        for row in columns[parameters.rows(limiting)].reshape(-1, robot.size):
+            nudged = parameters.unpack(values + _NUDGE * np.isin(columns, row))
+            slope = (given_strength(robot, equations, nudged) - given) / _NUDGE
+            if robot.base.moves:
+                jacobian[:, :, row] -= errors[..., None] * slope / robot.size
+            else:
+                jacobian[:, dofs, row] -= errors[:, dofs] * slope
+        jacobian *= (
+            parameters.prior_spread / dof_strength(robot, equations, twin)[:, None]
+        ).astype("f4")
         return jacobian
 
     def _weights(self, errors: Array) -> Array:

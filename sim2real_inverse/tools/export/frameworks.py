@@ -137,9 +137,9 @@ class Settings:
                 "dr.pd_gains", {}, kp_range=scales, kd_range=(1.0, 1.0), operation="scale"
             )
         for body, mass, shifts in self._bodies():
-            for name, ends in (("mass", mass), ("com_offset", dict(enumerate(shifts)))):
+            for name, span in (("mass", mass), ("com_offset", dict(enumerate(shifts)))):
                 events[f"{body}_{name}"] = _event(
-                    f"dr.body_{name}", {"body_names": body}, ranges=ends, operation="add"
+                    f"dr.body_{name}", {"body_names": body}, ranges=span, operation="add"
                 )
         return self._module("mjlab", _MJLAB_IMPORTS, "()", actuators, events)
 
