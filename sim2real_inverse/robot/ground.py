@@ -14,6 +14,7 @@ from sim2real_inverse.errors import InputError
 _FAR = 100.0  # m, beyond any distance from a foot to the floor
 _TOUCHING = 0.03  # m above the lowest foot, within which another counts as standing
 _EVEN = 0.004  # m by which standing feet differ on a flat floor, through their loads alone
+_SOLE_TILT = 0.3  # rad, beyond which one geom of a link is above another, and not beside it
 _LANDING_SPEED = 1.0  # m/s, which a soft floor takes its time constant to stop
 _ALOFT = 10.0  # m, where a robot is held to measure its feet's distances
 
@@ -63,8 +64,7 @@ class SoftFloor(Ground):
         self.floor, self._geoms = _floor_and_geoms(model, base)
         self._ranks = np.arange(1, len(self._geoms) + 1)
         self._landing = _LANDING_SPEED * max(0.0, model.geom_solref[self.floor, 0])
-        clearances = self._clearances(home)
-        self._standing = np.flatnonzero(clearances < clearances.min() + _TOUCHING)
+        self._standing = self._find_feet(home)
         self.feet = [self._geoms[index] for index in self._standing]
         self._total_sink = self._sink_at_rest(home)
         pairs = np.array([model.pair_geom1, model.pair_geom2]).T
@@ -119,6 +119,17 @@ class SoftFloor(Ground):
         drops = (np.cumsum(clearances) + self._total_sink) / self._ranks
         placed[:3] = 0.0, 0.0, _ALOFT - drops.min()
         return placed
+
+    def _find_feet(self, home: Array) -> Array:
+        """The low geoms, but for a shin that ends just above its own foot."""
+        clearances, ends = self._clearances(home), np.empty((len(self._geoms), 6))
+        for geom, end in zip(self._geoms, ends, strict=True):
+            mujoco.mj_geomDistance(self._model, self._data, self.floor, geom, _FAR, end)
+        links = self._model.body_weldid[self._model.geom_bodyid[self._geoms]]
+        apart = np.linalg.norm(ends[:, None, 3:5] - ends[:, 3:5], axis=2)
+        is_over = clearances[:, None] - clearances > np.maximum(_SOLE_TILT * apart, _EVEN)
+        is_shin = (is_over & (links[:, None] == links)).any(axis=1)
+        return np.flatnonzero((clearances < clearances.min() + _TOUCHING) & ~is_shin)
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data
