@@ -110,6 +110,8 @@ class Training:
         is_wild = (np.linalg.norm(twin.added_moment, axis=1) > masses * longest_shift(robot)).any()
         if "links" not in found.kept:
             recipe = replace(recipe, bodies=tuple(robot.payload_bodies))
+        if found.onset is not None:
+            robot = robot.with_known(delay=found.onset, lag=0.0)
         if "strength" not in found.kept:
             robot = robot.with_known(strength=[1.0])
         if is_wild or not found.kept & {"shape", "links"}:

@@ -16,6 +16,7 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.command_scores import with_fallback
 from sim2real_inverse.learning.explaining.explanation import explain
 from sim2real_inverse.learning.explaining.quantities import Quantities
+from sim2real_inverse.learning.fitting.flexibility import WIDE_WINDOW
 from sim2real_inverse.learning.fitting.recipe import Recipe
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.robot.model import load_robot
@@ -173,3 +174,12 @@ def test_a_legged_robots_slow_log_is_only_weighed(quadruped):
         ).twin
     assert Quantities(quadruped, found, 1 / 30).payload().value == pytest.approx(2.0, rel=0.25)
     assert found.rivals()["payload"][0] == "strength"
+
+
+@pytest.mark.parametrize("delay", [0.004, 0.016])
+def test_links_that_trail_their_motors_are_not_taken_for_delay(arm, delay):
+    gap = Gap(delay=delay, armature=[0.3], drives={"stiffness": [1500] * 3 + [400] * 3})
+    recipe = Recipe(tuple(arm.payload_bodies), WIDE_WINDOW)
+    found = explain(arm, record(arm, gap, 8), arm.dt, recipe)
+    assert Quantities(arm, found, arm.dt).named()["delay"].value == pytest.approx(delay, abs=0.001)
+    assert found.baseline.delay == 0

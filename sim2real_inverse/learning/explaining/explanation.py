@@ -11,6 +11,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
+from sim2real_inverse.learning.explaining.onset import onset
 from sim2real_inverse.learning.explaining.posterior import Posterior
 from sim2real_inverse.learning.explaining.replay_fit import ReplayProblem, needs_replays
 from sim2real_inverse.learning.explaining.weighing import WeighingProblem, is_too_slow
@@ -70,16 +71,15 @@ class Explanation:
     kept: frozenset[str]
     recipe: Recipe
     strength_bias: float
+    baseline: Twin
+    """The simulator with what the user knows, or an earlier twin."""
+    onset: float | None
+    """The delay of an arm that flexes, which the fit was held to."""
 
     @property
     def twin(self) -> Twin:
         """The simplest that explains the data."""
         return self.problem.parameters.unpack(self.values)
-
-    @property
-    def baseline(self) -> Twin:
-        """The simulator, or an earlier twin."""
-        return self.problem.parameters.unpack(self.problem.parameters.centre)
 
     @property
     def spread(self) -> Twin:
@@ -123,6 +123,9 @@ def explain(
 ) -> Explanation:
     """Against the simulator, or an earlier twin. `period` is the time between samples."""
     payloads, robot = robot.payload_bodies, robot.with_payload_bodies(recipe.bodies)
+    given, delay = robot, None
+    if recipe.window >= WIDE_WINDOW and (delay := onset(robot, recordings, period)) is not None:
+        robot = robot.with_known(delay=delay, lag=0.0)
     problem, start = _problem(robot, recordings, period, recipe, since)
     parameters, whole = problem.parameters, problem.solve(start)[0]
     posterior, rows = Posterior(problem, whole), _rows(parameters, payloads)
@@ -138,7 +141,14 @@ def explain(
     free, fewest = _free_rows(rows, kept), copy.copy(problem)
     fewest.parameters = parameters.held(~free, parameters.centre)
     values = fewest.solve(np.where(free, whole, parameters.centre))[0]
-    return Explanation(problem, posterior, values, whole, rows, frozenset(kept), recipe, bias)
+    baseline = parameters.unpack(parameters.centre)
+    if delay is not None:
+        kept.add("timing")
+        before = TwinParameters(given).about(since).with_known(given)
+        timing = before.unpack(before.centre)
+        baseline = baseline.changed(delay=timing.delay, lag=timing.lag)
+    found = problem, posterior, values, whole, rows, frozenset(kept), recipe, bias
+    return Explanation(*found, baseline, delay)
 
 
 def has_equations(robot: Robot, recordings: list[Recording], period: float) -> bool:

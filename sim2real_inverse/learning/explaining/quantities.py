@@ -7,11 +7,13 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.learning.explaining.explanation import CAUSES, Estimate, Explanation
+from sim2real_inverse.learning.fitting.flexibility import WIDE_WINDOW
 from sim2real_inverse.robot.model import Robot
 
 # What no amount of data removes, as shares of a value: the model's other errors pass for these.
 _MASS_BIAS, _LOSS_BIAS = 0.03, 0.08
 _WINDOW_BIAS = 0.05  # Of the window that the equations were smoothed by, in a delay.
+_FLEX_BIAS = 0.15  # Likewise, where links trail their motors.
 _FINEST_MASS = 0.001  # Of the moving mass.
 _LOSS_UNITS = {"friction": "Nm", "damping": "Nm s/rad", "armature": "kg m²"}
 
@@ -39,7 +41,9 @@ class Quantities:
     def delay(self, terms: tuple[str, ...] = ("delay", "lag")) -> Estimate:
         """Where within a sample a command was sent is not known."""
         own = self._explanation.estimate("timing", self._weights(terms), "s")
-        return _widened(own, self._period / 2.5, _WINDOW_BIAS * self._explanation.recipe.window)
+        window = self._explanation.recipe.window
+        share = _FLEX_BIAS if window >= WIDE_WINDOW else _WINDOW_BIAS
+        return _widened(own, self._period / 2.5, share * window * (self._explanation.onset is None))
 
     @property
     def is_delay_bounded(self) -> bool:
@@ -68,11 +72,8 @@ class Quantities:
     def named(self) -> dict[str, Estimate]:
         """All that can be measured on this robot, and that the user has not given."""
         robot, is_free = self._robot, self._parameters.is_free
-        found = (
-            {"delay": self.delay()}
-            if is_free[self._parameters.rows(CAUSES["timing"])].any()
-            else {}
-        )
+        is_timed = is_free[self._parameters.rows(CAUSES["timing"])].any()
+        found = {"delay": self.delay()} if is_timed or self._explanation.onset is not None else {}
         if self.is_delay_bounded:
             return {}
         if not robot.has_model:

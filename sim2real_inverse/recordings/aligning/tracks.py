@@ -13,6 +13,8 @@ _LONGEST_INTERPOLATION = 0.25  # s, beyond which a straight line says nothing of
 _IMPOSSIBLE = 1e6  # In any unit: a driver's mark for no value.
 # No joint moves this much further in one sample than its speed explains, unless it was reset.
 JUMP = 0.15
+# In a slow log, a leg sets off and stops again between two samples: rad/s^2, and s.
+_FIERCEST, _SLOWEST = 2000.0, 0.04
 _TURN = 2 * math.pi
 
 
@@ -55,7 +57,8 @@ class Track:
                 wrapped.append(column)
             beside = np.clip([far - 1, far + 1], 0, len(moved) - 1)
             speed = np.where(beside == far, np.inf, np.abs(moved[beside]) / elapsed[beside]).min(0)
-            self.broken[far] |= np.abs(moved[far]) > JUMP + 2 * speed * elapsed[far]
+            burst = _FIERCEST * min(float(np.median(elapsed)), _SLOWEST) ** 2 / 4 if len(far) else 0
+            self.broken[far] |= np.abs(moved[far]) > JUMP + 2 * speed * elapsed[far] + burst
         return wrapped
 
     def interpolate(self, grid: Array, out: Array, slack: float) -> Array:

@@ -205,12 +205,13 @@ class _Differences:
 
     def _shapes(self) -> Iterator[str]:
         robot, twin, spread = self._robot, self._explanation.twin, self._explanation.spread
-        for row, body in enumerate(twin.bodies.tolist()):
+        # A load that may be weak drives instead has no place either.
+        for row, body in enumerate(() if "payload" in self._explanation.rivals() else twin.bodies):
             moment = twin.added_moment[row] - self._baseline.added_moment[row]
             sure = moment * (np.abs(moment) > 3 * spread.added_moment[row])
             shift = np.linalg.norm(sure) / (robot.model.body_mass[body] + twin.added_mass[row])
             if _LEAST_SHIFT < shift < longest_shift(robot):
-                name = robot.body_name(body)
+                name = robot.body_name(int(body))
                 yield f"The link {name} has its centre of mass moved by {100 * shift:.2g} cm"
 
     def _least_loss(self, kind: str) -> Array:
