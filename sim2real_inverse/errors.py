@@ -28,3 +28,7 @@ def one_line(error: object) -> str:
 def printable(text: object) -> str:
     """Names from users' files may hold control characters, which a terminal would obey."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+FAULTED = 3
+"""The exit status of a run that ended in a fault."""

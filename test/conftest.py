@@ -4,6 +4,8 @@ from sim2real_inverse.process import use_one_thread
 
 use_one_thread()
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Nothing renders, and looking for OpenGL costs each of a thousand processes 0.1 s.
+os.environ["MUJOCO_GL"] = "disable"
 
 from sim2real_inverse.ros.network.confinement import local_environment  # noqa: E402
 
@@ -139,13 +141,17 @@ def imported(outside_data, tmp_path_factory):
     sources = {
         "go2": ["himloco/config.yaml", "scene.xml"],
         "g1": ["g1.yaml", "scene.xml"],
+        "go2w": ["robot_lab/config.yaml", "scene.xml"],
+        "g1_29dof": ["velocity/params/deploy.yaml", "scene.xml"],
+        "g1_29dof/whole_body_tracking": ["dance_102/config.yaml", "../scene.xml"],
+        "go1": ["policy.onnx", "scene.xml"],
         "ur10": ["env.yaml", "ur10_robot.urdf", "--policy", robots / "ur10/policy.pt"],
     }
 
     @functools.cache
     def run(name):
         file, model, *options = sources[name]
-        paths = ["--model", robots / name / model, "--out", folder / f"{name}.yaml"]
+        paths = ["--model", robots / name / model, "--out", folder / f"{Path(name).name}.yaml"]
         return cli_json("import", robots / name / file, *paths, *options)
 
     return run

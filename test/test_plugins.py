@@ -25,6 +25,7 @@ def test_an_importer_is_found(tmp_path):
     assert (written["joints"], written["actuation"]["kp"]) == (walker["joints"], 40)
 
 
+@pytest.mark.slow
 def test_a_twin_term_is_fitted_stored_reopened_and_helps(arm, tmp_path):
     def error(model):
         words = ("evaluate", file, "--gap", gap, "--model", model, "--episodes", 1)

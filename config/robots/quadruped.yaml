@@ -11,6 +11,8 @@ actuation:
   mode: position
   kp: 35
   kd: 0.7
+limits:
+  clip_targets: true  # As in its training.
 policy:
   type: network
   file: quadruped.onnx

@@ -58,7 +58,8 @@ class Evaluation:
         if model is not None:
             self.session.use(open_model(model, robot))
         default = 0.0 if model is not None else LEARN_TIME
-        self._learn_time = (default if learn_time is None else learn_time) * self.session.learns
+        # A method that learns nothing practises as long only if asked, so that its falls compare.
+        self._learn_time = default * self.session.learns if learn_time is None else learn_time
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
 
     def run(self, advance: Callable[[float], None] = lambda seconds: None) -> dict[str, Any]:

@@ -21,8 +21,8 @@ def import_policy(
     file: Annotated[
         Path,
         typer.Argument(
-            help="Isaac Lab's env.yaml or IO descriptors, rl_sar's config.yaml, a unitree_rl_gym"
-            " or unitree_rl_lab deploy file, or mjlab's ONNX."
+            help="Isaac Lab's env.yaml or IO descriptors, rl_sar's config.yaml, a deploy file of"
+            " Unitree's or booster_gym's, or the ONNX file of mjlab, BeyondMimic or Playground."
         ),
     ],
     model: Annotated[Path, typer.Option(help="An MJCF or URDF file, or /robot_description.")],
@@ -30,6 +30,7 @@ def import_policy(
     policy: Annotated[
         Path | None, typer.Option(help="The network: ONNX, or TorchScript, which runs code.")
     ] = None,
+    motion: Annotated[Path | None, typer.Option(help="The reference motion.")] = None,
     driver: Annotated[str | None, typer.Option(help="A driver's profile.")] = None,
     name: Annotated[str | None, typer.Option(help="Default: that of --out.")] = None,
     joints: Annotated[
@@ -42,7 +43,9 @@ def import_policy(
     kp: Annotated[str | None, typer.Option(help="Servo stiffness: one, or one a joint.")] = None,
     kd: Annotated[str | None, typer.Option(help="Servo damping: one, or one a joint.")] = None,
     quaternion: Annotated[str | None, typer.Option(help="Their order: wxyz or xyzw.")] = None,
-    phase_period: Annotated[float | None, typer.Option(help="Of the gait, s.")] = None,
+    phase_period: Annotated[
+        float | None, typer.Option(help="Of the gait or the motion, s.")
+    ] = None,
     base_site: Annotated[str | None, typer.Option(help="Where base terms are measured.")] = None,
     term: Annotated[
         list[str] | None,
@@ -60,7 +63,9 @@ def import_policy(
     from sim2real_inverse.tools.importers.request import Request
     from sim2real_inverse.tools.importing import import_robot
 
-    if out.resolve() in [path.resolve() for path in (file, model, policy, descriptors) if path]:
+    if out.resolve() in [
+        path.resolve() for path in (file, model, policy, motion, descriptors) if path
+    ]:
         raise InputError(f"--out: {out} is one of the inputs")
     if out.exists() and not force:
         raise InputError(f"{out} exists; give --force to replace it")
@@ -74,6 +79,7 @@ def import_policy(
             file=file,
             model=model,
             policy=policy,
+            motion=motion,
             joints=None if joints is None else [part.strip(" '\"[]") for part in joints.split(",")],
             policy_rate=policy_rate,
             kp=_numbers("--kp", kp),

@@ -24,7 +24,9 @@ class GoalInput:
     def __init__(self, policy: Policy, kind: GoalKind, bounds: GoalBounds, bus: Bus) -> None:
         self._policy, self._kind, self._bounds, self._bus = policy, kind, bounds, bus
         self._goal: Goal | None = None
-        self._received = 0.0
+        self.is_ramping = False
+        """Whether the policy has only a share of the command so far."""
+        self._received, self._opening = 0.0, kind.opening
 
     def offer(self, goal: Goal | None) -> None:
         """In place of any that waits. None leaves the policy with no goal at its next start."""
@@ -37,9 +39,13 @@ class GoalInput:
     def forget(self) -> None:
         """The policy has begun afresh, and follows no earlier goal."""
         self._bounds.forget()
+        self._opening = self._kind.opening
 
     def pass_on(self, now: float, clock_offset: float, q: Array, in_use: bool) -> None:
         """Call before each plan. `in_use` says whether the controller takes any notice of it."""
+        if self._opening is not None:
+            self._policy.follow(self._opening, now)
+            self._opening = None
         if (goal := self._goal) is None:
             return
         if in_use:
@@ -78,7 +84,9 @@ class SteadyGoalInput(GoalInput):
             if in_use and np.any(self._goal != self._kind.resting):
                 self._bus.warn(f"no {self._kind.name} command for {self._timeout:g} s; stopping")
             self._goal = None
-        self._policy.follow(self._kind.resting if self._goal is None else self._goal, now)
+        # A policy whose commands are held back winds up, and lurches once it has the robot.
+        rests = self._goal is None or self.is_ramping
+        self._policy.follow(self._kind.resting if rests else self._goal, now)
 
 
 def goal_input(robot: Robot, policy: Policy, bus: Bus, timeout: float | None) -> GoalInput:

@@ -192,6 +192,7 @@ class Planner:
             self.history.add_command(motion.command[row], ticks.force[row])
 
     def _on_state(self, state: str) -> None:
+        self.goals.is_ramping = state == State.RAMP.value
         if state == State.FAULT.value and self._drove_until is not None:
             self.gate.suspend(self._drove_until)
             self.models.share_status()

@@ -19,6 +19,7 @@ from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath
 from sim2real_inverse.policy.goals import Goal, GoalKind
+from sim2real_inverse.robot.drives import as_fields, from_fields
 from sim2real_inverse.robot.model import Robot
 
 _MODEL_FRAME = "model_"
@@ -136,13 +137,13 @@ def _decode_schedule(raw: bytes, robot: Robot) -> Schedule | None:
 
 
 def _encode_shadow(shown: tuple[float, Array], robot: Robot) -> bytes:
-    fields = (shown[1] if row == robot.drives.mode.row else None for row in range(3))
+    fields = as_fields(shown[1], robot.drives.rows)
     return standard.encode_joint_state(shown[0], robot.joints, *fields)
 
 
 def _decode_shadow(raw: bytes, robot: Robot) -> tuple[float, Array]:
     stamp, values = standard.JointStateReader(robot.joints)(raw)
-    return stamp, values[robot.drives.mode.row]
+    return stamp, from_fields(values, robot.drives.rows)
 
 
 def _encode_contact(contact: Contact | None, robot: Robot) -> bytes:

@@ -31,13 +31,16 @@ class Driver:
     def __init__(self, config: RobotConfig) -> None:
         self.config = config
         self.command_type = config.ros.command.type.replace("/", "/msg/")
-        self.mode = MODES[config.actuation.mode]
         self._calibration = Calibration(config)
         self._order = np.array([config.joints.index(name) for name in config.command_joints])
         self._from_driver = np.argsort(self._order)
         self._is_reordered = config.command_joints != config.joints
         self.names = [self._calibration.names[joint] for joint in self._order]
         """The driver's own names for the joints, in its order."""
+        self._rows = np.array([MODES[mode].row for mode in config.modes])
+        self.rows = self._rows[self._order]
+        """For each of them, whether it takes positions (0), velocities (1) or efforts (2)."""
+        self._fields = self._rows, np.arange(len(self._rows))
         self.states = standard.JointStateReader(self.names)
 
     def read_state(self, raw: bytes) -> tuple[float, Array]:
@@ -74,14 +77,14 @@ class Driver:
 
     def encode_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
         """`write_command`, from the model's order and units."""
-        command = self._calibration.to_driver(command, self.mode.row)
+        command = self._calibration.to_driver(command, self._fields)
         if self._is_reordered:
             command, gains = command[self._order], self.in_order(gains)
         return self.write_command(stamp, command, gains)
 
     def decode_command(self, raw: bytes) -> Array:
         """`read_command`, in the model's order and units."""
-        return self._calibration.to_model(self.read_command(raw)[self._from_driver], self.mode.row)
+        return self._calibration.to_model(self.read_command(raw)[self._from_driver], self._fields)
 
     def in_order(self, gains: Gains) -> Gains:
         """From the model's order of joints to the driver's."""

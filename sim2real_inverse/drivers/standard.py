@@ -8,7 +8,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import stamped_start
 from sim2real_inverse.messages.standard import JointPath
-from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.robot.drives import Gains, as_fields, from_fields
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.schema.ros import STANDARD_COMMANDS
 
@@ -18,14 +18,18 @@ class StandardDriver(Driver):
 
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)
-        marks = np.full(len(self.names), np.pi)
-        self._head, _, self._tail = self._message(marks).partition(marks.tobytes())
+        marks = np.pi + np.arange(len(self.names))
+        self._template = bytearray(self._message(marks))
+        places = [self._template.index(mark.tobytes()) for mark in marks]
+        self._bytes = np.frombuffer(self._template, np.uint8)
+        self._places = np.add.outer(places, np.arange(8)).ravel()
 
     def _message(self, command: Array) -> bytes:
         raise NotImplementedError
 
     def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
-        return self._head + command.tobytes() + self._tail
+        self._bytes[self._places] = np.frombuffer(command.tobytes(), np.uint8)
+        return bytes(self._template)
 
     def encode_state(self, stamp: float, q: Array, dq: Array) -> bytes:
         """As the driver would publish it, for a stand-in."""
@@ -51,14 +55,14 @@ class _ArrayDriver(StandardDriver):
 
 class _JointStateDriver(StandardDriver):
     def _message(self, command: Array) -> bytes:
-        fields = (command if row == self.mode.row else None for row in range(3))
+        fields = as_fields(command, self.rows)
         return standard.encode_joint_state(0.0, self.names, *fields)[len(stamped_start(0)) :]
 
     def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
         return stamped_start(stamp) + super().write_command(stamp, command, gains)
 
     def read_command(self, raw: bytes) -> Array:
-        return self.states(raw)[1][self.mode.row]
+        return from_fields(self.states(raw)[1], self.rows)
 
 
 class _TrajectoryDriver(StandardDriver):

@@ -8,6 +8,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers.driver import Driver
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.calibration import EFFORT, VELOCITY
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.schema.robot_file import RobotConfig
 
@@ -51,13 +52,12 @@ class UnitreeGo(Driver):
         slots[:, 0] = _SERVO_MODE
         values = slots[:, 1:6].view("<f4")
         values[:, :2] = _NO_POSITION, _NO_VELOCITY
-        self._q, self._dq, self._torque, self._kp, self._kd = values[:motors].T
+        values[:motors, VELOCITY] = np.where(self.rows == EFFORT, _NO_VELOCITY, 0.0)
+        self._values, self._commands = values, (np.arange(motors), self.rows)
+        self._kp, self._kd = values[:motors, 3:].T
 
     def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
-        if self.mode.is_servo:
-            self._q[:], self._dq[:], self._kp[:], self._kd[:] = command, 0.0, *gains
-        else:
-            self._torque[:] = command
+        self._values[self._commands], self._kp[:], self._kd[:] = command, *gains
         raw = self._words.tobytes()
         # CDR puts the first motor's mode straight after the head, where C pads.
         return (
@@ -66,7 +66,7 @@ class UnitreeGo(Driver):
 
     def read_command(self, raw: bytes) -> Array:
         words = _words(raw, 4 * len(self._words), "LowCmd")[_HEAD_WORDS:]
-        return words[self.mode.row :: _MOTOR_WORDS][: len(self.names)].astype(float)
+        return words[self.rows + _MOTOR_WORDS * np.arange(len(self.names))].astype(float)
 
     def read_state(self, raw: bytes) -> tuple[float, Array]:
         return 0.0, _words(raw, _STATE_BYTES, "LowState")[self._state_words].astype(float)

@@ -77,13 +77,13 @@ class _ServoDamping(DriveTerm):
     is_simulated, correlation = True, 0.9
 
     def suits(self, robot: Robot) -> bool:
-        return bool(robot.drives.kd.any())
+        return bool(robot.drives.damping.any())
 
     def spread(self, robot: Robot, bodies: Array) -> Values:
-        return 0.3 * robot.drives.kd
+        return 0.3 * robot.drives.damping
 
     def bounds(self, robot: Robot, bodies: Array) -> tuple[Values, Values]:
-        return -0.8 * robot.drives.kd - 1e-9, 0.0
+        return -0.8 * robot.drives.damping - 1e-9, 0.0
 
     def torque(self, values: Array, motion: Motion) -> Array:
         return values * motion.dq

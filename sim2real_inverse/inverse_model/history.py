@@ -17,7 +17,7 @@ class History:
         self.sensors = SensorErrors.none(robot)
         """The errors that its rows have been mended for."""
         self._kept = 3 * memory_ticks(robot.dt)
-        feet, self._has_footing = robot.base.ground.feet, False
+        feet, self._has_footing = robot.base.ground.soles, False
         edges = np.cumsum(
             [1, robot.model.nq, robot.model.nv, robot.size, robot.size, 3 + len(feet)]
         )

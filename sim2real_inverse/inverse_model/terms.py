@@ -105,7 +105,7 @@ class _Timing(Term):
 
 
 class _Strength(Term):
-    """Multiplies a torque command, or a servo's stiffness."""
+    """Multiplies a torque command, a servo's stiffness, or a velocity drive's gain."""
 
     name, correlation = "strength", 0.95
 
@@ -122,6 +122,7 @@ class _Strength(Term):
     def write(self, values: Values, model: mujoco.MjModel, robot: Robot, bodies: Array) -> None:
         model.actuator_gainprm[:, 0] *= values
         model.actuator_biasprm[:, 1] *= values
+        model.actuator_biasprm[:, 2] *= robot.drives.choose(1.0, 1.0, values)
 
 
 class _JointLoss(JointTerm):

@@ -42,7 +42,7 @@ def with_fallback(
         torque = seen_commands.mean(axis=0)
         if robot.has_model:
             torque = _needed_command(robot, motion, InverseModel(0, Twin.of_source(robot)))
-        baseline = robot.drives.choose(baseline, torque)
+        baseline = robot.drives.choose(baseline, torque, motion.dq)
         known, inputs = linear_inputs(seen.features), linear_inputs(motion.features)
         weights = np.linalg.lstsq(known, seen_commands, rcond=1e-8)[0]
         naive.append(rms(baseline - commands))

@@ -20,6 +20,7 @@ from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.policy.goal_bounds import command_range
 from sim2real_inverse.policy.goal_errors import VelocityError
 from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.policy.loading import load_policy
@@ -89,7 +90,9 @@ class Rehearsal:
         scenes = []
         for index in random.integers(len(recordings), size=_STARTS):
             drawn = np.clip(random.normal(fitted, spread), parameters.lower, parameters.upper)
-            goals = random.uniform(-1, 1, (1 + _GOALS, 3)) * fastest
+            goals = np.clip(
+                random.uniform(-1, 1, (1 + _GOALS, 3)) * fastest, *command_range(self._robot)
+            )
             scenes.append(_Scene(recordings[index], goals, parameters.unpack(drawn)))
         return scenes
 

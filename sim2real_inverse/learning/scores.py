@@ -18,7 +18,7 @@ def replay(robot: Robot, predictor: Predictor, recording: Recording) -> Array:
     twin. Unless servos hold a fixed base, it starts afresh from the log every 0.1 s."""
     nothing = np.zeros(robot.size)
     ticks, replayed = len(recording) - 1, []
-    if robot.base.moves or not robot.drives.hold_themselves:
+    if robot.base.moves or not robot.drives.servos.all():
         ticks = min(ticks, max(1, round(_SHORT_REPLAY / robot.dt)))
     for start in range(0, len(recording) - ticks, ticks):
         commands = recording.command[max(0, start - memory_ticks(robot.dt)) : start + ticks]

@@ -20,8 +20,19 @@ ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+FLOAT = "std_msgs/msg/Float64"
 STRING = "std_msgs/msg/String"
-TYPES = (JOINT_STATE, FLOAT_ARRAY, TRAJECTORY, IMU, ODOMETRY, TWIST, TWIST_STAMPED, POSE_STAMPED)
+TYPES = (
+    JOINT_STATE,
+    FLOAT_ARRAY,
+    TRAJECTORY,
+    IMU,
+    ODOMETRY,
+    TWIST,
+    TWIST_STAMPED,
+    POSE_STAMPED,
+    FLOAT,
+)
 _MOST_NAMES = 1000  # Kept for error messages, from a publisher that may invent new ones.
 
 

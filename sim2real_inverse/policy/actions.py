@@ -4,7 +4,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.observations import joint_indices
+from sim2real_inverse.policy.terms import joint_indices
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.policy import NetworkConfig

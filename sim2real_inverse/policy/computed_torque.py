@@ -50,8 +50,8 @@ class ComputedTorque(Policy):
         middle, speed = q + self._half_period * dq, dq + self._half_period * wanted
         torque = self._dynamics.joint_inverse(middle, speed, wanted)
         torque += self._friction * np.tanh(velocity / 0.01)
-        if not robot.drives.hold_themselves:
-            return torque
+        if not robot.drives.servos.all():
+            return robot.drives.command_for(torque, middle, speed)
         inertia = self._dynamics.inertia(q)
         pull = self._servo_pull(inertia, dq, wanted)
         return q + (torque - inertia @ wanted + pull) / robot.drives.kp

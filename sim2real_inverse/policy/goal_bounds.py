@@ -6,8 +6,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
 
@@ -16,6 +17,7 @@ _SPEED_ROOM = 1.05  # Times the limit, for a planner's rounding.
 _FASTEST = 2 * np.pi  # rad/s, for a joint with no stated limit: more than industrial arms' bases
 # A goal may begin this far from the robot. The built-in gains close that at under 1 rad/s.
 _JUMP = 0.25  # rad
+_OFF_THE_MOTION = 0.4  # rad RMS, several times what a tracking policy is trained to recover from
 _ACCELERATION_SPEED = 0.07  # Of a point's acceleration times its stretch's length, in a quintic.
 _RANGE_ROOM = 0.25  # Of a trained range's width, by which a goal may leave it,
 _POSITION_ROOM = 0.1  # and at least this, m.
@@ -157,11 +159,33 @@ class PoseBounds(GoalBounds):
         return goal
 
 
+class MotionBounds(GoalBounds):
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self._reference = reference_of(robot, robot.config.required_policy)
+
+    def within(self, goal: Any, warn: Warn) -> Any:
+        if not 0 <= goal[0] <= self._reference.duration:
+            raise InputError(f"the motion lasts {self._reference.duration:g} s, not {goal[0]:g}")
+        return goal
+
+    def set_off(self, goal: Any, now: float, q: Array) -> None:
+        away = (self._reference.at(goal[0])[0][self._robot.qpos_index] - q)[~self._robot.wheels]
+        if rms(away) > _OFF_THE_MOTION:
+            raise InputError(
+                f"the joints are {rms(away):.2f} rad from the motion's pose at {goal[0]:g} s"
+            )
+
+
+def command_range(robot: Robot) -> Array:
+    """A row of the least velocity command, and a row of the greatest."""
+    given = robot.config.limits.velocity_command
+    return np.array([given.lower, given.upper] if given else [-_USUAL_COMMAND, _USUAL_COMMAND])
+
+
 class VelocityBounds(GoalBounds):
     def within(self, goal: Any, warn: Warn) -> Any:
-        given = self._robot.config.limits.velocity_command
-        low, high = (given.lower, given.upper) if given else (-_USUAL_COMMAND, _USUAL_COMMAND)
-        clipped = np.clip(goal, low, high)
+        clipped = np.clip(goal, *command_range(self._robot))
         if (clipped != goal).any():
             warn("clipped a velocity command to limits.velocity_command")
         return clipped

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import mujoco
 import numpy as np
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.reference import Reference
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import ReachConfig
 
@@ -64,3 +65,13 @@ class PoseError:
 
     def __call__(self, goal: Array, qpos: Array, qvel: Array) -> float:
         return math.dist(self._pose(qpos)[:3], goal[:3])
+
+
+class MotionError:
+    """The RMS distance of the joints from the reference's, in rad."""
+
+    def __init__(self, robot: Robot, reference: Reference) -> None:
+        self._reference, self._joints = reference, robot.qpos_index[~robot.wheels]
+
+    def __call__(self, goal: Array, qpos: Array, qvel: Array) -> float:
+        return rms((qpos - self._reference.at(goal[0])[0])[self._joints])

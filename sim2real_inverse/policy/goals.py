@@ -13,12 +13,20 @@ from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath
 from sim2real_inverse.policy.goal_bounds import (
     GoalBounds,
+    MotionBounds,
     PoseBounds,
     TrajectoryBounds,
     VelocityBounds,
 )
-from sim2real_inverse.policy.goal_errors import GoalError, PoseError, VelocityError, no_error
-from sim2real_inverse.policy.observation_terms import term_kind
+from sim2real_inverse.policy.goal_errors import (
+    GoalError,
+    MotionError,
+    PoseError,
+    VelocityError,
+    no_error,
+)
+from sim2real_inverse.policy.reference import reference_of
+from sim2real_inverse.policy.terms import term_kind
 from sim2real_inverse.policy.trajectory import Trajectory, checked
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import PolicyConfig
@@ -37,6 +45,8 @@ class GoalKind(ABC):
     """Whether it is sent steadily, and counts as `resting` once that stops."""
     resting: Array | None = None
     """The goal until one comes. With none, the robot holds its pose meanwhile."""
+    opening: Array | None = None
+    """The goal that is given at each start, unless another waits."""
     example: Array = np.zeros(3)
     """One to try a policy with."""
     bounds: Callable[[Robot], GoalBounds] = GoalBounds
@@ -52,6 +62,14 @@ class GoalKind(ABC):
     def error(self, robot: Robot) -> GoalError:
         """How a state is scored against a goal of this kind."""
         return no_error
+
+    def taken_up(self, goal: Array, now: float) -> Array:
+        """What a policy keeps of a goal that it is given `now`."""
+        return goal
+
+    def at(self, kept: Array, time: float) -> Array:
+        """That goal as the policy sees it at a later time."""
+        return kept
 
     @abstractmethod
     def check(self, goal: Any) -> Goal:
@@ -142,6 +160,37 @@ class _Velocity(GoalKind, name="velocity"):
         return self.check(cursor.floats(6)[[0, 1, 5]])
 
 
+class _Motion(GoalKind, name="motion"):
+    """The second of the reference motion to go on from. It then advances with the clock, so a plan
+    from a predicted state sees the frame of that state's time."""
+
+    type, bounds = standard.FLOAT, MotionBounds
+    opening = example = np.zeros(1)
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.topic = config.ros.motion_time
+
+    def error(self, robot: Robot) -> GoalError:
+        return MotionError(robot, reference_of(robot, self._config.required_policy))
+
+    def taken_up(self, goal: Array, now: float) -> Array:
+        return goal - now
+
+    def at(self, kept: Array, time: float) -> Array:
+        return kept + time
+
+    def check(self, goal: Any) -> Goal:
+        given = [goal] if isinstance(goal, (int, float)) else goal
+        return finite_numbers(given, 1, "a time in the reference motion")
+
+    def encode(self, stamp: float, goal: Array) -> bytes:
+        return Builder().fixed(goal).done()
+
+    def decode(self, raw: bytes) -> Goal:
+        return self.check(Cursor(raw).floats(1))
+
+
 class _NoGoal(_Velocity, name="none"):
     """A policy's own Python terms may still read a velocity command."""
 
@@ -153,7 +202,8 @@ def goal_name(policy: PolicyConfig) -> str:
     """The kind of goal that a policy declares, or that its observation terms read."""
     if policy.type != "network":
         return policy.goal
-    read = {term.name: goal for term in policy.observations if (goal := term_kind(term).goal)}
+    read = {"a motion": "motion"} if policy.motion else {}
+    read |= {term.name: goal for term in policy.observations if (goal := term_kind(term).goal)}
     if len(set(read.values())) > 1:
         raise InputError(f"policy.observations: a policy observes {' or '.join(read)}, not both")
     return next(iter(read.values()), "none")

@@ -5,24 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.policy.entry_point import UserFunction
-from sim2real_inverse.policy.observation_terms import term_kind
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.state import PolicyState
+from sim2real_inverse.policy.terms import term_kind
+from sim2real_inverse.policy.terms.registry import Read, joints_of
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import HistoryConfig, NetworkConfig, ObservationTerm
 
 _NO_HISTORY = HistoryConfig(length=1, order="newest_first", layout="by_frame")
-
-
-def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Array:
-    """Of these among the robot's joints. Default: all. `key` names them in an error."""
-    for name in names or []:
-        if name not in robot.joints:
-            raise InputError(f"{key}: {unknown('joint', name, robot.joints)}")
-    if names and len(set(names)) < len(names):
-        raise InputError(f"{key} names a joint twice")
-    return np.array([robot.joints.index(name) for name in names or robot.joints])
 
 
 class Seen(NamedTuple):
@@ -32,29 +22,22 @@ class Seen(NamedTuple):
     """Each term's own."""
 
 
-class _Term:
-    def __init__(self, robot: Robot, config: NetworkConfig, term: ObservationTerm) -> None:
-        self._kind = term_kind(term)
-        if self._kind.needs_imu and not robot.base.floats:
-            raise InputError(f"policy.observations: {term.name} needs a floating base")
-        self._term = term
-        self._joints = joint_indices(robot, term.joints or config.joints, "policy.observations")
-        self._function = UserFunction(term.entry, "policy.observations") if term.entry else None
-        self.usual_offset = robot.home[self._joints] if term.name == "joint_position" else [0.0]
-
-    def __call__(self, state: PolicyState, memory: dict[str, Any]) -> tuple[Array, dict[str, Any]]:
-        if self._function:
-            return self._function(state, memory)
-        return self._kind.read(state, self._term, self._joints), memory
+def _reader(robot: Robot, config: NetworkConfig, term: ObservationTerm) -> Read:
+    kind = term_kind(term)
+    if kind.needs_imu and not robot.base.floats:
+        raise InputError(f"policy.observations: {term.name} needs a floating base")
+    return kind.make(robot, config, term)
 
 
 class Observation:
     def __init__(self, robot: Robot, config: NetworkConfig, example: PolicyState) -> None:
-        self._terms = [_Term(robot, config, term) for term in config.observations]
+        self._terms = [_reader(robot, config, term) for term in config.observations]
         sizes = [len(term(example, {})[0]) for term in self._terms]
         columns = []
-        for given, term, size in zip(config.observations, self._terms, sizes, strict=True):
-            offset = _sized(given.offset or term.usual_offset, size, f"the offset of {given.name}")
+        for given, size in zip(config.observations, sizes, strict=True):
+            is_pose = given.name == "joint_position"
+            usual = robot.home[joints_of(robot, config, given)] if is_pose else [0.0]
+            offset = _sized(given.offset or usual, size, f"the offset of {given.name}")
             least, most = (np.full(size, bound) for bound in given.clip or (-np.inf, np.inf))
             scale = _sized(given.scale, size, f"the scale of {given.name}")
             columns.append([offset, least, most, scale])

@@ -22,7 +22,8 @@ class PolicyState:
     base_angular_velocity: Array
     projected_gravity: Array
     goal: Array
-    """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
+    """Forward, sideways and turning velocity; a position and a wxyz quaternion; or the time in a
+    reference motion."""
     last_action: Array
     """A network's last output, or a Python policy's last command. It starts at zero."""
     model: mujoco.MjModel = field(repr=False)

@@ -35,21 +35,21 @@ class SteppedPolicy(Policy):
         self.memory = self._at_rest._replace(waiting_at=qpos[self._robot.qpos_index])
 
     def follow(self, goal: Array, now: float) -> None:
-        """Forward, sideways and turning velocity; or a position and a wxyz quaternion."""
-        self.memory = self.memory._replace(goal=goal)
+        self.memory = self.memory._replace(goal=self._kind.taken_up(goal, now))
 
     def take_goal(self, memory: Memory) -> None:
         self.memory = self.memory._replace(goal=memory.goal)
 
     def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
         goal = self.memory.goal
-        return None if goal is None else self._error(goal, qpos, qvel)
+        return None if goal is None else self._error(self._kind.at(goal, time), qpos, qvel)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         memory = self.memory
         if memory.goal is None:
             return self._hold(qpos, qvel)
-        state = self._read(memory.steps + 1, qpos, qvel, memory.goal, memory.last_action)
+        goal = self._kind.at(memory.goal, time)
+        state = self._read(memory.steps + 1, qpos, qvel, goal, memory.last_action)
         command, action, inner = self._step(state, memory.inner)
         if np.isfinite(action).all():
             self.memory = memory._replace(steps=memory.steps + 1, last_action=action, inner=inner)

@@ -9,7 +9,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.description.mjcf import has_contacts
-from sim2real_inverse.robot.frames import BaseFrame, FloatingFrame
+from sim2real_inverse.robot.frames import BaseFrame, FloatingFrame, LinkFrame, Placement
 from sim2real_inverse.robot.ground import Ground, SoftFloor
 from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.schema.robot_file import RobotConfig
@@ -58,6 +58,11 @@ class Base:
         """Whether it stands on one, which its model computes contacts with."""
         return self.floats and has_contacts(self._model)
 
+    @property
+    def balances(self) -> bool:
+        """Whether it stands on two feet or fewer, so that only its policy keeps it up."""
+        return 0 < len(self.ground.soles) <= 2
+
     @cached_property
     def ground(self) -> Ground:
         """Under the policy's own simulator."""
@@ -71,14 +76,35 @@ class Base:
         """Where a policy's base terms are measured: at a site, or at the base's origin."""
         return BaseFrame()
 
+    def place(self, name: str | None, key: str = "policy.base_site") -> Placement:
+        """A site or body of the robot's, or by default its own origin. `key` is what named it."""
+        return Placement(self._model, self.body, name, key)
+
+    @cached_property
+    def centre(self) -> Array:
+        """Of its mass, with that of the links that are fixed to it, in its frame."""
+        model, data = self._model, mujoco.MjData(self._model)
+        mujoco.mj_kinematics(model, data)
+        masses = model.body_mass * (model.body_weldid == self.body)
+        away = masses @ data.xipos / masses.sum() - data.xpos[self.body]
+        centre: Array = away @ data.xmat[self.body].reshape(3, 3)
+        return centre
+
+    @property
+    def _at_origin(self) -> Array:
+        """`home`, for a floating base that is at the origin and is not turned."""
+        return np.concatenate([[0, 0, 0, 1, 0, 0, 0], self._home[7:]])
+
     def tilt(self, qpos: Array) -> float:
         """The angle between its up axis and the vertical, rad."""
         return 0.0
 
     @cached_property
     def accelerometer_position(self) -> Array:
-        """In its frame: where the model has one on it, or else at its origin."""
+        """In its frame: at `ros.imu_site`, or where the model has one on it, or at its origin."""
         model = self._model
+        if self.floats and (site := self.config.ros.imu_site):
+            return self.place(site, "ros.imu_site").pose(self._at_origin)[0]
         sites = model.sensor_objid[model.sensor_type == int(mujoco.mjtSensor.mjSENS_ACCELEROMETER)]
         own = sites[model.site_bodyid[sites] == self.body]
         return model.site_pos[own[0]].copy() if len(own) else np.zeros(3)
@@ -108,7 +134,10 @@ class FloatingBase(MovingBase):
         return SoftFloor(model, self.body, self._home) if self.has_floor else Ground()
 
     def frame(self, site: str | None = None) -> BaseFrame:
-        return FloatingFrame(self._model, self.body, site)
+        place = self.place(site)
+        if self._model.body_weldid[place.body] != self.body:
+            return LinkFrame(place)
+        return FloatingFrame(*place.pose(self._at_origin))
 
     def tilt(self, qpos: Array) -> float:
         return tilt(qpos[3:7])

@@ -10,6 +10,7 @@ from sim2real_inverse.schema.ros import DriverJoint
 
 UNITS = {"rad": 1.0, "deg": math.pi / 180, "rev": math.tau, "m": 1.0, "mm": 1e-3}
 POSITION, VELOCITY, EFFORT = range(3)
+Rows = int | slice | tuple[Array, Array]
 
 
 class Calibration:
@@ -25,10 +26,10 @@ class Calibration:
         self.offset = np.array([[joint.offset for joint in joints], 0 * sign, 0 * sign])
         self._changes = bool((self.scale != 1).any() or self.offset.any())
 
-    def to_model(self, values: Array, rows: int | slice = slice(None)) -> Array:
+    def to_model(self, values: Array, rows: Rows = slice(None)) -> Array:
         """`rows` says which of position, velocity and effort the values are."""
         return values * self.scale[rows] + self.offset[rows] if self._changes else values
 
-    def to_driver(self, values: Array, rows: int | slice = slice(None)) -> Array:
+    def to_driver(self, values: Array, rows: Rows = slice(None)) -> Array:
         """The inverse of `to_model`."""
         return (values - self.offset[rows]) / self.scale[rows] if self._changes else values

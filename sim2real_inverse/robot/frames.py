@@ -7,6 +7,42 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
 
 
+class Placement:
+    """A site of the robot's, or else a body, or with no name the base. `key` is what named it."""
+
+    def __init__(self, model: mujoco.MjModel, base: int, name: str | None, key: str) -> None:
+        self._model, self._data = model, mujoco.MjData(model)
+        own = model.body_rootid == model.body_rootid[base]
+        bodies = {model.body(index).name: index for index in np.flatnonzero(own).tolist()}
+        on_it = np.flatnonzero(own[model.site_bodyid]).tolist()
+        sites = {model.site(index).name: index for index in on_it}
+        if name and name not in sites and name not in bodies:
+            raise InputError(
+                f"{key}: {unknown('site or body', name, filter(None, sites | bodies))}"
+            )
+        if name and name in sites:
+            self._kind, self._id = mujoco.mjtObj.mjOBJ_SITE, sites[name]
+            self.body, self._view = int(model.site_bodyid[self._id]), self._data.site(self._id)
+        else:
+            self._kind, self._id = mujoco.mjtObj.mjOBJ_XBODY, bodies[name] if name else base
+            self.body, self._view = self._id, self._data.body(self._id)
+
+    def pose(self, qpos: Array) -> tuple[Array, Array]:
+        """Its position and the matrix of its axes, in the world's frame."""
+        self._data.qpos[:] = qpos
+        mujoco.mj_kinematics(self._model, self._data)
+        return self._view.xpos.copy(), self._view.xmat.reshape(3, 3).copy()
+
+    def __call__(self, qpos: Array, qvel: Array) -> tuple[Array, Array, Array, Array]:
+        """Its `pose`, and its linear and angular velocity in the world's frame."""
+        model, data, (position, axes) = self._model, self._data, self.pose(qpos)
+        data.qvel[:] = qvel
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_comVel(model, data)
+        mujoco.mj_objectVelocity(model, data, self._kind, self._id, twist := np.empty(6), 0)
+        return position, axes, twist[3:], twist[:3]
+
+
 class BaseFrame:
     """Of a fixed base, which is level and at rest."""
 
@@ -16,22 +52,10 @@ class BaseFrame:
 
 
 class FloatingFrame(BaseFrame):
-    """Fixed to a floating base: at a site, or at the base's origin."""
+    """Fixed to a floating base, at this position and with these axes in the base's frame."""
 
-    def __init__(self, model: mujoco.MjModel, base: int, site: str | None) -> None:
-        self._rotation = np.eye(3)
-        self._lever = np.zeros((3, 3))
-        if site is None:
-            return
-        on_base = np.flatnonzero(model.body_weldid[model.site_bodyid] == base)
-        names = [model.site(int(index)).name for index in on_base]
-        if site not in names:
-            raise InputError(f"policy.base_site: {unknown('site on the base', site, names)}")
-        data = mujoco.MjData(model)
-        mujoco.mj_kinematics(model, data)
-        to_base = data.xmat[base].reshape(3, 3).T
-        self._rotation = to_base @ data.site(site).xmat.reshape(3, 3)
-        self._lever = np.cross(np.eye(3), to_base @ (data.site(site).xpos - data.xpos[base]))
+    def __init__(self, position: Array, axes: Array) -> None:
+        self._rotation, self._lever = axes, np.cross(np.eye(3), position)
 
     def measure(self, qpos: Array, qvel: Array) -> tuple[Array, Array, Array]:
         flat = np.empty(9)
@@ -39,3 +63,14 @@ class FloatingFrame(BaseFrame):
         base = flat.reshape(3, 3)
         linear = qvel[:3] @ base + qvel[3:6] @ self._lever
         return linear @ self._rotation, qvel[3:6] @ self._rotation, -base[2] @ self._rotation
+
+
+class LinkFrame(BaseFrame):
+    """On a link that joints move against the base."""
+
+    def __init__(self, place: Placement) -> None:
+        self._place = place
+
+    def measure(self, qpos: Array, qvel: Array) -> tuple[Array, Array, Array]:
+        _, axes, linear, angular = self._place(qpos, qvel)
+        return linear @ axes, angular @ axes, -axes[2]

@@ -41,6 +41,8 @@ class Ground:
     """The floor's geom, where there is one."""
     feet: Sequence[int] = ()
     """The geoms that stand on it at home."""
+    soles: Sequence[Array] = ()
+    """For each link that has any, their places among `feet`. It stands on whichever is lowest."""
 
     def stand(self, qpos: Array, qvel: Array, footing: Array | None) -> PlacedState:
         """A measured state, by its row of a recording's `footing`."""
@@ -50,6 +52,10 @@ class Ground:
     def laid(self, relief: Relief | None) -> Iterator[None]:
         """Meanwhile, the model's floor is this."""
         yield
+
+    def located(self, qpos: Array) -> Array:
+        """`qpos`; or if it is as measured, with no position, that placed."""
+        return qpos if qpos[:3].any() else self.place(qpos)
 
     def place(self, qpos: Array) -> Array:
         """A copy of `qpos`, with the base at rest on the model's own floor."""
@@ -66,7 +72,14 @@ class SoftFloor(Ground):
         self._landing = _LANDING_SPEED * max(0.0, model.geom_solref[self.floor, 0])
         self._standing = self._find_feet(home)
         self.feet = [self._geoms[index] for index in self._standing]
-        self._total_sink = self._sink_at_rest(home)
+        links = model.body_weldid[model.geom_bodyid[self.feet]]
+        _, self._sole_of = np.unique(links, return_inverse=True)
+        self.soles = [np.flatnonzero(self._sole_of == own) for own in range(len(set(links)))]
+        clearances, drop = self._clearances(home), self._drop_at_rest(home)
+        self._total_sink, self._soles_sink = (
+            float(np.maximum(0.0, drop - own).sum() + min(0.0, drop - own.min()))
+            for own in (clearances, self._of_soles(clearances))
+        )
         pairs = np.array([model.pair_geom1, model.pair_geom2]).T
         on_floor = (pairs == self.floor).any(axis=1)
         self._pairs, self._paired = np.nonzero(
@@ -82,11 +95,11 @@ class SoftFloor(Ground):
         # Turned so that the model's own floor stands for the plane.
         mujoco.mju_quatZ2Vec(turn := np.empty(4), normal)
         mujoco.mju_mulQuat(placed[3:7], turn * [1, -1, -1, -1], qpos[3:7])
-        above = self._clearances(placed)[self._standing] - _ALOFT + footing[2] * normal[2]
+        above = self._of_soles(self._clearances(placed)) - _ALOFT + footing[2] * normal[2]
         uneven = above - np.minimum(np.maximum(above, -_EVEN), _EVEN)
         # The ground under a foot that moves is unknown, but cannot be far above it.
         heights = stance * uneven + (1 - stance) * np.minimum(above + self._landing, 0.0)
-        sink = self._total_sink / max(stance.sum(), len(stance) / 2)
+        sink = self._soles_sink / max(stance.sum(), len(stance) / 2)
         # A margin raises the floor under one geom, and cannot lower it.
         lowest = min(0.0, heights.min())
         placed[:3], placed[3:7] = (footing[2] * normal[2] - sink - lowest) * normal, qpos[3:7]
@@ -101,7 +114,7 @@ class SoftFloor(Ground):
         margins = model.geom_margin, model.body_margin, model.pair_margin
         fields = *margins, model.geom_quat[floor], model.geom_sameframe
         before = [values.copy() for values in fields]
-        raised = relief.heights
+        raised = relief.heights[self._sole_of]
         mujoco.mju_quatZ2Vec(model.geom_quat[floor], relief.normal)
         model.geom_sameframe[floor] = 0
         model.geom_margin[self.feet] += raised
@@ -121,15 +134,18 @@ class SoftFloor(Ground):
         return placed
 
     def _find_feet(self, home: Array) -> Array:
-        """The low geoms, but for a shin that ends just above its own foot."""
+        """The low geoms, but for a shin or an ankle that ends just above its own foot."""
         clearances, ends = self._clearances(home), np.empty((len(self._geoms), 6))
         for geom, end in zip(self._geoms, ends, strict=True):
             mujoco.mj_geomDistance(self._model, self._data, self.floor, geom, _FAR, end)
         links = self._model.body_weldid[self._model.geom_bodyid[self._geoms]]
         apart = np.linalg.norm(ends[:, None, 3:5] - ends[:, 3:5], axis=2)
         is_over = clearances[:, None] - clearances > np.maximum(_SOLE_TILT * apart, _EVEN)
-        is_shin = (is_over & (links[:, None] == links)).any(axis=1)
-        return np.flatnonzero((clearances < clearances.min() + _TOUCHING) & ~is_shin)
+        is_shin = is_over & (links[:, None] == links)
+        carriers, is_higher = links, clearances[:, None] - clearances > _EVEN
+        while (carriers := self._model.body_weldid[self._model.body_parentid[carriers]]).any():
+            is_shin |= is_higher & (links[:, None] == carriers)
+        return np.flatnonzero((clearances < clearances.min() + _TOUCHING) & ~is_shin.any(axis=1))
 
     def _clearances(self, qpos: Array) -> Array:
         model, data = self._model, self._data
@@ -140,7 +156,13 @@ class SoftFloor(Ground):
             [mujoco.mj_geomDistance(model, data, self.floor, g, _FAR, None) for g in self._geoms]
         )
 
-    def _sink_at_rest(self, home: Array) -> float:
+    def _of_soles(self, clearances: Array) -> Array:
+        own = clearances[self._standing]
+        return (
+            own if len(own) == len(self.soles) else np.array([own[at].min() for at in self.soles])
+        )
+
+    def _drop_at_rest(self, home: Array) -> float:
         clearances = self._clearances(home)
         low, high = clearances.min() - 0.01, clearances.min() + 0.05
         for _ in range(20):
@@ -148,7 +170,7 @@ class SoftFloor(Ground):
             self._data.qpos[2] = _ALOFT - drop
             mujoco.mj_inverse(self._model, self._data)
             low, high = (drop, high) if self._data.qfrc_inverse[2] > 0 else (low, drop)
-        return float(np.maximum(0.0, drop - clearances).sum() + min(0.0, drop - clearances.min()))
+        return float(drop)
 
 
 def _floor_and_geoms(model: mujoco.MjModel, base: int) -> tuple[int, list[int]]:

@@ -7,12 +7,14 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.base import Base
-from sim2real_inverse.robot.description.stated_limits import JointLimits
+from sim2real_inverse.robot.description.mjcf import Compiled
 from sim2real_inverse.robot.drives import Drives
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
 _TARGET_CORRECTION = 0.8  # rad: a soft servo's saturation is further off than is safe to aim.
+_SPEED_CORRECTION, _WHEEL_CORRECTION = 0.5, 10.0  # rad/s: a wheel's loop is soft, an arm's stiff
+_SPEED_EXPLORATION = 0.1  # rad/s
 _TORQUE_CORRECTION = 0.5  # Of the drive's limit, so that the policy keeps the other half.
 # Exploration has to stand out from sensor noise, and no more.
 _TARGET_EXPLORATION, _TARGET_EXPLORATION_SHARE = 0.06, 0.1  # rad; of the drive's limit
@@ -30,7 +32,7 @@ class Limits:
     command_rate: Array
     """The fastest change of a command, a second."""
     lead: Array
-    """How far a servo's target may be from its joint."""
+    """How far a target position or velocity may be from its joint's."""
     correction: Array
     exploration: Array
 
@@ -44,10 +46,9 @@ class Limits:
         return q - np.clip(q, self.lower, self.upper)
 
 
-def resolve_limits(
-    config: RobotConfig, stated: list[JointLimits], drives: Drives, base: Base, inertia: Array
-) -> Limits:
-    """`stated` are the model's. `inertia` is each joint's, with the others free."""
+def resolve_limits(config: RobotConfig, compiled: Compiled, base: Base, inertia: Array) -> Limits:
+    """`inertia` is each joint's, with the others free."""
+    stated, drives = compiled.limits, compiled.drives
 
     def limit(key: str, default: Array | float) -> Array:
         return per_joint(getattr(config.limits, key), config.joints, f"limits.{key}", default)
@@ -61,13 +62,23 @@ def resolve_limits(
         raise InputError("safety.max_force needs a fixed base: feet are always in contact")
     _check_positions(config, lower, upper)
     # A leg's target steps far faster than its joint moves, and a gait was trained with that.
-    slew = drives.choose(limit("velocity", np.inf if base.moves else speed), np.inf)
+    slew = drives.choose(limit("velocity", np.inf if base.moves else speed), np.inf, np.inf)
     saturation = drives.effort / drives.gain
 
     correction = drives.choose(
-        np.minimum(saturation, _TARGET_CORRECTION), _TORQUE_CORRECTION * saturation
+        np.minimum(saturation, _TARGET_CORRECTION),
+        _TORQUE_CORRECTION * saturation,
+        np.minimum(saturation, _WHEEL_CORRECTION if base.moves else _SPEED_CORRECTION),
     )
-    least, most = drives.choose(np.array([lower, upper]), drives.torque_range)
+    targets = np.array([lower, upper])
+    if not clips_targets(config, base):
+        # A servo pulls no harder than this, and a wilder target would only be a risk.
+        targets = np.clip(
+            targets + np.outer([-1, 1], np.minimum(saturation, np.pi)), *compiled.inputs
+        )
+    fastest = limit("velocity", np.inf if base.moves else speed)
+    speeds = np.clip(compiled.inputs, -fastest, fastest)
+    least, most = drives.choose(targets, drives.torque_range, speeds)
     return Limits(
         lower=lower,
         upper=upper,
@@ -75,10 +86,20 @@ def resolve_limits(
         command_range=(least, most),
         command_rate=np.minimum(limit("rate_of_change", np.inf), slew),
         # Servos saturate by themselves, so a target is held back only where the file asks for it.
-        lead=drives.choose(limit("effort", np.inf) / drives.gain, np.inf),
+        lead=np.where(drives.take_torques, np.inf, limit("effort", np.inf) / drives.gain),
         correction=limit("correction", correction),
-        exploration=limit("exploration", usual_exploration(drives, inertia)),
+        # A biped needs all its balance, and its own strides show enough.
+        exploration=limit("exploration", usual_exploration(drives, inertia) * (not base.balances)),
     )
+
+
+def clips_targets(config: RobotConfig, base: Base) -> bool:
+    """Training frameworks let a leg's target pass its joint's range, and a gait uses that."""
+    own = config.limits
+    if own.clip_targets is not None:
+        return own.clip_targets
+    is_gait = base.floats and config.policy is not None and config.policy.type == "network"
+    return not is_gait or own.lower is not None or own.upper is not None
 
 
 def usual_exploration(drives: Drives, inertia: Array) -> Array:
@@ -87,6 +108,7 @@ def usual_exploration(drives: Drives, inertia: Array) -> Array:
     return drives.choose(
         np.minimum(_TARGET_EXPLORATION_SHARE * saturation, _TARGET_EXPLORATION),
         np.minimum(_TORQUE_EXPLORATION_SHARE * saturation, _EXPLORATION_ACCELERATION * inertia),
+        np.minimum(_TARGET_EXPLORATION_SHARE * saturation, _SPEED_EXPLORATION),
     )
 
 

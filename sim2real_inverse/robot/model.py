@@ -17,6 +17,7 @@ from sim2real_inverse.robot.limits import resolve_limits
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import KnownValues, RobotConfig, load_config
 
+_ENDLESS = 100.0  # rad: some URDF files give a wheel a huge range in place of none
 _FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
 
 
@@ -41,7 +42,7 @@ class Robot:
         self.model = model = compiled.model
         self.drives = compiled.drives
         self.home = compiled.home
-        self.substeps = compiled.substeps
+        self.substeps, self.shapes = compiled.substeps, compiled.shapes
         self.notes = compiled.notes
         """On what in the model was left out, held fixed or guessed."""
         self.has_contacts = has_contacts(model)
@@ -57,9 +58,10 @@ class Robot:
         self.payload_bodies = self._payload_bodies()
         self._check_known()
         self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
-        self.limits = resolve_limits(
-            config, compiled.limits, self.drives, self.base, self.free_inertia
-        )
+        self.limits = resolve_limits(config, compiled, self.base, self.free_inertia)
+        is_endless = self.limits.upper - self.limits.lower > _ENDLESS
+        self.wheels: Array = self.drives.speed_loops & self.hinges & is_endless & self.base.moves
+        """For each joint, whether it rolls, so that its angle means nothing."""
         damping = np.maximum(self.drives.kd, self.drives.kp / 10)
         self.fault_gains = Gains(
             0 * damping, self.per_joint(config.safety.damping, "safety.damping", damping)

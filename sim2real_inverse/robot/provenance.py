@@ -81,7 +81,8 @@ def physics(robot: Robot) -> Record:
     if robot.has_contacts:
         touching = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
         for key in ("type", "size", "pos", "friction", "solref", "solimp"):
-            record[f"{key} of the colliding geoms"] = getattr(model, f"geom_{key}")[touching]
+            values = robot.shapes.get(key, getattr(model, f"geom_{key}"))
+            record[f"{key} of the colliding geoms"] = values[touching]
     compensated = {"gravity_compensated": robot.config.actuation.gravity_compensated}
     return gains(robot) | compensated | mechanics(robot) | joint_losses(robot) | _plain(record)
 

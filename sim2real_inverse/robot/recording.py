@@ -67,7 +67,8 @@ def join_adjacent(recordings: list[Recording], dt: float) -> list[Recording]:
             last is not None
             and abs(recording.time[0] - last.time[-1] - dt) < dt / 2
             and np.array_equal(recording.gains or (), last.gains or ())
-            and np.abs(recording.qpos[0] - last.qpos[-1]).max() < _SEAM
+            and np.abs(recording.qpos[0] - last.qpos[-1]).max()
+            < _SEAM + dt * np.abs(last.qvel[-1]).max()
         ):
             runs[-1].append(recording)
         else:

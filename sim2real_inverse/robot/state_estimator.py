@@ -2,7 +2,7 @@
 
 A Kalman filter carries the velocity forward by the accelerometer, and corrects it by the feet that
 stand. A foot stands if it is still, by that same velocity, and is low or carries load. The slope is
-the plane that feet which stand together have lately shared.
+the plane that feet which stand together have lately shared, or that a biped's soles have lain in.
 """
 
 import math
@@ -31,6 +31,8 @@ _HEIGHT_TIME = 0.025  # s in which one standing foot sets the base's height
 _LOWEST_FOOT = 0.05  # The weight that it has even while it moves.
 _SINKING_TIME = 1.0  # s, over which the base must rise as its legs lengthen
 _SLOPE_STEP = 0.02  # s between its updates
+_SOLE = 0.02  # m of spread that one counts as, since a dancer stays on tiptoe for seconds
+_ROLLING, _TIPTOE = 0.3, 0.08  # rad/s, and rad off the slope, at which a sole counts a quarter
 _LEAST_SPREAD = 0.02  # m between feet, below which they show no slope
 
 
@@ -46,13 +48,15 @@ class LeggedEstimator(StateEstimator):
     def __init__(self, robot: Robot, has_velocity: bool) -> None:
         base = robot.base
         self._robot, self._has_velocity = robot, has_velocity
-        self._feet = Feet(robot.model, base.body, base.ground)
+        self._feet = Feet(robot.model, base.body, base.ground, robot.home_qpos)
+        self._by_soles = base.balances and self._feet.can_lie_flat and not robot.wheels.any()
         self._levers = foot_load_levers(robot)
         self._damping = robot.model.dof_damping[robot.dof_index]
         self._time = self._sloped = -np.inf
         self._velocity, self._bias = np.zeros((2, 3))
         self._variances = 0.0, 0.0, _FIRST_BIAS
-        self._slope, self._scatter = np.zeros(2), np.zeros((3, 3))
+        self._slope: Array = np.zeros(2)
+        self._scatter: Array = np.zeros((3, 3))
         self._sinking = self._height = 0.0
         self._row = np.zeros(6 + len(self._levers))
 
@@ -80,7 +84,12 @@ class LeggedEstimator(StateEstimator):
                     self._variances = _STILL**2, 0.0, self._variances[2]
                 self._follow_height(elapsed, heights, stance)
                 if not 0 <= time - self._sloped < _SLOPE_STEP - 1e-6:
-                    self._fit_slope(time, feet.position[row], stance)
+                    if self._by_soles:
+                        weights = stance**2 * (1 - unloaded[row])
+                        scatter = self._sole_scatter(feet.normal[row], feet.turning[row], weights)
+                    else:
+                        scatter = _foothold_scatter(feet.position[row], stance)
+                    self._fit_slope(time, scatter)
                 velocity = self._velocity - turning[row]
                 self._row = np.concatenate([velocity, self._slope, [self._height], stance])
             rows[row] = self._row
@@ -131,16 +140,31 @@ class LeggedEstimator(StateEstimator):
         # Feet land fast and rise out of a soft floor slowly, so on average still ones move.
         self._sinking -= step / _SINKING_TIME
 
-    def _fit_slope(self, time: float, points: Array, stance: Array) -> None:
+    def _sole_scatter(self, normals: Array, turning: Array, weights: Array) -> Array:
+        """Of points in the plane of each sole that lies flat. Two feet seldom stand together, and
+        one that rolls over its toe is no guide."""
+        slopes = -normals[:, :2] / np.maximum(normals[:, 2:], 0.1)
+        doubts = np.c_[turning / _ROLLING, (slopes - self._slope) / _TIPTOE]
+        weights = weights / (1 + (doubts**2).sum(axis=1)) ** 2
+        scatter = weights.sum() * np.eye(3)
+        scatter[:2, 2] = weights @ slopes
+        return _SOLE**2 * scatter
+
+    def _fit_slope(self, time: float, scatter: Array) -> None:
         kept, self._sloped = math.exp(-abs(time - self._sloped) / _SLOPE_TIME), time
-        weights = stance**2 + 1e-9
-        spread = points - weights @ points / weights.sum()
-        self._scatter = kept * self._scatter + (spread.T * weights) @ spread
+        self._scatter = kept * self._scatter + scatter
         # Along a direction that no feet have spanned, it stays as it was.
         hold = _LEAST_SPREAD**2 * _SLOPE_TIME / _SLOPE_STEP
         self._slope = np.linalg.solve(
             self._scatter[:2, :2] + hold * np.eye(2), self._scatter[:2, 2] + hold * self._slope
         )
+
+
+def _foothold_scatter(points: Array, stance: Array) -> Array:
+    weights = stance**2 + 1e-9
+    spread = points - weights @ points / weights.sum()
+    scatter: Array = (spread.T * weights) @ spread
+    return scatter
 
 
 def _stillness(misses: Array, variance: float) -> Array:
@@ -156,9 +180,12 @@ def foot_load_levers(robot: Robot) -> Array:
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)
     weight, levers = model.body_subtreemass[robot.base.body] * model.opt.gravity, []
-    for foot in robot.base.ground.feet:
-        mujoco.mj_jacGeom(model, data, jacobian := np.zeros((3, model.nv)), None, foot)
-        levers.append(weight @ np.linalg.pinv(jacobian[:, robot.dof_index].T, rcond=0.02))
+    for sole in robot.base.ground.soles:
+        jacobians = np.zeros((len(sole), 3, model.nv))
+        for at, jacobian in zip(sole, jacobians, strict=True):
+            mujoco.mj_jacGeom(model, data, jacobian, None, robot.base.ground.feet[at])
+        slopes = jacobians[..., robot.dof_index].reshape(-1, robot.size)
+        levers.append(np.tile(weight, len(sole)) @ np.linalg.pinv(slopes.T, rcond=0.02))
     scaled: Array = np.array(levers) / (weight @ weight)
     return scaled
 

@@ -16,7 +16,7 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool, Trigger
 
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import FAULTED, InputError
 from sim2real_inverse.messages.cdr import Cursor
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.model import Robot, load_robot
@@ -57,7 +57,7 @@ class SuiteNode(Node):
         self.simulated = self.setting("simulated", False, "The robot is a stand-in.")
         if self.simulated:
             self.leave_the_drivers_topics()
-        self.finished = self.crashed = False
+        self.finished = self.crashed = self.is_in_fault = False
         self._inboxes: Node | None = None
         self.bus = NodeBus(self, self.robot, self.inbox)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
@@ -202,4 +202,4 @@ def run_node(name: str, node_type: Callable[[str], SuiteNode], stop: StopSignal)
         return 2
     finally:
         rclpy.shutdown()
-    return 0
+    return FAULTED if node.is_in_fault else 0

@@ -8,6 +8,7 @@ from sim2real_inverse.schema.fields import (
     Bounds,
     EntryPoint,
     NamedFile,
+    NonNegative,
     Number,
     PerJoint,
     Positive,
@@ -49,11 +50,28 @@ class ObservationTerm(Section):
     history: int | None = Field(default=None, ge=1, le=1000)
     """This term's own number of frames, under the layout `by_term`."""
     joints: list[str] | None = None
-    """For `joint_position` and `joint_velocity`: which, in order. Default: `policy.joints`."""
+    """For a term of the joints: which, in order. Default: `policy.joints`."""
+    at: Literal["centre_of_mass"] | None = None
+    """For `base_linear_velocity`: that of the base's centre of mass, as Isaac Lab has it."""
+    bodies: list[str] | None = Field(default=None, min_length=1)
+    """For `foot_contacts`: the feet, in order. For `height_scan`: the one body that it is centred
+    on, by default the base."""
+    size: Annotated[list[NonNegative], Field(min_length=2, max_length=2)] | None = None
+    """For `height_scan`: the grid's length and width, m."""
+    resolution: Positive | None = None
+    """The distance between its points, m."""
     quaternion: Literal["wxyz", "xyzw"] | None = None
     """For `pose_goal`: the order of the four values after the position. Default: `wxyz`."""
     period: Positive | None = None
-    """For `gait_phase`, which is a sine and then a cosine: the seconds in a cycle."""
+    """For `gait_phase`: the seconds in a cycle. For `progress`: the seconds until it is 1."""
+    phases: PerJoint | None = None
+    """For `gait_phase`: each leg's lead, in cycles. Default: one clock."""
+    first: Literal["sine", "cosine"] | None = None
+    """Whether all its sines come first, which is the default, or all its cosines."""
+    rests_below: Positive | None = None
+    """The size of a velocity command below which it is all zeros."""
+    rests_at: Number | None = None
+    """Or stands at this phase, in cycles."""
     value: PerJoint | None = None
     """For `constant`: the values."""
     entry: EntryPoint | None = None
@@ -110,7 +128,7 @@ class ActionConfig(Section):
     scale: PerJoint = [1.0]
     """Multiplies the action."""
     offset: PerJoint | None = None
-    """Default: `home`, or zero in effort mode."""
+    """Default: `home` in position mode, and else zero."""
     command_lower: PerJoint | None = None
     """Bounds the result from below."""
     command_upper: PerJoint | None = None
@@ -143,6 +161,19 @@ class ReachConfig(Section):
     """The greatest."""
 
 
+class MotionConfig(Section):
+    """The reference motion of a tracking policy. It plays from `start` on."""
+
+    file: NamedFile
+    """A [CSV, `.npz` or ONNX file](policies.md#motion-tracking)."""
+    rate: Positive | None = None
+    """Frames a second. Default: the file's `fps`, or else `policy.rate`."""
+    joints: list[str] | None = None
+    """The order of its joints. Default: `policy.joints`."""
+    anchor: str | None = None
+    """The body whose pose the anchor terms compare with the reference's. Default: the base."""
+
+
 class NetworkConfig(Section):
     """A network trained in simulation, feed-forward or recurrent."""
 
@@ -156,7 +187,8 @@ class NetworkConfig(Section):
     joints: list[str] | None = None
     """The network's own order of joints, for every list under `policy`. Default: `joints`."""
     base_site: str | None = None
-    """The site where the base terms were measured in training. Default: the base's origin."""
+    """The site or body, on any link, where the base terms were measured in training. Default: the
+    base's origin."""
     observations: list[ObservationTerm] = Field(min_length=1)
     """The terms of the observation, in order."""
     history: HistoryConfig | None = None
@@ -169,6 +201,8 @@ class NetworkConfig(Section):
     """How the output becomes a command."""
     reach: ReachConfig | None = None
     """The range of pose goals."""
+    motion: MotionConfig | None = None
+    """What it tracks."""
     known_pairs: list[KnownPair] = []
     """Inputs and outputs that the file must reproduce."""
 
@@ -196,7 +230,7 @@ class PythonConfig(Section):
     goal: Literal["velocity", "pose", "none"] = "none"
     """The kind of goal that it follows."""
     base_site: str | None = None
-    """The site where its base terms are measured. Default: the base's origin."""
+    """The site or body where its base terms are measured. Default: the base's origin."""
     reach: ReachConfig | None = None
     """The range of pose goals."""
 

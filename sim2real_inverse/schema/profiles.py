@@ -6,6 +6,7 @@ from typing import Any
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.resources import config_folder
+from sim2real_inverse.schema.fields import as_list
 from sim2real_inverse.schema.yaml_file import read_yaml
 
 
@@ -29,7 +30,11 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"driver: {error}") from None
     merged = _merged(profile, robot)
     mode = profile.get("actuation", {}).get("mode")
-    if mode and isinstance(merged["actuation"], dict) and merged["actuation"]["mode"] != mode:
+    if (
+        mode
+        and isinstance(merged["actuation"], dict)
+        and set(as_list(merged["actuation"]["mode"])) != {mode}
+    ):
         raise ValueError(
             f"driver: {name} takes {mode} commands, and actuation.mode is"
             f" {merged['actuation']['mode']}"

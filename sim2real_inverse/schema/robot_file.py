@@ -1,10 +1,10 @@
 """The robot file."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.schema.fields import (
@@ -16,6 +16,7 @@ from sim2real_inverse.schema.fields import (
     Positive,
     PositivePerJoint,
     Vector,
+    as_list,
 )
 from sim2real_inverse.schema.log import LogConfig
 from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
@@ -24,16 +25,20 @@ from sim2real_inverse.schema.ros import LOW_CMD, STANDARD_COMMANDS, RosConfig, w
 from sim2real_inverse.schema.safety import LimitsConfig, RealtimeConfig, SafetyConfig
 from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml
 
+ModeName = Literal["effort", "position", "velocity"]
+
 
 class ActuationConfig(Section):
     """What a command means."""
 
-    mode: Literal["effort", "position"]
-    """Commands are joint torques, or targets for the robot's position servos."""
-    kp: PositivePerJoint | None = None
-    """Servo stiffness, Nm/rad. With `kd` it replaces the model's own position actuators."""
+    mode: ModeName | list[ModeName]
+    """Commands are joint torques, targets for position servos, or velocities. A list has a mode
+    for each joint, as for legs with wheels."""
+    kp: NonNegativePerJoint | None = None
+    """Servo stiffness, Nm/rad, which is zero in other modes. With `kd` it replaces the model's own
+    actuators."""
     kd: NonNegativePerJoint | None = None
-    """Servo damping, Nm s/rad."""
+    """Servo damping, or the gain of a velocity drive, Nm s/rad."""
     max_effort: LimitPerJoint | None = None
     """Where the servos saturate by themselves, Nm. Unlike `limits.effort`, it holds no target
     back. Default: the model's."""
@@ -49,15 +54,27 @@ class ActuationConfig(Section):
     gravity_compensated: bool = False
     """True where the robot adds the gravity torque itself. Effort mode only."""
 
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _check_names(cls, given: Any) -> Any:
+        for name in (names := as_list(given)):
+            if name not in get_args(ModeName):
+                raise ValueError(str(unknown("mode", str(name), get_args(ModeName))))
+        return names[0] if len(set(names)) == 1 else given
+
     @model_validator(mode="after")
     def _check_mode(self) -> "ActuationConfig":
-        if (self.kp is None) != (self.kd is None):
+        if self.kd is None if self.kp is not None else self.kd and self.uses("position"):
             raise ValueError("give both kp and kd, or neither")
-        if self.mode == "effort" and self.kp is not None:
-            raise ValueError("kp and kd belong to position mode")
-        if self.mode == "position" and self.gravity_compensated:
+        if self.mode == "effort" and self.kd is not None:
+            raise ValueError("kp and kd belong to position mode, and kd to velocity mode")
+        if self.mode != "effort" and self.gravity_compensated:
             raise ValueError("gravity_compensated belongs to effort mode")
         return self
+
+    def uses(self, mode: str) -> bool:
+        """Whether any joint is in this mode."""
+        return mode in as_list(self.mode)
 
 
 class KnownValues(Section):
@@ -177,7 +194,7 @@ class RobotConfig(Section):
         ros, effort = self.ros, self.actuation.mode == "effort"
         if ros.command.kp_topic and effort:
             raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
-        if ros.command.type.endswith("JointTrajectory") and effort:
+        if ros.command.type.endswith("JointTrajectory") and self.actuation.mode != "position":
             raise ValueError("ros.command.type: a JointTrajectory belongs to position mode")
         known = (*STANDARD_COMMANDS, LOW_CMD)
         if ros.command.type not in known and self.driver in (None, *shipped_profiles()):
@@ -201,7 +218,8 @@ class RobotConfig(Section):
         for joint in self.joints:
             if self.joints.count(joint) > 1:
                 raise ValueError(f"joints: {joint!r} appears twice")
-        for key, pose in (("home", self.home), ("safety.rest_pose", self.safety.rest_pose)):
+        lists = {"home": self.home, "safety.rest_pose": self.safety.rest_pose}
+        for key, pose in (lists | {"actuation.mode": self.modes}).items():
             if pose is not None and len(pose) != len(self.joints):
                 raise ValueError(
                     f"{key} has {len(pose)} values; give {len(self.joints)}, for {listed}"
@@ -209,6 +227,19 @@ class RobotConfig(Section):
         if self.policy is not None and self.policy.rate > self.rate:
             raise ValueError(f"policy.rate {self.policy.rate:g} is above rate {self.rate:g}")
         return self
+
+    @property
+    def modes(self) -> list[ModeName]:
+        """Each joint's."""
+        mode = self.actuation.mode
+        return mode if isinstance(mode, list) else [mode] * len(self.joints)
+
+    @property
+    def runs_away(self) -> bool:
+        """Whether its last command would drive it on if the suite died. Wheels under a floating
+        base do not count: no such robot's driver can be stopped without dropping it."""
+        is_mounted = self.ros.imu is None and self.ros.is_standard
+        return self.actuation.uses("effort") or (self.actuation.uses("velocity") and is_mounted)
 
     @property
     def command_joints(self) -> list[str]:
@@ -219,7 +250,8 @@ class RobotConfig(Section):
     def files(self) -> list[Path]:
         """The model, the network, and the Python files that the robot file names."""
         entries = (entry.rpartition(":")[0] for entry in entry_points(self.policy))
-        named = [self.model, getattr(self.policy, "file", None)]
+        motion = getattr(self.policy, "motion", None)
+        named = [self.model, getattr(self.policy, "file", None), motion and motion.file]
         return [*filter(None, named), *(Path(file) for file in entries if file.endswith(".py"))]
 
     def changed(self, **keys: Any) -> "RobotConfig":
@@ -250,16 +282,17 @@ class RobotConfig(Section):
         return self.policy
 
     def require_stop_service(self) -> None:
-        """Raises if a real robot could be left under a constant torque."""
-        if self.actuation.mode == "effort" and self.safety.stop_service is None:
+        """Raises if a real robot could be left under a constant torque or velocity."""
+        if self.runs_away and self.safety.stop_service is None:
+            mode = "effort" if self.actuation.uses("effort") else "velocity"
             raise InputError(
-                "effort mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
+                f"{mode} mode on a real robot needs safety.stop_service: a std_srvs/Trigger service"
                 " that stops the driver, /controller_manager/switch_controller, or `none` to"
                 " waive it"
             )
         safety = self.safety
         is_held = safety.stop_activates or safety.holds_itself or not safety.switches_controllers
-        if self.actuation.mode == "effort" and not is_held:
+        if self.actuation.uses("effort") and not is_held:
             raise InputError(
                 "nothing would hold the arm once its effort controller is off: name a controller"
                 " that does in safety.stop_activates, or set safety.holds_itself if the robot does"

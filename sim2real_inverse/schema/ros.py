@@ -21,7 +21,7 @@ LOW_CMD = "unitree_go/LowCmd"
 NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
 _SENSORS, _GOALS = (
     ("joint_states", "imu", "odometry"),
-    ("trajectory", "velocity_command", "pose_goal"),
+    ("trajectory", "velocity_command", "pose_goal", "motion_time"),
 )
 _TOPICS = _SENSORS + _GOALS
 _STAND_IN = re.compile(r"/sim2real_(sim|demo|replay|bench)(_\w*)?(?=/)")
@@ -93,7 +93,10 @@ class RosConfig(Section):
     joints: dict[str, DriverJoint] = {}
     """By the model's name: each joint that the driver counts differently."""
     imu: RosName | None = None
-    """`sensor_msgs/Imu`, aligned with the base frame. A floating base needs it."""
+    """`sensor_msgs/Imu`, aligned with the base frame or `imu_site`. A floating base needs it."""
+    imu_site: str | None = None
+    """The model's site or body that the IMU is on, and is aligned with, such as a humanoid's torso.
+    Default: the base."""
     imu_quaternion: Literal["xyzw", "wxyz"] = "xyzw"
     """What the driver really puts in the IMU's fields x, y, z and w."""
     odometry: RosName | None = None
@@ -109,6 +112,8 @@ class RosConfig(Section):
     """Its message type."""
     pose_goal: RosName = "/goal_pose"
     """`geometry_msgs/PoseStamped`, in the model's world frame, for policies that observe one."""
+    motion_time: RosName = "/motion_time"
+    """`std_msgs/Float64`: the second from which a tracking policy's motion is to go on."""
     command: CommandConfig = CommandConfig()
     """Where commands go."""
 
@@ -170,7 +175,7 @@ class RosConfig(Section):
         if command.type == "trajectory_msgs/JointTrajectory":
             command = command.model_copy(update={"type": "sensor_msgs/JointState"})
         plain = {"unit": "rad", "joints": {}, "imu_quaternion": "xyzw", "command": command}
-        plain["imu"] = ros.imu or "/imu"
+        plain |= {"imu": ros.imu or "/imu", "imu_site": None}
         return ros.model_copy(update=plain)
 
 

@@ -59,14 +59,18 @@ class LimitsConfig(Section):
     """Lowest position, rad, or `-.inf` for none. Default: the model's."""
     upper: EndPerJoint | None = None
     """Highest position, rad, or `.inf` for none. Default: the model's."""
+    clip_targets: bool | None = None
+    """Whether a servo's target is kept within those two. Default: yes, except for a network on a
+    floating base where neither is given. The model's `ctrlrange` holds in any case."""
     rate_of_change: PositivePerJoint | None = None
-    """Fastest change of a command: Nm/s, or rad/s in position mode. Default: none."""
+    """Fastest change of a command: in its unit a second. Default: none."""
     correction: NonNegativePerJoint | None = None
-    """Largest learned correction, in command units. Default: half of `effort`, or in position
-    mode `effort / kp` up to 0.8 rad."""
+    """Largest learned correction, in command units. Default: half of `effort`; in position
+    mode `effort / kp` up to 0.8 rad; in velocity mode up to 0.5 rad/s, or 10 with a moving base."""
     exploration: NonNegativePerJoint | None = None
     """Largest exploration offset, in command units. Default: the torque for 4 rad/s^2 up to 5%
-    of `effort`, or in position mode 10% of `effort / kp` up to 0.06 rad."""
+    of `effort`, in position mode 10% of `effort / kp` up to 0.06 rad, and in velocity mode up to
+    0.1 rad/s. A biped gets none."""
     joint_margin: NonNegative = 0.1
     """Exploration leaves a joint alone this close to a position limit, rad."""
     clearance: NonNegative | None = None

@@ -135,7 +135,7 @@ class Session:
     def gains(self) -> tuple[Array, Array] | None:
         """The `(kp, kd)` to send with the last command. None where the drives take torques."""
         kp, kd = self._link.gains
-        return (kp.copy(), kd.copy()) if self._robot.drives.servos.any() else None
+        return (kp.copy(), kd.copy()) if not self._robot.drives.take_torques.all() else None
 
     @property
     def learning(self) -> bool:
@@ -352,7 +352,11 @@ def _check_arguments(robot: Robot, method: str, seed: int, lockstep: bool, on_st
     goal_kind(robot.config)
     state_estimator(robot)
     service = robot.config.safety.stop_service
-    is_needed = service != "none" and (service or not robot.drives.hold_themselves)
+    # A session's file need not name an IMU.
+    is_running_away = not robot.drives.hold_themselves or (
+        robot.config.runs_away and not robot.base.floats
+    )
+    is_needed = service != "none" and (service or is_running_away)
     if is_needed and on_stop is None and not lockstep:
         raise InputError(
             "this robot needs on_stop, a function that stops its driver, in place of"

@@ -109,7 +109,7 @@ class Episodes:
         """One episode, until its time is up or the robot falls."""
         plant, (goals, noise) = self._plant, episode_random(scoring, seed, index)
         drawn, score = self.task.draw(goals), Score(self._robot, self.task)
-        plant.reset(noise)
+        plant.reset(noise, self.task.start)
         self.steps = []
         for step in play(self._robot, plant, self._agent, drawn, seconds):
             self.steps.append(step)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.goals import Goal
@@ -18,11 +19,14 @@ class Rollout:
         self._data = mujoco.MjData(robot.model)
         self.reset()
 
-    def reset(self) -> None:
-        """At rest at home, with no goal."""
+    def reset(self, start: tuple[Array, Array] | None = None) -> None:
+        """With no goal, in this `qpos` and `qvel`, or at rest at home."""
         robot = self._robot
         mujoco.mj_resetData(robot.model, self._data)
-        self._data.qpos[:] = robot.base.ground.place(robot.home_qpos)
+        self._data.qpos[:], self._data.qvel[:] = start or (
+            robot.base.ground.place(robot.home_qpos),
+            0,
+        )
         self._policy.reset(self._data.qpos)
         self._metronome = Metronome(robot.config.required_policy.rate, robot.dt)
         self._ticks = 0

@@ -15,6 +15,7 @@ from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.session.backends import InLine
 from sim2real_inverse.session.buses import LocalBus
@@ -49,7 +50,7 @@ class StandInSession(Session):
         closing.callback(self._parts.close)
         self._connect(robot, self._parts, closing, None, trainer is not None, None)
         self.machine, self.learns = self._controller.machine, self._learns
-        self._frame = robot.base.frame()
+        self._frame, self._mount = robot.base.frame(), imu_mount(robot)
         self._has_learned, self.learning = True, False
 
     @property
@@ -75,8 +76,8 @@ class StandInSession(Session):
         """As `step`."""
         robot, (qpos, qvel, felt) = self._robot, measured
         joints = joint_state(robot, qpos[robot.qpos_index], qvel[robot.dof_index], None)
-        linear, angular, _ = self._frame.measure(qpos, qvel)
-        command = self._tick(time, joints, base_sample(robot, qpos[3:7], angular, felt, linear))
+        linear, imu = self._frame.measure(qpos, qvel)[0], self._mount.reading(qpos, qvel, felt)
+        command = self._tick(time, joints, base_sample(robot, *imu, linear))
         assert command is not None
         return command
 

@@ -9,17 +9,24 @@ from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goal_bounds import command_range
+from sim2real_inverse.policy.goal_errors import MotionError
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.rotations import tilt
 from sim2real_inverse.schema.policy import ReachConfig
+from sim2real_inverse.simulation.falls import Falls
 from sim2real_inverse.simulation.rollout import Rollout
+from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 EPISODE_SECONDS = 5.0  # s
 UNSCORED_SECONDS = 0.3  # s at an episode's start, which show the reset and not the method
 _FASTEST_SWING = 3.0  # rad/s
+_COMMANDS = np.array([[-0.8, -0.4, -0.8], [1.0, 0.4, 0.8]])
+_FIRST_FRAMES = 0.2  # s
+_LONGEST_MOTION = 120.0  # s of one, in an episode that plays it from its start
 _REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
@@ -32,7 +39,11 @@ def episode_random(scoring: bool, seed: int, episode: int) -> tuple[Generator, G
 class Task(Protocol):
     unit: str
     recovery: float
-    """Seconds from the end of an episode until the robot is ready for the next, unaided."""
+    """Seconds from the end of an episode until the robot is ready for the next, unaided. Infinite
+    where it has to be put back."""
+    seconds: float = EPISODE_SECONDS
+    start: Measurement | None = None
+    """The state in which the drawn episode begins. Default: at rest at home."""
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         """Begin an episode: its goals, each with its time from the start."""
@@ -89,12 +100,12 @@ class VelocityTask(Task):
 
     def __init__(self, robot: Robot, site: str | None) -> None:
         self._frame = robot.base.frame(site)
-        # A robot much smaller than the benchmark's has a lower bar.
-        self._lowest = min(0.15, 0.6 * robot.base.ground.place(robot.home_qpos)[2])
+        self._falls = Falls(robot)
+        self._least, self._most = np.clip(_COMMANDS, *command_range(robot))
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         count = math.ceil(EPISODE_SECONDS / _REDRAW)
-        self._commands = random.uniform([-0.8, -0.4, -0.8], [1.0, 0.4, 0.8], (count, 3))
+        self._commands = random.uniform(self._least, self._most, (count, 3))
         return [(index * _REDRAW, command) for index, command in enumerate(self._commands)]
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
@@ -103,24 +114,56 @@ class VelocityTask(Task):
         return float((linear[0] - x) ** 2 + (linear[1] - y) ** 2 + 0.25 * (angular[2] - turn) ** 2)
 
     def fallen(self, qpos: Array) -> bool:
-        return bool(qpos[2] < self._lowest or tilt(qpos[3:7]) > math.radians(60))
+        return self._falls(qpos)
 
 
-class ReachTask(Task):
-    """A pose goal is redrawn every 2.5 s. The error is the distance from the simulated motion."""
+class MotionTask(Task):
+    """A stretch of the reference motion, from its own state. A robot that cannot be put into that
+    plays it from the start."""
+
+    unit = "rad"
+    recovery = math.inf
+
+    def __init__(self, robot: Robot, from_start: bool) -> None:
+        self._reference = reference = reference_of(robot, robot.config.required_policy)
+        self._error, self._falls = MotionError(robot, reference), Falls(robot, reference.qpos)
+        self._ground, self._from_start = robot.base.ground, from_start
+        self.seconds = min(reference.duration, _LONGEST_MOTION) if from_start else EPISODE_SECONDS
+
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
+        latest = 0.0 if self._from_start else max(0.0, self._reference.duration - self.seconds)
+        self._begins = random.uniform(0.0, latest, 1)
+        qpos, qvel = self._reference.at(self._begins[0])
+        # A motion's first frames often jump, and a robot is started at rest.
+        self.start = Measurement(self._ground.place(qpos), qvel * (self._begins[0] > _FIRST_FRAMES))
+        return [(0.0, self._begins)]
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        return self._error(self._begins + time, qpos, qvel) ** 2
+
+    def fallen(self, qpos: Array) -> bool:
+        return self._falls(qpos)
+
+
+class SimulatedTask(Task):
+    """The error is the distance from the simulated motion. A pose goal is redrawn every 2.5 s, and
+    a policy with no `reach` gets no goal."""
 
     unit = "rad"
     recovery = 0.0
 
-    def __init__(self, robot: Robot, reach: ReachConfig, continuous: bool) -> None:
+    def __init__(self, robot: Robot, reach: ReachConfig | None, continuous: bool) -> None:
         self._robot, self._reach, self._continuous = robot, reach, continuous
-        self._simulator = Rollout(robot, load_policy(robot))
+        self._simulator, self._falls = Rollout(robot, load_policy(robot)), Falls(robot)
+
+    def fallen(self, qpos: Array) -> bool:
+        return self._falls(qpos)
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
-        starts = np.arange(0, EPISODE_SECONDS, _REDRAW).tolist()
-        goals: list[tuple[float, Goal]] = [
-            (start, pose_within(self._reach, random.random(6))) for start in starts
-        ]
+        goals: list[tuple[float, Goal]] = []
+        if self._reach is not None:
+            starts = np.arange(0, EPISODE_SECONDS, _REDRAW).tolist()
+            goals = [(start, pose_within(self._reach, random.random(6))) for start in starts]
         if not self._continuous:
             self._simulator.reset()
         self._simulated = self._simulator.run(goals, EPISODE_SECONDS).qpos
@@ -128,7 +171,9 @@ class ReachTask(Task):
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
         row = min(round(time / self._robot.dt), len(self._simulated)) - 1
-        return float(np.mean((qpos - self._simulated[row])[self._robot.qpos_index] ** 2))
+        return float(
+            np.mean((qpos - self._simulated[row])[self._robot.qpos_index[~self._robot.wheels]] ** 2)
+        )
 
 
 def pose_within(reach: ReachConfig, shares: Array) -> Array:
@@ -152,10 +197,14 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     if walks(robot):
         return VelocityTask(robot, policy.base_site)
     if goal_name(policy) == "pose" and policy.reach is not None:
-        return ReachTask(robot, policy.reach, continuous)
+        return SimulatedTask(robot, policy.reach, continuous)
+    if goal_name(policy) == "motion":
+        return MotionTask(robot, continuous)
+    if goal_name(policy) == "none" and not continuous:
+        return SimulatedTask(robot, None, False)
     raise InputError(
         "there is no built-in task for this robot: it needs the policy computed_torque, a floating"
-        " base under velocity commands, or pose goals and policy.reach"
+        " base under velocity commands, a reference motion, or pose goals and policy.reach"
     )
 
 

@@ -1,6 +1,7 @@
 """Trying a policy in its own simulator: does it do its job?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -9,17 +10,19 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.policy.goal_bounds import command_range
 from sim2real_inverse.policy.goal_errors import BodyPose
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
+from sim2real_inverse.simulation.falls import Falls
 from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import (
     EPISODE_SECONDS,
+    MotionTask,
     TrackingTask,
-    VelocityTask,
     pose_within,
     task_for,
     walks,
@@ -31,6 +34,7 @@ _GLANCE = 1.5  # s for each variant, of which there may be hundreds
 # Of the squared errors in linear velocity, angular velocity and the direction of gravity.
 _SWAY_WEIGHTS = np.array([[1, 1, 1], [0.1, 0.1, 0.25], [0, 0, 1]])
 _FAR = 0.05  # m from a pose goal, which is a failure to reach it
+_OFF_THE_MOTION = 0.3  # rad RMS, which is a failure to track
 _OFF_COURSE = 0.6  # Of the commanded speed, which is a failure to walk.
 
 
@@ -43,11 +47,15 @@ class Trial:
     figures: dict[str, float] = field(default_factory=dict)
 
 
-def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
-    """On a plain goal of its own kind."""
+def try_policy(robot: Robot, longest: float | None = None) -> Trial:
+    """On a plain goal of its own kind, for an episode or a whole reference motion."""
+    seconds = longest or EPISODE_SECONDS
     config, rollout = robot.config.required_policy, Rollout(robot, load_policy(robot))
     if walks(robot):
-        return _walk(robot, rollout.run([(0.0, WALKING)], seconds))
+        command = np.clip(WALKING, *command_range(robot))
+        return _walk(robot, command, rollout.run([(0.0, command)], seconds))
+    if goal_name(config) == "motion":
+        return _track(robot, rollout, longest)
     if (
         config.type != "computed_torque"
         and goal_name(config) == "pose"
@@ -56,6 +64,8 @@ def try_policy(robot: Robot, seconds: float = EPISODE_SECONDS) -> Trial:
         goal = pose_within(config.reach, np.full(6, 0.5))
         return _reach(robot, config.reach, goal, rollout.run([(0.0, goal)], seconds))
     motion = rollout.run(task_goals(robot, 0), seconds)
+    if fallen := _fallen(Falls(robot), motion):
+        return fallen
     is_finite = np.isfinite(motion.command).all()
     summary = f"runs for {seconds:g} s" if is_finite else "gives commands that are not finite"
     if is_finite and config.type == "computed_torque":
@@ -87,20 +97,43 @@ def task_goals(robot: Robot, seed: int) -> list[tuple[float, Goal]]:
         return []
 
 
-def _walk(robot: Robot, motion: Recording) -> Trial:
-    task, frame, seconds = VelocityTask(robot, None), robot.base.frame(), motion.time[-1]
-    fall = next((row for row, qpos in enumerate(motion.qpos) if task.fallen(qpos)), None)
-    upright = motion[:fall] if fall else motion
-    distance = float(np.linalg.norm(upright.qpos[-1, :2] - upright.qpos[0, :2]))
-    figures = {"distance": distance, "fell": fall is not None}
-    if fall is not None:
-        at = motion.time[fall]
-        return Trial(f"falls after {at:.1f} s", 4 - at / seconds, upright, figures)
-    later = motion[len(motion) // 3 :]
-    linear, angular, _ = np.mean([*map(frame.measure, later.qpos, later.qvel)], axis=0)
-    error = np.linalg.norm([*linear[:2], 0.5 * angular[2]] - WALKING) / WALKING[0]
-    summary = f"walks {distance:.2f} m in {seconds:.0f} s at a command of {WALKING[0]} m/s"
-    return Trial(summary, float(error / _OFF_COURSE), motion, figures)
+def _fallen(has_fallen: Callable[[Array], bool], motion: Recording) -> Trial | None:
+    fall = next((row for row, qpos in enumerate(motion.qpos) if has_fallen(qpos)), None)
+    if fall is None:
+        return None
+    at, upright = motion.time[fall], motion[: max(fall, 1)]
+    figures = {"distance": _distance(upright), "fell": True}
+    return Trial(f"falls after {at:.1f} s", 4 - at / motion.time[-1], upright, figures)
+
+
+def _distance(motion: Recording) -> float:
+    return float(np.linalg.norm(motion.qpos[-1, :2] - motion.qpos[0, :2]))
+
+
+def _walk(robot: Robot, command: Array, motion: Recording) -> Trial:
+    if fallen := _fallen(Falls(robot), motion):
+        return fallen
+    later, distance = motion[len(motion) // 3 :], _distance(motion)
+    linear, angular, _ = np.mean([*map(robot.base.frame().measure, later.qpos, later.qvel)], axis=0)
+    error = np.linalg.norm([*linear[:2], 0.5 * angular[2]] - command) / WALKING[0]
+    summary = (
+        f"{'rolls' if robot.wheels.any() else 'walks'} {distance:.2f} m in {motion.time[-1]:.0f} s"
+        f" at a command of {command[0]:g} m/s"
+    )
+    return Trial(summary, float(error / _OFF_COURSE), motion, {"distance": distance, "fell": False})
+
+
+def _track(robot: Robot, rollout: Rollout, longest: float | None) -> Trial:
+    task = MotionTask(robot, from_start=True)
+    goals, seconds = task.draw(np.random.default_rng(0)), longest or task.seconds
+    rollout.reset(task.start and task.start[:2])
+    motion = rollout.run(goals, seconds)
+    if fallen := _fallen(task.fallen, motion):
+        return fallen
+    sample = motion[::10]
+    error = math.sqrt(fmean(map(task.squared_error, sample.time, sample.qpos, sample.qvel)))
+    summary = f"follows its motion for {seconds:.0f} s, to within {error:.3f} rad"
+    return Trial(summary, error / _OFF_THE_MOTION, motion, {"motion_error": error, "fell": False})
 
 
 def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
@@ -115,7 +148,10 @@ def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> 
 
 def can_stand(robot: Robot, seconds: float) -> bool:
     """Whether the servos alone keep a floating base up at `home`, as a biped's do not."""
-    task, data = VelocityTask(robot, None), mujoco.MjData(robot.model)
-    data.qpos[:], data.ctrl[:] = robot.base.ground.place(robot.home_qpos), robot.home
+    data = mujoco.MjData(robot.model)
+    data.qpos[:], data.ctrl[:] = (
+        robot.base.ground.place(robot.home_qpos),
+        robot.drives.choose(robot.home, 0.0),
+    )
     mujoco.mj_step(robot.model, data, round(seconds / robot.model.opt.timestep))
-    return not task.fallen(data.qpos)
+    return not Falls(robot)(data.qpos)

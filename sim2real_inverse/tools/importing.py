@@ -20,6 +20,7 @@ from sim2real_inverse.tools.importers.writing import robot_text
 
 _STANDING_TIME = 3.0  # s, in which a biped with no policy topples
 _QUICK_RAMP = 0.05  # s, so that its policy takes over before that
+_STEEP = 0.6  # rad, from which the default of `safety.max_tilt` leaves too little room
 _MOST_CORRECTION = 0.8  # rad, as in the default of `limits.correction`
 
 
@@ -49,7 +50,11 @@ def import_robot(request: Request, out: Path, name: str, driver: str | None) -> 
     ):
         # Left to the model, the limit bounds the joints' speed without slowing their targets.
         content["limits"]["velocity"] = None
-    if robot.drives.hold_themselves and not robot.base.moves:
+    if robot.base.floats and (steepest := max(map(robot.base.tilt, trial.motion.qpos))) > _STEEP:
+        if trial.shortfall <= 1:
+            content["safety"]["max_tilt"] = round(steepest + _STEEP, 1)
+            notes.append("the base leans far in its motion, so safety.max_tilt is raised")
+    if robot.drives.servos.all() and not robot.base.moves:
         # A servo that is a third softer needs targets that lead by half as much again.
         lead = np.abs(trial.motion.command - trial.motion.qpos[:, robot.qpos_index]).max()
         if (

@@ -85,7 +85,7 @@ def train_from_bags(
     logs.notes += _shortcomings(model, errors)
     if robot is not commanded:
         # It recovers the measured torques, which are not this robot's commands.
-        model = replace(model, fallback=None) if commanded.drives.servos.any() else model
+        model = model if commanded.drives.take_torques.all() else replace(model, fallback=None)
     scores = {"command": errors, **_replay_scores(robot, model, test)}
     sources = {
         key: [str(bag.resolve()) for bag in given]

@@ -71,6 +71,7 @@ def test_a_refused_training_leaves_no_folder(arm, severe_recordings, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_report_replaces_its_own_page_and_neither_it_nor_a_model_names_a_folder(
     arm, severe_recordings, tmp_path
 ):

@@ -17,6 +17,7 @@ def test_a_model_trained_from_a_bag_helps_in_closed_loop(arm, severe_recordings,
     assert cli_json(*evaluate, "--model", tmp_path / "out")["error"] < direct["error"] / 10
 
 
+@pytest.mark.slow
 def test_a_trained_folder_is_all_that_inspect_report_and_export_need(
     arm, severe_recordings, tmp_path
 ):

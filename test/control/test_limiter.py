@@ -6,7 +6,8 @@ from hypothesis.extra.numpy import arrays
 
 from sim2real_inverse.control.safety.limiter import Limiter
 from sim2real_inverse.robot.dynamics import Dynamics
-from support.robots import assert_within_limits, changed_arm
+from sim2real_inverse.robot.model import load_robot
+from support.robots import assert_within_limits, changed_arm, write_walker
 
 STILL = np.zeros(6)
 
@@ -57,3 +58,18 @@ def test_a_target_leads_its_joint_by_no_more_than_the_effort_limit_allows(tmp_pa
 def test_a_torque_that_is_not_finite_becomes_the_one_that_carries_the_weight(arm):
     sent = Limiter(arm)(np.full(6, np.nan), arm.home, STILL)
     assert sent == pytest.approx(Dynamics(arm).gravity(arm.home))
+
+
+@pytest.mark.parametrize(
+    ("limits", "most"), [({}, 1.25), ({"clip_targets": True}, 1.0), ({"upper": 0.9}, 0.9)]
+)
+def test_a_gaits_target_may_pass_its_joints_range_as_in_training(tmp_path, limits, most):
+    actuation = {"mode": "position", "kp": 40, "kd": 0.5, "max_effort": 10}
+    file, model = (
+        write_walker(tmp_path, actuation=actuation, limits=limits),
+        tmp_path / "walker.xml",
+    )
+    ranged = '<compiler angle="radian"/><default><joint range="-2 1"'
+    model.write_text(model.read_text().replace("<default><joint", ranged))
+    robot = load_robot(file)
+    assert Limiter(robot)(np.full(8, 9.0), robot.home, np.zeros(8)) == pytest.approx(most)

@@ -24,7 +24,7 @@ from support.robots import ARM, arm_file, changed_arm, write_walker
         ({"model": "gone.xml"}, ["model: no file at", "gone.xml"]),
         ({"model": str(ARM)}, ["MuJoCo cannot load"]),
         ({"rate": float("nan")}, ["rate", "finite"]),
-        ({"actuation": {"mode": "torque"}}, ["actuation.mode", "'effort' or 'position'"]),
+        ({"actuation": {"mode": "torque"}}, ["actuation.mode", "effort, position, velocity"]),
         ({"actuation": {"mode": "position"}}, ["actuation.kp and actuation.kd are needed"]),
         ({"policy": {"type": "pid"}}, ["policy", "computed_torque, network"]),
         ({"policy": {"type": "computed_torque", "kq": 1}}, ["policy: unknown key 'kq'", "kp"]),

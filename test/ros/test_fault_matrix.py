@@ -141,7 +141,7 @@ def test_oscillation_trips_and_drops_the_model_on_probation(lab, arm, driver):
 
 
 def test_estop_latches_and_keeps_holding_until_cleared(lab, driver):
-    moving(lab, driver)
+    suite = moving(lab, driver)
     assert lab.call("estop").success
     check_fault(lab, driver, "estop")
     driver.comes_to_rest()
@@ -149,6 +149,8 @@ def test_estop_latches_and_keeps_holding_until_cleared(lab, driver):
     assert lab.call("stop").message == "fault"
     check_clears(lab, driver)
     lab.start()
+    assert lab.call("estop").success
+    assert lab.interrupt(suite) == 3 and "ended in a fault" in lab.output
 
 
 @BLOWS

@@ -17,9 +17,10 @@ pytestmark = pytest.mark.slow
 STAND_IN = ("--sim", "mujoco", "--sim-time", "--no-task", "--role", "robot")
 
 
-@pytest.mark.parametrize(("name", "distance"), [("go2", 2.1), ("g1", 2.2)])
+@pytest.mark.parametrize(("name", "distance"), [("go2w", 2.2), ("g1", 2.2)])
 def test_a_legged_policy_walks_as_far_as_in_its_simulator(lab, imported, name, distance):
     ros = {"imu": "/imu", "velocity_type": "geometry_msgs/TwistStamped"}
+    ros["command"] = {"type": "sensor_msgs/JointState"}
     safety = {"timeout": 5, "velocity_timeout": 60, "ramp_time": 0.05}
     lab.run(edited(imported(name)["robot"], lab.folder, ros=ros, safety=safety), *STAND_IN)
     truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")

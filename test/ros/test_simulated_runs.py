@@ -61,6 +61,7 @@ def test_a_comparison_waits_for_a_trainer_that_is_late(lab):
     assert result["model"] and result["adapted_error"] < result["direct_error"]
 
 
+@pytest.mark.slow
 def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
     gate = lab.watch(String, "/sim2real/gate", latched=True)
 

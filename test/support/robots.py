@@ -91,7 +91,8 @@ def write_walker(folder, **changes):
     corners = {"a": "0.2 0.15", "b": "0.2 -0.15", "c": "-0.2 0.15", "d": "-0.2 -0.15"}
     legs = "".join(
         f"""<body pos="{at} 0"><joint name="{leg}_hip"/><geom fromto="0 0 0 0 0 -0.15"/>
-        <body pos="0 0 -0.15"><joint name="{leg}_knee"/><geom fromto="0 0 0 0 0 -0.15"/>
+        <body name="{leg}_shin" pos="0 0 -0.15"><joint name="{leg}_knee"/>
+        <geom fromto="0 0 0 0 0 -0.15"/>
         <geom type="sphere" size="0.02" pos="0 0 -0.15" conaffinity="1"/></body></body>"""
         for leg, at in corners.items()
     )

@@ -1,7 +1,7 @@
+import re
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 import yaml
 
@@ -11,9 +11,8 @@ from sim2real_inverse.messages.standard import decode_float_array
 from sim2real_inverse.policy.goal_bounds import VelocityBounds
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.tools.importers.motor_order import motor_order
-from sim2real_inverse.tools.importers.request import Found, Request
-from sim2real_inverse.tools.importing import import_robot
-from support.robots import cli, write_linear_policy
+from sim2real_inverse.tools.importers.request import Found
+from support.robots import cli
 
 JOINTS = [f"{leg}_{part}" for leg in "abcd" for part in ("hip", "knee")]
 BY_DEPTH = JOINTS[::2] + JOINTS[1::2]
@@ -51,7 +50,7 @@ actions:
     offset: 0.0
     use_default_offset: true
 commands:
-  go: {{ranges: {{lin_vel_x: !!python/tuple [-1, 1]}}}}
+  go: {{ranges: {{lin_vel_x: !!python/tuple [-1, 1], lin_vel_y: [0, 0.3], ang_vel_z: [0, 0.7]}}}}
 """
 DESCRIPTORS = {
     "actions": [
@@ -78,26 +77,6 @@ DESCRIPTORS = {
     },
     "scene": {"dt": 0.02},
 }
-
-
-@pytest.fixture
-def run_import(walker_file, tmp_path):
-    def run(content, inputs, name="source.yaml", **flags):
-        file, weights = tmp_path / name, tmp_path / "weights.onnx"
-        write_linear_policy(weights, np.zeros((inputs, 8)))
-        file.parent.mkdir(exist_ok=True)
-        if name.endswith(".onnx"):
-            network = onnx.load(weights)
-            onnx.helper.set_model_props(network, content)
-            onnx.save(network, file)
-        else:
-            text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
-            file.write_text(text.replace("TRAP", str(tmp_path / "trap")))
-        request = Request(file, walker_file.with_suffix(".xml"), **{"policy": weights} | flags)
-        import_robot(request, tmp_path / "robot.yaml", "imported", None)
-        return load_robot(tmp_path / "robot.yaml")
-
-    return run
 
 
 def test_isaac_labs_env_needs_the_joint_order_and_its_tags_are_never_run(run_import, tmp_path):
@@ -222,11 +201,15 @@ def test_what_cannot_be_imported_gets_one_line(run_import, content, reason):
         run_import(content, 20)
 
 
-@pytest.mark.parametrize(("name", "distance"), [("go2", 2.1), ("g1", 2.2)])
+@pytest.mark.parametrize(
+    ("name", "distance"),
+    [("go2", 2.1), ("g1", 2.2), ("go2w", 2.2), ("g1_29dof", 2.3), ("go1", 2.45)],
+)
 def test_outside_legged_policies_walk_as_their_authors_do(imported, name, distance):
     result = imported(name)
     assert result["rollout"]["distance"] == pytest.approx(distance, abs=0.05)
-    assert not result["warnings"] and any("runs code" in note for note in result["notes"])
+    assert not result["warnings"]
+    assert any("runs code" in note for note in result["notes"]) == (name in ("go2", "g1", "go2w"))
 
 
 def test_the_ur10_reaches_its_goal_with_a_warning_about_its_speed(imported):
@@ -324,3 +307,83 @@ def test_isaac_labs_speed_and_position_limits_are_in_force(run_import, tmp_path)
 def test_a_limit_of_training_that_makes_no_sense_is_refused(run_import, limit):
     with pytest.raises(InputError, match="limit for b_knee is"):
         run_import(ENV.replace("armature: 0.02", limit), 20, joints=BY_DEPTH)
+
+
+@pytest.mark.slow
+def test_the_outside_humanoid_dances_its_whole_motion(imported):
+    rollout = imported("g1_29dof/whole_body_tracking")["rollout"]
+    assert "for 35 s" in rollout["summary"]
+    assert rollout["motion_error"] == pytest.approx(0.084, abs=0.005)
+
+
+def test_isaac_lab_3s_orders_wheels_scan_and_command_range_are_read(run_import):
+    env = yaml.safe_load(re.sub(r"!!python/\S+ ", "", ENV))
+    asset, group, legs = (
+        env["scene"]["robot"],
+        env["observations"]["policy"],
+        env["actions"]["legs"],
+    )
+    asset["joint_ordering"], asset["actuators"]["legs"]["stiffness"][".*_knee"] = BY_DEPTH, 0
+    grid = {"size": [0.2, 0.1], "resolution": 0.1, "ordering": "xy"}
+    env["scene"]["eye"] = {"pattern_cfg": grid, "ray_alignment": "yaw", "prim_path": "/Robot/trunk"}
+    env["scene"]["eye"]["offset"] = {"pos": [0, 0, 20]}
+    group["history_order"], group["gyro"]["func"] = "time", f"{MDP}:base_lin_vel"
+    group["knees"]["params"]["asset_cfg"] = {"joint_names": None, "joint_ids": [5, 0]}
+    group["height_scan"] = {"func": f"{MDP}:height_scan", "params": {"sensor_cfg": {"name": "eye"}}}
+    wheels = {"class_type": "mdp:JointVelocityAction", "joint_names": [".*_knee"], "scale": 5}
+    env["actions"] = {"legs": legs | {"joint_names": [".*_hip"]}, "wheels": legs | wheels}
+    robot = run_import(env, 2 * (3 + 6 + 3 + 2))
+    policy, (speed, scan, _, joints) = robot.config.policy, robot.config.policy.observations
+    assert robot.joints == BY_DEPTH and robot.config.modes == ["position"] * 4 + ["velocity"] * 4
+    assert policy.action.offset == [0.5] * 4 + [0] * 4 and policy.history.layout == "by_frame"
+    assert (speed.at, scan.offset, joints.joints) == ("centre_of_mass", [0.5], ["b_knee", "a_hip"])
+    assert robot.config.limits.velocity_command.upper == [1, 0.3, 0.7]
+
+
+def test_unitrees_held_joints_and_torso_imu_are_kept(run_import):
+    keys = dict.fromkeys(["ang_vel_scale", "dof_pos_scale", "dof_vel_scale", "action_scale"], 1)
+    keys |= {"kps": [40] * 6, "kds": [1] * 6, "default_angles": [0.5, -1] * 3, "cmd_scale": 1}
+    keys |= {"num_actions": 6, "num_obs": 27, "control_dt": 0.02, "policy_path": "absent.pt"}
+    keys |= {"leg_joint2motor_idx": [*range(6)], "arm_waist_joint2motor_idx": [7, 6]}
+    keys |= {"arm_waist_kps": [60, 70], "arm_waist_kds": [2, 3], "arm_waist_target": [-0.9, 0.4]}
+    robot = run_import(keys | {"imu_type": "torso"}, 27, outputs=6)
+    assert robot.joints[6:] == ["d_knee", "d_hip"] and robot.config.command_joints == JOINTS
+    assert (robot.home[6:].tolist(), robot.drives.kp[6:].tolist()) == ([-0.9, 0.4], [60, 70])
+    assert robot.config.ros.imu_site == "d_shin"
+
+
+def test_booster_gyms_legs_are_its_last_motors_and_its_clock_rests(run_import):
+    common = {
+        "dt": 0.002,
+        "stiffness": [9] + [40] * 8,
+        "damping": [1] * 9,
+        "torque_limit": [30] * 9,
+    }
+    scales = {"gravity": 1, "lin_vel": 2, "ang_vel": 3, "dof_pos": 1, "dof_vel": 0.1}
+    keys = {"policy_path": "absent.pt", "num_actions": 8, "gait_frequency": 2}
+    keys |= {"normalization": scales | {"clip_actions": 1}}
+    keys |= {"control": {"action_scale": 1, "decimation": 10}}
+    content = {"common": common | {"default_qpos": [0] + [0.5, -1] * 4}, "policy": keys}
+    robot = run_import(content, 35)
+    _, _, command, clock, *_ = robot.config.policy.observations
+    assert (robot.drives.kp == 40).all() and command.scale == [2, 2, 3]
+    assert (clock.period, clock.first) == (0.5, "cosine") and clock.rests_below
+    with pytest.raises(InputError, match="--ignore filter"):
+        run_import(content | {"policy": keys | {"filter": 0.2}}, 35)
+
+
+def test_playgrounds_script_is_parsed_and_never_run(run_import, walker_file, tmp_path):
+    model = tmp_path / "scene.xml"
+    key = f'<keyframe><key name="bent" qpos="0 0 1 1 0 0 0 {"0.4 -0.8 " * 4}"/></keyframe></mujoco>'
+    model.write_text(walker_file.with_suffix(".xml").read_text().replace("</mujoco>", key))
+    script = """open("TRAP", "w")
+self._gait_freq = 2.0
+joint_angles[:2] *= 0.0
+obs = np.hstack([gyro, self._joystick.get_command(), joint_angles, phase])
+Controller(model.keyframe("bent"), model.site("imu"), action_scale=0.3, ctrl_dt=0.025)
+"""
+    robot = run_import(script, 18, "play.py", model=model, kp=[40], kd=[1])
+    policy, (*_, angles, clock) = robot.config.policy, robot.config.policy.observations
+    assert (policy.rate, policy.action.scale, policy.base_site) == (40, [0.3], "imu")
+    assert robot.home.tolist() == [0.4, -0.8] * 4 and angles.scale == [0, 0] + [1] * 6
+    assert (clock.period, clock.phases) == (0.5, [0, 0.5]) and not (tmp_path / "trap").exists()

@@ -69,6 +69,7 @@ def test_the_physical_wx200_through_a_field_mapping_and_with_no_model(outside_da
     assert "replay" not in result and beats_both_baselines(result)
 
 
+@pytest.mark.slow
 def test_interrupted_training_resumes_to_the_same_model(arm, severe_recordings, tmp_path):
     bag, steps = write_bag(tmp_path / "bag", arm, severe_recordings[:3]), []
 

@@ -119,6 +119,7 @@ def test_fine_tuning_starts_from_another_tools_network_by_imitating_it(walker, t
     assert np.std(pupil - teacher) < 0.15 * np.std(teacher)
 
 
+@pytest.mark.slow
 def test_the_command_fine_tunes_in_an_exported_twin(quadruped, tmp_path):
     twin = load_gap("quadruped/severe").twin(quadruped)
     parameters = TwinParameters(quadruped)

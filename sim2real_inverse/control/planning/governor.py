@@ -36,7 +36,7 @@ class Governor:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._ticks = robot, max(2, round(_BEHIND / robot.dt))
-        self._applies = robot.drives.hold_themselves and not robot.base.moves
+        self._applies = robot.drives.servos.all() and not robot.base.moves
         self._behind_at = -math.inf
 
     def start(self, recent: Recording, time: float, plan: Plan | None) -> PlacedState | None:

@@ -23,6 +23,7 @@ from sim2real_inverse.robot.recording import Recording
 HORIZON = 0.1  # s: several delays long, and too short for a gait to diverge
 _SMOOTHING = 0.006  # s on each side of the start, to average out velocity noise
 _UNNOTICED = 0.5  # Of the usual exploration a second: commands that change no faster are smooth.
+_WHEEL_WEIGHT = 0.2  # Its radius, over a leg's length: what its angle moves the robot by.
 _ROUGHNESS_SPAN = 0.01  # s over which acceleration is taken, to see past that noise
 
 
@@ -64,12 +65,15 @@ class Probe:
         self._robot, self._policy = robot, policy
         self._simulator = SourceSimulator(robot, policy, self._as_governed)
         self._governed: Iterator[Array | None] = iter(())
+        self._weights = np.where(robot.wheels, _WHEEL_WEIGHT, 1.0)
         self._ticks = max(2, round(HORIZON / robot.dt))
         self._margin = int(_SMOOTHING / robot.dt + 1e-6)
         self._span = max(1, round(_ROUGHNESS_SPAN / robot.dt))
         self._unnoticed = (
             _UNNOTICED
-            * float(np.mean(usual_exploration(robot.drives, robot.free_inertia)))
+            * float(
+                np.mean(usual_exploration(robot.drives, robot.free_inertia) * robot.drives.shares)
+            )
             * robot.dt
         )
         self.reset()
@@ -121,7 +125,7 @@ class Probe:
         task_error = self._task_error(real)
         self._policy.memory = current
         own = np.array([plan.command[0] for plan in plans])
-        deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index]
+        deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index] * self._weights
         return Reading(
             time=start,
             version=version,
@@ -147,7 +151,7 @@ class Probe:
         return fmean(known) if known else None
 
     def _chatter(self, commands: Array, ticks_apart: int) -> float:
-        changes = np.abs(np.diff(commands, axis=0)).mean(axis=1)
+        changes = (np.abs(np.diff(commands, axis=0)) * self._robot.drives.shares).mean(axis=1)
         return float(changes.sum()) / max(1, len(changes)) / ticks_apart + self._unnoticed
 
     def _roughness(self, qvel: Array) -> float:

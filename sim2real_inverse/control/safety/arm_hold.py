@@ -9,6 +9,7 @@ from sim2real_inverse.robot.dynamics import HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
 _BLEND_TIME = 0.03  # s from the last command to the hold, so that no gearbox feels a step
+_RETURN, _CREEP = 5.0, 0.3  # 1/s and rad/s, at which a velocity drive returns to its pose
 _LOAD_TIME = 0.2  # s of the last ticks, over which noise in their torques averages out
 _LOAD_SAMPLES = 8  # Of those ticks; each costs an inverse dynamics call at the worst moment.
 # A soft servo's target may be far ahead of its joint, and the arm must not travel there.
@@ -24,7 +25,7 @@ class ArmHold(SafeAction):
         self._log, self._dynamics = log, Dynamics(robot)
         # A damped servo takes longer to give way.
         self._yielding_time = _YIELDING_TIME + 3 * float(
-            np.max(robot.drives.kd / robot.drives.gain)
+            np.max(robot.drives.damping / robot.drives.gain)
         )
 
     def begin(self, q: Array, dq: Array, last: Array | None) -> None:
@@ -44,7 +45,7 @@ class ArmHold(SafeAction):
         # Aiming where braking ends lets the arm stop without coming back.
         braked = q + dq / HOLD_STIFFNESS**0.5
         braked = np.clip(braked, np.minimum(q, limits.lower), np.maximum(q, limits.upper))
-        self._pose = self._robot.drives.choose(target, braked)
+        self._pose = self._robot.drives.choose(target, braked, braked)
         self._lead = self._robot.drives.choose(target - q, 0.0)
 
     def command(
@@ -62,7 +63,9 @@ class ArmHold(SafeAction):
         else:
             # With no feedback, all that is left is to carry the weight.
             torque = self._dynamics.weight(q) + self._load if weight is None else weight
-        command = self._robot.drives.choose(self._pose, torque)
+        # A speed loop creeps under load. With no feedback, only zero is safe.
+        speed = 0.0 if dq is None else np.clip(_RETURN * (self._pose - q), -_CREEP, _CREEP)
+        command = self._robot.drives.choose(self._pose, torque, speed)
         if self._last is None or self._seconds >= _BLEND_TIME:
             return command
         return self._last + self._seconds / _BLEND_TIME * (command - self._last)

@@ -30,8 +30,8 @@ class LegPosture(SafeAction):
         """Where gains can be sent, a fault is damping alone."""
         super().__init__(robot)
         self.travel_time = robot.config.safety.stand_time
-        self._fold = rest_pose(robot) - robot.home
-        self._kp = robot.drives.choose(1.0, robot.drives.effort / _SERVO_REACH)
+        self._fold = (rest_pose(robot) - robot.home) * ~robot.drives.speed_loops
+        self._kp = robot.drives.choose(1.0, robot.drives.effort / _SERVO_REACH, 1.0)
         self._kd = np.minimum(_SERVO_DAMPING_TIME * self._kp, robot.free_inertia / (4 * robot.dt))
         self._goes_limp = sends_gains and robot.drives.hold_themselves
         # Under an aim that is not here, they keep their height.
@@ -41,8 +41,10 @@ class LegPosture(SafeAction):
 
     def begin(self, q: Array, dq: Array, last: Array | None) -> None:
         super().begin(q, dq, last)
-        target = q if last is None else self._robot.drives.choose(last, q + last / self._kp)
-        away, fold = target - self._robot.home, self._fold
+        drives = self._robot.drives
+        target = q if last is None else drives.choose(last, q + last / self._kp)
+        # Velocity drives only stop, wherever they are.
+        away, fold = (target - self._robot.home) * ~drives.speed_loops, self._fold
         depth = float(away @ fold) / max(float(fold @ fold), 1e-9)
         self._depth = min(max(depth, _STANDING), _LYING)
         self._stride, self._unplaced = away - self._depth * fold, 1.0
@@ -57,7 +59,7 @@ class LegPosture(SafeAction):
     ) -> Array:
         self._seconds += elapsed
         if self._goes_limp and aim is Aim.FAULT:
-            return q
+            return self._robot.drives.choose(q, 0.0)
         if self._unplaced:
             self._unplaced = max(0.0, self._unplaced - elapsed / self._placing_time)
         elif aim in self._depths:

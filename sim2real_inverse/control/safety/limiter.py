@@ -9,6 +9,7 @@ from sim2real_inverse.robot.dynamics import HOLD_DAMPING, HOLD_STIFFNESS, Dynami
 from sim2real_inverse.robot.model import Robot
 
 _OFTEN = 0.03  # Of the ticks: more than a gait's impacts take.
+_APPROACH = 10.0  # 1/s: the speed for each rad that is left to a limit
 AT_LIMIT = 0.999  # Of a limit, with room for rounding.
 
 
@@ -21,9 +22,10 @@ class Limiter:
     def __init__(self, robot: Robot) -> None:
         self._drives, self._limits, self._inertia = robot.drives, robot.limits, robot.free_inertia
         self._dynamics, limits = Dynamics(robot), robot.limits
-        self._servo_speed = robot.drives.choose(limits.velocity, np.inf)
+        self._servo_speed = robot.drives.choose(limits.velocity, np.inf, np.inf)
         stages = (
-            (self._turn_back, ~robot.drives.servos),
+            (self._turn_back, robot.drives.take_torques),
+            (self._slow_down, robot.drives.speed_loops & ~robot.wheels),
             (self._stop_pulling, self._servo_speed < limits.command_rate),
             (self._limit_lead, np.isfinite(limits.lead)),
             (self._limit_rate, np.isfinite(limits.command_rate)),
@@ -61,16 +63,22 @@ class Limiter:
         excess = np.where(beyond == 0, dq - np.clip(dq, -speed, speed), dq)
         with np.errstate(over="ignore", invalid="ignore"):
             back = self._inertia * (HOLD_STIFFNESS * beyond + HOLD_DAMPING * excess)
-        bound = self._drives.choose(torque, np.nan_to_num(self._neutral(q) - back))
+        bound = self._drives.choose(torque, np.nan_to_num(self._neutral(q) - back), torque)
         torque = np.where(too_high, np.minimum(torque, bound), torque)
         return np.where(too_low, np.maximum(torque, bound), torque)
+
+    def _slow_down(self, speed: Array, q: Array, dq: Array) -> Array:
+        """A velocity drive comes to rest at a position limit, and is turned back beyond it."""
+        least, most = (_APPROACH * (end - q) for end in (self._limits.lower, self._limits.upper))
+        return self._drives.choose(speed, speed, np.minimum(np.maximum(speed, least), most))
 
     def _stop_pulling(self, target: Array, q: Array, dq: Array) -> Array:
         """A servo past its speed limit is not pulled any further that way."""
         return np.where(dq * np.sign(target - q) > self._servo_speed, q, target)
 
     def _limit_lead(self, target: Array, q: Array, dq: Array) -> Array:
-        return np.minimum(np.maximum(target, q - self._limits.lead), q + self._limits.lead)
+        own, lead = self._drives.fed_back(q, dq), self._limits.lead
+        return np.minimum(np.maximum(target, own - lead), own + lead)
 
     def _limit_rate(self, command: Array, q: Array, dq: Array) -> Array:
         last = self._neutral(q) if self.last is None else self.last
@@ -81,7 +89,7 @@ def limited_ticks(robot: Robot, command: Array, q: Array, dq: Array, period: flo
     """For each tick after the first, and each joint: whether its command was at a limit."""
     limits, (least, most) = robot.limits, robot.limits.command_range
     is_limited = (command <= least) | (command >= most) | (np.abs(dq) > limits.velocity)
-    is_limited |= np.abs(command - q) >= AT_LIMIT * limits.lead
+    is_limited |= np.abs(command - robot.drives.fed_back(q, dq)) >= AT_LIMIT * limits.lead
     slews = np.abs(np.diff(command, axis=0)) >= AT_LIMIT * limits.command_rate * period
     either: Array = is_limited[1:] | slews
     return either

@@ -8,6 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.tick_log import Ticks
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.sensor_errors import SensorErrors
+from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import (
@@ -82,6 +83,7 @@ class ImuInput(BaseInput):
     def __init__(self, robot: Robot, imu: str, odometry: str) -> None:
         super().__init__(robot)
         self._names = [imu] if robot.base.estimates_velocity else [imu, odometry]
+        self._mount = imu_mount(robot)
         self.reset()
 
     def reset(self) -> None:
@@ -96,8 +98,9 @@ class ImuInput(BaseInput):
         rows = np.hstack([imu[:, :7], *(odometry or [np.zeros((len(ticks), 3))]), imu[:, 7:]])
         if not has_orientation(imu).all():
             raise InputError(f"{self.sensors[0].name} {NO_ORIENTATION}")
+        rows = self._mount.to_base(ticks.q, ticks.dq, rows)
         state = model_state(robot, ticks.q, ticks.dq, rows)
-        motion = Recording(ticks.time, *state, ticks.command, specific_force=imu[:, 7:])
+        motion = Recording(ticks.time, *state, ticks.command, specific_force=rows[:, 10:])
         return rows, self._estimator.complete(errors.mend(robot, motion))
 
     def contradiction(self, now: float, is_driven: bool) -> str:

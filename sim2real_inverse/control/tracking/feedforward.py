@@ -150,7 +150,7 @@ class Feedforward:
         torque = plan.twin_effort - self._expected - self._source.compensation(position[0])
         own = drives.command_for(torque, position, plan.velocity, self._strength)
         baseline = drives.choose(
-            position + (self._robot.dt - plan.lead) * plan.velocity, plan.command
+            position + (self._robot.dt - plan.lead) * plan.velocity, plan.command, plan.velocity
         )
         return (own - fallback(features.swapaxes(0, 1), own, baseline)) * self._gain
 
@@ -162,7 +162,9 @@ class Feedforward:
             past = self._trail[: depth + round((plan.stamp - self._stamp) / dt)]
         self._trail = np.concatenate([last_rows(past, depth), plan.velocity])
         self._stamp = plan.stamp
-        sources = np.concatenate([plan.position, plan.acceleration, self._trail])
+        sources = np.concatenate(
+            [plan.position * ~self._robot.wheels, plan.acceleration, self._trail]
+        )
         return (_feature_map(ticks, dt) @ sources).T.reshape(self._robot.size, ticks, -1)
 
 

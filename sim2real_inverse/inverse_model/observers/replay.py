@@ -117,5 +117,5 @@ class ExactObserver(ReplayObserver):
 
 def replay_observer(robot: Robot, predictor: Predictor, period: int) -> ReplayObserver:
     """The exact one where torques are commanded and one period has to do."""
-    exact = not robot.drives.servos.any() and robot.observer_time <= 1.001 * period * robot.dt
+    exact = robot.drives.take_torques.all() and robot.observer_time <= 1.001 * period * robot.dt
     return (ExactObserver if exact else ReplayObserver)(robot, predictor, period)

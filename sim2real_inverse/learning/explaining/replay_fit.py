@@ -38,7 +38,7 @@ _ROUNDS, _LEAST_GAIN = 12, 0.02
 
 def needs_replays(robot: Robot, recordings: list[Recording], period: float) -> bool:
     """`period` is the time between the log's samples."""
-    if robot.base.moves or not robot.drives.hold_themselves:
+    if robot.base.moves or not robot.drives.servos.all():
         return False
     sample = spread_out(recordings, _SECONDS, robot.dt)
     return max(period, robot.dt) > _SLOW or saturated_share(robot, sample) > _MOSTLY_SATURATED

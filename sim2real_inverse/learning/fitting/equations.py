@@ -8,6 +8,7 @@ projected out.
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import mujoco
 import numpy as np
@@ -89,6 +90,12 @@ class Equations:
     def megabytes(self) -> float:
         """In memory."""
         return 1e-6 * sum(array.nbytes for array in vars(self).values())
+
+    @cached_property
+    def visibility(self) -> Array:
+        """(samples, dofs): the squared residual that a unit of force on each leaves."""
+        squares: Array = np.einsum("sij,sij->sj", self.projector, self.projector)
+        return squares
 
     def with_reversals(self, robot: Robot) -> "Equations":
         """For a robot with no contacts, whose projector is diagonal."""
@@ -225,7 +232,9 @@ class EquationBuilder:
             kp=np.tile(drives.kp, (len(rows), 1)),
             kd=np.tile(drives.kd, (len(rows), 1)),
             commands=commands,
-            features=motion_features(q, dq[rows], ddq, [dq[rows - a] for a in ages]).swapaxes(0, 1),
+            features=motion_features(
+                q * ~robot.wheels, dq[rows], ddq, [dq[rows - a] for a in ages]
+            ).swapaxes(0, 1),
             rigid=rigid,
             regressor=regressor,
             calm_rigid=calm_rigid,
@@ -294,7 +303,7 @@ class EquationBuilder:
             (q < low + _NEAR_STOP) | (q > high - _NEAR_STOP)
         )
         torque = drives.torque_of(recording.command, q, dq)
-        blocked |= drives.servos & (np.abs(torque) > _NEAR_SATURATION * drives.effort)
+        blocked |= ~drives.take_torques & (np.abs(torque) > _NEAR_SATURATION * drives.effort)
         near: Array = blocked[rows[:, None] + np.arange(-reach, reach + 1)].any(axis=1)
         return near
 

@@ -40,10 +40,21 @@ def given_strength(robot: Robot, equations: Equations, twin: Twin) -> Array:
     return np.multiply(strength, given / whole)
 
 
+def drive_shares(robot: Robot, equations: Equations) -> Array:
+    """How much each drive counts in a moving base's strength: as much as its torque shows. Else a
+    humanoid's idle wrists would be made strong, to shrink the errors of its legs."""
+    torque = equations.drives(robot).torque_of(
+        equations.commands[..., -1], equations.q, equations.dq
+    )
+    shown = (equations.visibility[:, robot.dof_index] * torque**2).sum(axis=0) ** 0.5 + 1e-9
+    shares: Array = shown / shown.sum()
+    return shares
+
+
 def dof_strength(robot: Robot, equations: Equations, twin: Twin) -> Array:
     """Errors are divided by this, or a twin with no mass and no strength would fit anything."""
     given = given_strength(robot, equations, twin)
-    strength = np.full(robot.model.nv, given.mean())
+    strength = np.full(robot.model.nv, given @ drive_shares(robot, equations))
     if not robot.base.moves:
         strength[robot.dof_index] = given
     return strength

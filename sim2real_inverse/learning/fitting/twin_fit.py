@@ -14,6 +14,7 @@ from sim2real_inverse.learning.fitting.equations import Equations, body_terms
 from sim2real_inverse.learning.fitting.residuals import (
     acting_commands,
     dof_strength,
+    drive_shares,
     given_strength,
     misfit,
     residuals,
@@ -117,7 +118,7 @@ class TwinProblem(Problem):
         asked = equations.drives(robot).torque_of(
             equations.commands[..., -1], equations.q, equations.dq
         )
-        saturated = robot.drives.servos & (np.abs(asked) > 0.9 * robot.drives.effort)
+        saturated = ~robot.drives.take_torques & (np.abs(asked) > 0.9 * robot.drives.effort)
         reasons = {"with a saturated servo": saturated, "at rest or at an end stop": ~saturated}
         return {
             why: share
@@ -159,7 +160,9 @@ class TwinProblem(Problem):
             gain = drives.gain * twin.strength
             raw[:, dofs, at[name].start] = gain * (acting - later) / nudge
         columns = np.arange(len(values))
-        raw[:, dofs, columns[at["strength"]]] = drives.kp * equations.q - drives.gain * acting
+        raw[:, dofs, columns[at["strength"]]] = drives.gain * (
+            drives.fed_back(equations.q, equations.dq) - acting
+        )
         motion = equations.motion(robot, twin, acting)
         for term in twin.joint_terms:
             rows = columns[at[term.name]].reshape(-1, robot.size)
@@ -182,7 +185,7 @@ class TwinProblem(Problem):
             nudged = parameters.unpack(values + _NUDGE * np.isin(columns, row))
             slope = (given_strength(robot, equations, nudged) - given) / _NUDGE
             if robot.base.moves:
-                jacobian[:, :, row] -= errors[..., None] * slope / robot.size
+                jacobian[:, :, row] -= errors[..., None] * (slope * drive_shares(robot, equations))
             else:
                 jacobian[:, dofs, row] -= errors[:, dofs] * slope
         jacobian *= (

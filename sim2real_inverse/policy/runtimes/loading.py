@@ -76,9 +76,9 @@ def subtracts(path: Path) -> bool:
     if path.suffix.lower() == ".pt2":
         return True
     if is_torchscript(path):
-        import torch
+        from sim2real_inverse.policy.runtimes.torchscript import graph_text
 
-        return "aten::sub" in str(torch.jit.load(path, "cpu").inlined_graph)
+        return "aten::sub" in graph_text(path)
     import onnx
 
     open_onnx(path)

@@ -20,6 +20,8 @@ _STATE = re.compile(
     r"hid|state|mem|rnn|lstm|gru|cell|carry|^(h|c|x)[xnt]?(\b|[_\d])|^(onnx::|(input|args?)?[\W_\d]*$)",
     re.IGNORECASE,
 )
+MOTION_STEP = "time_step"
+"""The input of a file that holds its reference motion."""
 _CAUSES = {
     "external data|file_size|no such file": "keeps its weights in a file that is not beside it",
     "opset|IR version": "is newer than this ONNX Runtime; upgrade that, or export an older opset",
@@ -53,9 +55,12 @@ class OnnxRunner:
         self._session = open_onnx(path)
         first, *states = self._session.get_inputs()
         action, *others = self._session.get_outputs()
+        # It only picks a frame of the motion, which is read apart.
+        self._unused = {port.name: zeros_for(port) for port in states if port.name == MOTION_STEP}
+        states = [port for port in states if port.name != MOTION_STEP]
         self._names = [port.name for port in (first, *states)]
         self._outputs = [action.name, *_sources(path, states, others)]
-        self._zeros: list[Array] = [np.zeros(_shape(port), _dtype(port)) for port in states]
+        self._zeros: list[Array] = [*map(zeros_for, states)]
         shape, is_fixed = _shape(first), bool(first.shape) and isinstance(first.shape[-1], int)
         shape = shape if is_fixed else [*shape[:-1], inputs]
         # A file that was traced with a whole batch gets the observation in each row.
@@ -69,9 +74,14 @@ class OnnxRunner:
             np.tile(observation, self._batch).astype(self._dtype).reshape(self._shape),
             *(hidden or self._zeros),
         ]
-        feed = dict(zip(self._names, values, strict=True))
+        feed = dict(zip(self._names, values, strict=True), **self._unused)
         action, *hidden = self._session.run(self._outputs, feed)
         return np.asarray(action, dtype=float).reshape(self._batch, -1)[0], hidden
+
+
+def zeros_for(port: Any) -> Array:
+    """Of an input's shape and type."""
+    return np.zeros(_shape(port), _dtype(port))
 
 
 def _shape(port: Any) -> list[int]:

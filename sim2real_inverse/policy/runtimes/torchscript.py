@@ -75,3 +75,8 @@ def _load(path: Path) -> tuple[Any, torch.dtype, tuple[int, ...]]:
         return program.module(), example.dtype, batch
     module = torch.jit.load(str(path), map_location="cpu").eval()
     return module, next((weights.dtype for weights in module.parameters()), torch.float32), (1,)
+
+
+def graph_text(path: Path) -> str:
+    """All the operations of a TorchScript file."""
+    return str(torch.jit.load(path, "cpu").inlined_graph)

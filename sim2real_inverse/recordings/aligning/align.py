@@ -38,6 +38,7 @@ from sim2real_inverse.recordings.streams import (
     check_amount,
     signals_of,
 )
+from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, model_state
 from sim2real_inverse.robot.sensor_checks import NO_ORIENTATION, has_orientation
@@ -141,7 +142,7 @@ def _is_sampled(key: str, track: Track, robot: Robot, config: LogConfig, found: 
         track.period > 1.5 * robot.dt and abs(track.period / max(found.period, 1e-9) - 1) < 0.1
     )
     if key == COMMAND:
-        return is_slow and not (config.command_hold or robot.drives.servos.any())
+        return is_slow and not (config.command_hold or not robot.drives.take_torques.all())
     return is_slow and key == "angular_velocity"
 
 
@@ -186,6 +187,7 @@ def _cut(
         base = np.hstack([values.get(key, np.zeros((len(q), 3))) for key in BASE_SIGNALS])
         fresh = _with_true_orientation(robot, grid, base, fresh, notes)
         base[~fresh, :4] = 1.0
+        base = imu_mount(robot).to_base(q, dq, base)
     felt = None if base is None else np.nan_to_num(base[:, 10:])
     whole = Recording(grid, *model_state(robot, q, dq, base), values[COMMAND], specific_force=felt)
     edges = np.flatnonzero(starts | np.diff(fresh, prepend=False))

@@ -76,7 +76,10 @@ class _Signal:
             own or ros.imu_topic for own in self._config.topic or usual.get(key, [ros.imu])
         ]
         self.is_optional = key in OPTIONAL and self._config == SignalConfig()
-        self._row = robot.drives.mode.row if key == COMMAND else int(key == VELOCITY)
+        rows = robot.drives.rows if key == COMMAND else np.full(robot.size, int(key == VELOCITY))
+        self._rows = dict(zip(robot.joints, rows.tolist(), strict=True))
+        self._used = sorted(set(self._rows.values()))
+        """Of position, velocity and effort. Modes that differ by joint use several."""
         in_slots = key == COMMAND or not (ros.is_standard or key in BASE_SIGNALS)
         self._order = robot.config.command_joints if in_slots else self._labels
         self._order = self._config.joints or self._order
@@ -93,7 +96,7 @@ class _Signal:
             driver = Calibration(robot.config)
             self._renamed = dict.fromkeys(robot.joints, "")
             self._renamed |= dict(zip(driver.names, robot.joints, strict=True))
-            row = self._row
+            row = rows, np.arange(robot.size)
             if (units.scale, units.offset) == ([1.0], [0.0]):
                 own = {"scale": driver.scale[row].tolist(), "offset": driver.offset[row].tolist()}
                 units = units.model_copy(update=own)
@@ -124,6 +127,9 @@ class _Signal:
             names = group.names[0] if is_named else order
             self.names |= dict.fromkeys(names if len(self.names) < 1000 else [])
             names = [self._renamed.get(name, name) for name in names] if is_named else names
+            if len(self._used) > 1 and given.shape[1] == len(self._used) * len(names):
+                own = [self._used.index(self._rows.get(name, self._used[0])) for name in names]
+                given = given[:, np.multiply(own, len(names)) + np.arange(len(names))]
             if not set(names) & set(self._labels):
                 dropped["for other joints"] += len(given)
             elif given.shape[1] != len(names):
@@ -142,16 +148,13 @@ class _Signal:
         """The fields of the values, and the one that names their joints."""
         key, config = self._key, self._config
         if topic.type == standard.JOINT_STATE and key not in BASE_SIGNALS:
-            usual = (POSITION, VELOCITY, "effort")[self._row]
-            return config.field or [usual], None if config.joints else "name"
+            usual = [(POSITION, VELOCITY, "effort")[row] for row in self._used]
+            return config.field or usual, None if config.joints else "name"
         if not config.field and topic.type in (unitree.LOW_STATE, unitree.LOW_CMD):
-            field = _UNITREE_FIELDS.get(key) or ("q", "dq", "tau")[self._row] * (
-                key not in BASE_SIGNALS
-            )
-            motors = "motor_cmd" if key == COMMAND else "motor_state"
-            return [
-                field if key in BASE_SIGNALS else f"{motors}[0:{len(self._order)}].{field}"
-            ], None
+            if key in BASE_SIGNALS:
+                return [_UNITREE_FIELDS.get(key, "")], None
+            motors = f"motor_{'cmd' if key == COMMAND else 'state'}[0:{len(self._order)}]"
+            return [f"{motors}.{('q', 'dq', 'tau')[row]}" for row in self._used], None
         if not config.field and key == COMMAND and topic.type == standard.TRAJECTORY:
             return ["points[0].positions"], "joint_names"
         if config.field or (self.is_optional and (key, topic.type) not in _BASE_FIELDS):

@@ -29,7 +29,8 @@ def heading(text: str) -> str:
 
 def _is_word(cell: str) -> bool:
     is_value = is_number(cell) or cell.strip().casefold() in {*_BLANKS, "nan", "inf", "-inf"}
-    return bool(re.search(r"[^\W\d]", cell)) and not is_value
+    # A row that was split at the wrong mark still has its exponents.
+    return bool(re.search(r"[^\W\d]", re.sub(r"\d[eE][+-]?\d", "", cell))) and not is_value
 
 
 def _heading_words(row: list[str], others: list[list[str]]) -> int:
@@ -40,6 +41,11 @@ def _heading_words(row: list[str], others: list[list[str]]) -> int:
         return 0
     last = next((other for other in reversed(others) if len(other) == len(row)), [])
     return 0 if any(map(is_number, row)) and words == [*filter(_is_word, last)] else len(words)
+
+
+def _numbers_in(sample: list[str]) -> int:
+    """In the fullest of the last rows."""
+    return max(sum(map(is_number, re.split(r"[,;\t| ]+", line))) for line in sample[-5:])
 
 
 class Table:
@@ -65,7 +71,9 @@ class Table:
                 if score > best:
                     best, self._delimiter, self._header_line = score, delimiter, line + 1
                     self.columns, body = [cell.strip() for cell in row], rows[line + 1 :]
-        self.has_headings = best != (0, 0)
+        # A title is narrower than the rows under it.
+        is_title = best != (0, 0) and not best[0] and 2 * best[1] < _numbers_in(sample)
+        self.has_headings = best != (0, 0) and not is_title
         if not self.has_headings:
             body = self._number_columns(sample)
         self._body = [row for row in body if len(row) >= len(self.columns) - 1 and any(row)]
@@ -74,18 +82,22 @@ class Table:
         # A header that is commented out with "# " and split at spaces gains a column.
         if self._delimiter == " " and self.columns[0] in "#%":
             del self.columns[0]
-        chosen = [i for i, name in enumerate(self.columns) if heading(name) in keys or not keys]
+        chosen = [i for i, name in enumerate(self.columns) if heading(name) in keys]
+        chosen = chosen if chosen and self.has_headings else [*range(len(self.columns))]
         cells = [row[i].strip() for row in body for i in chosen if i < len(row)]
         self._cells = CellReader(find_decimal(cells, path) if decimal == "auto" else decimal)
 
     def _number_columns(self, sample: list[str]) -> list[list[str]]:
         """Returns the rows. A comma beside another delimiter is a decimal mark."""
         for delimiter in ";\t|, ":
-            rows = [row for _, row in self._split(sample, delimiter) if any(row)]
-            if rows and sum(map(is_number, rows[0])) > 1:
-                self._delimiter, self._header_line = delimiter, 0
-                self.columns = [str(number + 1) for number in range(len(rows[0]))]
-                return rows
+            rows = [(line, row) for line, row in self._split(sample, delimiter) if any(row)]
+            counts = [sum(map(is_number, row)) for _, row in rows]
+            if max(counts, default=0) > 1:
+                rows = rows[next(i for i, own in enumerate(counts) if 2 * own > max(counts)) :]
+                self._delimiter, self._header_line = delimiter, rows[0][0] - 1
+                width = max(len(own) - (not own[-1].strip()) for _, own in rows[:2])
+                self.columns = [str(number + 1) for number in range(width)]
+                return [row for _, row in rows]
         raise InputError(f"{self.path} has no row of headings, nor of numbers")
 
     def has(self, names: Sequence[str]) -> bool:
@@ -113,6 +125,14 @@ class Table:
             if split:
                 batch[:, 0] += 1e-9 * batch[:, -1]
             yield batch[:, : 1 + len(columns)]
+
+    def numbers(self, columns: Sequence[int]) -> Iterator[list[float]]:
+        """Those columns of a table with no times. A row with no number is skipped."""
+        lines = itertools.islice(self._lines(), self._header_line, None)
+        for line, row in self._split(lines, self._delimiter):
+            if any(map(is_number, row)):
+                row += [""] * (len(self.columns) - len(row))
+                yield [self._value(row[at], line + self._header_line, at) for at in columns]
 
     def _has_nanoseconds_after(self, time: int) -> bool:
         """As ROS writes a stamp: whole seconds that repeat, and a count within each."""

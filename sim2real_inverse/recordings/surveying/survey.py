@@ -49,8 +49,15 @@ class Survey:
     def use_robot(self, robot: Robot, recordings: list[Recording]) -> None:
         """The robot file says which signal is which, so nothing needs to be guessed."""
         sample, mode = spread_out(recordings, _LAG_SECONDS, robot.dt), robot.drives.mode
-        stretches = [(part.qpos[:, robot.qpos_index], part.command) for part in sample]
-        seconds = apparent_lag(stretches, robot.dt, not mode.is_servo)
+        own = robot.drives.rows == mode.row
+        states = [
+            (part.qpos[:, robot.qpos_index], part.qvel[:, robot.dof_index]) for part in sample
+        ]
+        stretches = [
+            (robot.drives.choose(q, q, dq)[:, own], part.command[:, own])
+            for (q, dq), part in zip(states, sample, strict=True)
+        ]
+        seconds = apparent_lag(stretches, robot.dt, mode.name == "effort")
         self.lags = [
             {"command": "the commands", "state": "motion", "mode": mode.name, "seconds": seconds}
         ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.drives import MODES, Drives
+from sim2real_inverse.robot.drives import MODES, Drives, Gains
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
@@ -52,21 +52,23 @@ def read_drives(model: mujoco.MjModel, config: RobotConfig) -> Drives:
         # A lower limit for one direction must not raise the model's for the other.
         is_raised = cap > np.maximum(-least, most) * (1 + _ROUNDING)
         torques = np.where(is_raised, [-cap, cap], np.clip(torques, -cap, cap))
-    modes = (MODES[actuation.mode],) * len(joints)
-    if not modes[0].is_servo:
-        if config.model is not None and not np.isfinite(torques).all():
-            unbounded = joints[int(np.argmax(most - least))]
-            raise InputError(f"limits.effort is needed: the model gives {unbounded} no limit")
-        return Drives(modes, 0 * kp, 0 * kd, torques)
-    if actuation.kp is not None and actuation.kd is not None:
+    if actuation.kd is not None:
         kp = per_joint(actuation.kp, joints, "actuation.kp")
         kd = per_joint(actuation.kd, joints, "actuation.kd")
-    if (kp <= 0).any():
-        raise InputError(
-            "actuation.kp and actuation.kd are needed: the model has no position actuator on "
-            + joints[int(np.argmin(kp))]
-        )
-    return Drives(modes, kp, kd, torques)
+    given_drives = Drives(tuple(MODES[mode] for mode in config.modes), kp, kd, torques)
+    drives = given_drives.with_gains(
+        Gains(kp * given_drives.servos, kd * ~given_drives.take_torques)
+    )
+    for joint, mode, gain, most in zip(
+        joints, config.modes, drives.gain, drives.effort, strict=True
+    ):
+        if mode == "effort" and config.model is not None and np.isinf(most):
+            raise InputError(f"limits.effort is needed: the model gives {joint} no limit")
+        if gain <= 0:
+            keys = "actuation.kp and actuation.kd are" if mode == "position" else "actuation.kd is"
+            why = "it is zero for" if actuation.kd else f"the model has no {mode} actuator on"
+            raise InputError(f"{keys} needed: {why} {joint}")
+    return drives
 
 
 def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, float]:
@@ -98,6 +100,17 @@ def target_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
             force = inputs * actuator.gainprm[0] + actuator.biasprm[0]
             ends = force / -(actuator.biasprm[1] * actuator.gear[0])
             return float(ends.min()), float(ends.max())
+    return -math.inf, math.inf
+
+
+def speed_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
+    """The velocities that the model's own velocity drive on a joint can be sent."""
+    for actuator in _actuators_on(model, name):
+        if actuator.biastype[0] == _AFFINE and actuator.biasprm[2] and not actuator.biasprm[1]:
+            slope = actuator.gainprm[0] / -(actuator.biasprm[2] * actuator.gear[0])
+            if slope:
+                ends = _input_range(actuator) * slope
+                return float(ends.min()), float(ends.max())
     return -math.inf, math.inf
 
 

@@ -14,9 +14,12 @@ from sim2real_inverse.robot.description.actuators import (
     add_actuators,
     read_drives,
     silence_disabled,
+    speed_range,
     steady_light_joints,
+    target_range,
 )
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
+from sim2real_inverse.robot.description.hulls import lightened
 from sim2real_inverse.robot.description.roles import MOVING, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
@@ -28,6 +31,7 @@ from sim2real_inverse.schema.robot_file import RobotConfig
 ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _ROUNDING = 1e-3  # rad, by which a pose that is typed may pass a limit
 _NOMINAL_INERTIA = 0.02  # kg m^2, a small geared motor's, as a start for the fit
+_NOMINAL_SPEED_GAIN = 1.0  # Nm s/rad, likewise of a velocity drive
 _NOMINAL_STIFFNESS = 20.0  # Nm/rad, a small servo's, where the robot file gives none
 
 
@@ -36,9 +40,13 @@ class Compiled:
     model: mujoco.MjModel
     drives: Drives
     limits: list[JointLimits]
+    inputs: Array
+    """The least and the most command that each of the model's own actuators takes."""
     home: Array
     substeps: int
     notes: list[str]
+    shapes: dict[str, Array]
+    """Fields of the geoms as the file gives them, which differ for a mesh's hull."""
 
 
 Scenery = Callable[[mujoco.MjSpec], None]
@@ -63,7 +71,8 @@ def compile_model(
         detach_gravcomp(spec, original)
         if scenery is not None:
             scenery(spec)
-        model = spec.compile()
+        whole = spec.compile()
+        model = lightened(spec, whole)
     except ValueError as error:
         raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
     substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
@@ -73,7 +82,13 @@ def compile_model(
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     limits = [read_limits(original, *joint) for joint in zip(joints, drives.servos, strict=True)]
     home = _read_home(original, config, limits, notes)
-    return Compiled(model, drives, limits, home, substeps, notes)
+    targets, speeds = (
+        np.transpose([read(original, joint) for joint in joints])
+        for read in (target_range, speed_range)
+    )
+    inputs = drives.choose(targets, drives.torque_range, speeds)
+    shapes = {"size": whole.geom_size.copy(), "pos": whole.geom_pos.copy()}
+    return Compiled(model, drives, limits, inputs, home, substeps, notes, shapes)
 
 
 def has_contacts(model: mujoco.MjModel) -> bool:
@@ -103,11 +118,13 @@ def _loose_joints(config: RobotConfig) -> mujoco.MjSpec:
     """With no model, each joint is a flywheel on a drive of nominal size."""
     spec = mujoco.MjSpec()
     spec.option.gravity[:] = 0.0
-    for name in config.joints:
+    for name, mode in zip(config.joints, config.modes, strict=True):
         body = spec.worldbody.add_body(mass=1e-6, inertia=[1e-9] * 3, explicitinertial=True)
         body.add_joint(name=name, armature=_NOMINAL_INERTIA)
         actuator = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-        actuator.set_to_position(kp=_NOMINAL_STIFFNESS)
+        actuator.set_to_position(
+            kp=_NOMINAL_STIFFNESS, kv=_NOMINAL_SPEED_GAIN * (mode == "velocity")
+        )
     return spec
 
 

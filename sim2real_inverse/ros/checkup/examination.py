@@ -15,6 +15,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.process import StopSignal
 from sim2real_inverse.robot.calibration import Calibration
+from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros.checkup import topics
@@ -103,7 +104,9 @@ class Examination(SuiteNode):
             found.append(sensors.check_orientation(robot, heard[_IMU]))
         if policy_runs and not has_errors(found) and (_IMU in heard) == robot.base.floats:
             q, dq = np.nan_to_num(state[:2, None])
-            qpos, qvel = model_state(robot, q, dq, base)
+            qpos, qvel = model_state(
+                robot, q, dq, imu_mount(robot).to_base(q, dq, np.c_[base, 0, 0, 0])
+            )
             found += check_ranges(robot, qpos[0], qvel[0])
         return found
 

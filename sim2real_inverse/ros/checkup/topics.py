@@ -128,7 +128,7 @@ def _check_controller(node: SuiteNode, controller: str) -> list[Finding]:
         message = f"{how}: {controller} takes {', '.join(theirs)}"
         return [error("order", message, "list them so in ros.command.joints")]
     interface = getattr(_parameter(node, controller, "interface_name"), "string_value", "")
-    if interface not in ("", config.actuation.mode):
+    if interface and interface != config.actuation.mode:
         message = f"{controller} takes {interface} commands, not {config.actuation.mode}"
         return [error("topics", message, "use another controller, or set actuation.mode")]
     return []

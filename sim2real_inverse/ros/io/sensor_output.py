@@ -6,6 +6,7 @@ from sensor_msgs.msg import Imu, JointState
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers.standard import standard_driver
 from sim2real_inverse.messages import standard
+from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.ros.node import SuiteNode
 
 
@@ -15,7 +16,7 @@ class SensorOutput:
         self.driver = standard_driver(node.robot.config)
         self._states = node.create_publisher(JointState, ros.joint_states, depth)
         if node.robot.base.floats:
-            self._frame = node.robot.base.frame()
+            self._frame, self._mount = node.robot.base.frame(), imu_mount(node.robot)
             self._imu = node.create_publisher(Imu, ros.imu_topic, depth)
             self._odometry = ros.odometry and node.create_publisher(Odometry, ros.odometry, depth)
 
@@ -24,7 +25,7 @@ class SensorOutput:
         robot = self._robot
         if robot.base.floats:
             linear, angular, _ = self._frame.measure(qpos, qvel)
-            self._imu.publish(self.driver.encode_imu(now, qpos[3:7], angular, felt))
+            self._imu.publish(self.driver.encode_imu(now, *self._mount.reading(qpos, qvel, felt)))
             if self._odometry:
                 self._odometry.publish(standard.encode_odometry(now, qpos[3:7], linear, angular))
         self._states.publish(

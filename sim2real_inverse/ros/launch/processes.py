@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+from sim2real_inverse.errors import FAULTED
 from sim2real_inverse.process import StopSignal, module_command
 from sim2real_inverse.ros.launch.graph import Graph, Process
 from sim2real_inverse.ros.network.lookups import child_environment
@@ -27,10 +28,14 @@ def run_graph(graph: Graph, quiet: bool = False) -> int:
     try:
         for process in graph.processes:
             running.append((process, spawn(process, environment, quiet)))
-        return _watch(running, stop)
+        status = _watch(running, stop)
     finally:
         _shut_down([child for _, child in running])
         graph.place.claims.close()
+    if status in (0, INTERRUPTED) and any(child.returncode == FAULTED for _, child in running):
+        print("the run ended in a fault", file=sys.stderr)
+        return FAULTED
+    return status
 
 
 def spawn(

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from sim2real_inverse.control.safety.safe_action import Aim
+from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core.guard import WATCH_PERIOD, Guard
 from sim2real_inverse.process import prefer_this_process
 from sim2real_inverse.ros.commander import Commander
@@ -68,6 +69,7 @@ class GuardNode(Commander):
     def wind_down(self) -> None:
         """It outlasts the controller, which takes a while to bring the robot to rest."""
         core = self._core
+        self.is_in_fault = core.state is State.FAULT
         self.work_until_at_rest(lambda: not core.beat or core.state is not None, core.safe)
         if core.aim is not None:
             core.aim = Aim.FAULT

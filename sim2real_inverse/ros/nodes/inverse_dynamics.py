@@ -89,6 +89,7 @@ class InverseDynamics(Commander):
         if machine.commanding and not driver.waiting:
             driver.stop()
         self.work_until(lambda: not driver.waiting, _ANSWER_TIME)
+        self.is_in_fault = machine.state is State.FAULT
         core.batches.publish()
         core.go_idle()
         self.work_until(lambda: not driver.waiting, _ANSWER_TIME)

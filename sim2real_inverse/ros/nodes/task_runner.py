@@ -22,7 +22,7 @@ from sim2real_inverse.ros.node import STAND_IN, SuiteNode
 from sim2real_inverse.ros.node_bus import message_class
 from sim2real_inverse.schema.ros import placed_under
 from sim2real_inverse.simulation.live_task import Truth, play_episode
-from sim2real_inverse.simulation.tasks import EPISODE_SECONDS, episode_random, task_for, walks
+from sim2real_inverse.simulation.tasks import episode_random, task_for
 from sim2real_inverse.tools.report.run_summary import (
     AFTER,
     BEFORE,
@@ -70,7 +70,7 @@ class TaskRunner(SuiteNode):
         self._state, self._gate = "", GateStatus()
         self._now = self._began = 0.0
         self._reason = ""
-        self._trainer_has_fitted = False
+        self._trainer_has_fitted = self._is_astray = False
         self._velocity: bytes | None = None
         self._velocity_sent = 0.0
         self._controls = {name: self.create_client(Trigger, to) for name, to in _TRIGGERS.items()}
@@ -113,7 +113,8 @@ class TaskRunner(SuiteNode):
             yield from self._start()
         self._began = self._now
         if self._sends_goals and self._duration:
-            scoring = 2 * self._episodes * (EPISODE_SECONDS + self._task.recovery)
+            rest = self._task.recovery if math.isfinite(self._task.recovery) else _SETTLING
+            scoring = 2 * self._episodes * (self._task.seconds + rest)
             self._progress.update(self._bar, total=self._duration + self._compares * scoring)
         if self._compares:
             yield from self._score(BEFORE)
@@ -153,8 +154,8 @@ class TaskRunner(SuiteNode):
             yield from self._episode(phase, episode_random(True, 0, index)[0])
 
     def _episode(self, phase: str, random: np.random.Generator) -> Script:
-        if self._compares and self._has_tripped():
-            # It fell between two episodes.
+        if self._is_astray or (self._compares and self._has_tripped()):
+            # It cannot go on from its last episode, or has fallen since.
             yield from self._pick_up()
         if self._compares and self._state != "running":
             raise InputError(f"the controller is in {self._state}, so the comparison is off")
@@ -171,14 +172,15 @@ class TaskRunner(SuiteNode):
         result = EpisodeResult(phase, elapsed, score.error, fell, self._gate.incumbent)
         self._summary.episodes.append(result)
         self._console.print(result.describe(self._task.unit))
+        self._is_astray = math.isinf(self._task.recovery)
         if fell:
             yield from self._pick_up()
 
     def _has_tripped(self) -> bool:
-        return walks(self.robot) and self._reason.startswith(TRIP)
+        return self.robot.base.floats and self._reason.startswith(TRIP)
 
     def _pick_up(self) -> Script:
-        self._velocity = None
+        self._velocity, self._is_astray = None, False
         for name in ("estop", "clear_fault", "bridge/reset"):
             yield from self._call(name)
         yield from self._wait(_SETTLING)

@@ -83,10 +83,8 @@ class GazeboPlant(Plant):
         robot, model = self._robot, self.model
         substeps = math.ceil(robot.dt / _LONGEST_STEP - 1e-6)
         self._origin, self._halts = self.data.qpos[robot.qpos_index], False
-        gain, kp = model.actuator_gainprm[:, 0], -model.actuator_biasprm[:, 1]
-        drives = np.column_stack(
-            [gain, kp, robot.drives.kd, *robot.drives.torque_range, self._origin]
-        )
+        gain, (kp, kd) = model.actuator_gainprm[:, 0], -model.actuator_biasprm[:, 1:3].T
+        drives = np.column_stack([gain, kp, kd, *robot.drives.torque_range, self._origin])
         base = link_name(robot.base.body) if robot.base.floats else ""
         with tempfile.TemporaryDirectory(prefix="sim2real_gazebo_") as folder:
             world = write_world(Path(folder), robot, model, self.data, robot.dt / substeps)

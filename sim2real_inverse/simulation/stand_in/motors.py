@@ -46,7 +46,7 @@ class _LearnedServo:
     def __init__(self, robot: Robot, config: ActuatorNetwork) -> None:
         import torch
 
-        if not robot.drives.hold_themselves:
+        if not robot.drives.servos.all():
             raise InputError("drives.network needs actuation.mode: position")
         self._torch, self._scale = torch, robot.drives.kp / config.kp
         self._ages = np.arange(config.history) * config.step / robot.dt

@@ -15,6 +15,7 @@ from sim2real_inverse.tools.doctor.mix_ups import MixUp, all_mix_ups
 
 STEP = 0.04  # rad: clear of encoder noise, and harmless
 _MOVED = 0.015  # rad, at which a push has done its job
+_SERVOING = 10.0  # 1/s, with which a velocity drive is steered like a servo
 _RUNAWAY, _RUNAWAY_SPEED = 0.25, 2.5  # rad and rad/s, at which the test stops
 # Under torque control the hold has an integral, or an unknown payload would sag.
 _HOLD_INTEGRAL = 500.0
@@ -51,7 +52,11 @@ class StepTest:
             self._rows.append((time, q, dq, self._still))
             return None
         self._limiter.set_period(elapsed)
-        command = robot.drives.choose(self._pose + push, self._torque(q, dq, push, elapsed))
+        command = robot.drives.choose(
+            self._pose + push,
+            self._torque(q, dq, push, elapsed),
+            _SERVOING * (self._pose + push - q),
+        )
         command = self._limiter(command + self._breakaway, q, dq)
         self._rows.append((time, q, dq, command))
         return command
@@ -82,21 +87,21 @@ class StepTest:
         for unit in np.diag(inwards):
             start, began = self._q, self._time
             most = _BREAKAWAY_SHARE * largest_torque(robot) / robot.drives.gain
-            most = robot.drives.choose(np.minimum(most, _RUNAWAY / 2), most)
+            most = np.where(robot.drives.take_torques, most, np.minimum(most, _RUNAWAY / 2))
             while (spent := self._time - began) < _PUSH_TIME + _BREAKAWAY_TIME:
                 if max(abs(self._q - start)) > (_MOVED if spent < _PUSH_TIME else _MOVED / 2):
                     break
                 self._breakaway = unit * most * max(0.0, spent - _PUSH_TIME) / _BREAKAWAY_TIME
-                yield unit * robot.drives.choose(STEP, _PUSH_JERK * min(spent, _PUSH_TIME))
+                yield unit * robot.drives.choose(STEP, _PUSH_JERK * min(spent, _PUSH_TIME), STEP)
             self._breakaway = self._still
-            if robot.drives.servos @ abs(unit):
+            if ~robot.drives.take_torques @ abs(unit):
                 yield from self._for(0.1, unit * STEP)
             answers.append((self._q - start) * unit.sum())
             yield from self._for(0.5, self._still)
         self._found = self._judge(np.array(answers))
         if has_errors(self._found):
             return
-        edges, size = [], robot.drives.choose(STEP / 2, _SHAKE_ACCELERATION)
+        edges, size = [], robot.drives.choose(STEP / 2, _SHAKE_ACCELERATION, STEP / 2)
         for edge in range(_EDGES):
             edges.append(len(self._rows))
             yield from self._for(_HALF_PERIOD, (-1) ** edge * size * inwards)

@@ -37,7 +37,12 @@ def events():
 _ISAAC_IMPORTS = """from isaaclab.actuators import DelayedPDActuatorCfg
 from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg, SceneEntityCfg"""
-_MJLAB_IMPORTS = """from mjlab.actuator import BuiltinMotorActuatorCfg, BuiltinPositionActuatorCfg
+_MJLAB_ACTUATORS = {
+    "effort": ("BuiltinMotorActuatorCfg", ()),
+    "position": ("BuiltinPositionActuatorCfg", ("stiffness", "damping")),
+    "velocity": ("BuiltinVelocityActuatorCfg", ("damping",)),
+}
+_MJLAB_IMPORTS = """from mjlab.actuator import {actuators}
 from mjlab.envs.mdp import dr
 from mjlab.managers.event_manager import EventTermCfg
 from mjlab.managers.scene_entity_config import SceneEntityCfg"""
@@ -113,11 +118,11 @@ class Settings:
         actuators, events = [], {}
         for index, joint in enumerate(self._robot.joints):
             own, spans = self._of_joint(index), self._spans(joint)
-            gains = {key: own[key] for key in self._gains if self._robot.drives.servos[index]}
+            kind, keys = _MJLAB_ACTUATORS[self._robot.config.modes[index]]
             config = _call(
-                "BuiltinPositionActuatorCfg" if gains else "BuiltinMotorActuatorCfg",
+                kind,
                 target_names_expr=(re.escape(joint),),
-                **gains,
+                **{key: own[key] for key in keys},
                 effort_limit=own["effort_limit"],
                 armature=own["armature"],
                 frictionloss=own["friction"],
@@ -130,7 +135,7 @@ class Settings:
                 events[f"{joint}_{key}"] = _event(
                     f"dr.joint_{key}", {"joint_names": joint}, ranges=spans[key], operation="abs"
                 )
-        if self._robot.drives.hold_themselves:
+        if self._robot.drives.servos.all():
             ends = np.array([*self._ranges["strength"].values()])
             scales = (_short(ends.min()), _short(ends.max()))
             events["strength"] = _event(
@@ -141,7 +146,9 @@ class Settings:
                 events[f"{body}_{name}"] = _event(
                     f"dr.body_{name}", {"body_names": body}, ranges=span, operation="add"
                 )
-        return self._module("mjlab", _MJLAB_IMPORTS, "()", actuators, events)
+        kinds = sorted({_MJLAB_ACTUATORS[mode][0] for mode in self._robot.config.modes})
+        imports = _MJLAB_IMPORTS.format(actuators=", ".join(kinds))
+        return self._module("mjlab", imports, "()", actuators, events)
 
     def _of_joint(self, index: int) -> dict[str, float | None]:
         twin, effort = self._twin, self._robot.drives.effort

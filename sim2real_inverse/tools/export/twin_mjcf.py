@@ -10,6 +10,7 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.agreement import disagreements, joints_at_odds
 from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
+from sim2real_inverse.robot.description.hulls import set_inertia
 from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,
@@ -60,12 +61,7 @@ def _set_bodies(
     for body in spec.bodies[1:]:
         own = fitted.get(body.name or body.id)
         if own is not None or overruled:
-            values = original.body(body.id) if own is None else built.body(own)
-            body.explicitinertial, body.mass = True, values.mass[0]
-            body.ipos, body.iquat, body.inertia = values.ipos, values.iquat, values.inertia
-
-            body.fullinertia[0] = np.nan
-            body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+            set_inertia(body, original.body(body.id) if own is None else built.body(own))
 
 
 def _set_actuator(

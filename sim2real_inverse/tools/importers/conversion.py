@@ -12,9 +12,11 @@ from sim2real_inverse.schema.profiles import with_profile
 from sim2real_inverse.schema.ros import STANDARD_COMMANDS
 from sim2real_inverse.tools.importers.data_yaml import read_data
 from sim2real_inverse.tools.importers.formats import (
+    booster_gym,
     isaac_descriptors,
     isaac_lab,
     mjlab,
+    playground,
     rl_sar,
     unitree_gym,
     unitree_lab,
@@ -29,7 +31,9 @@ _YAML_FORMATS = {
     "rl_sar": rl_sar,
     "unitree_rl_gym": unitree_gym,
     "unitree_rl_lab": unitree_lab,
+    "booster_gym": booster_gym,
 }
+_PLAYGROUND = "MuJoCo Playground"
 
 
 def convert(request: Request, name: str, driver: str | None) -> tuple[str, Content]:
@@ -47,7 +51,14 @@ def convert(request: Request, name: str, driver: str | None) -> tuple[str, Conte
 
 def _recognise(file: Path) -> tuple[str, Callable[[Request, Content], Found], Content]:
     if file.suffix.lower() == ".onnx":
-        return "mjlab", mjlab.convert, dict(open_onnx(file).get_modelmeta().custom_metadata_map)
+        session = open_onnx(file)
+        metadata = dict(session.get_modelmeta().custom_metadata_map)
+        if session.get_outputs()[0].name == playground.OUTPUT and not metadata:
+            return _PLAYGROUND, playground.convert, {"inputs": session.get_inputs()[0].shape[-1]}
+        is_isaacs = "observation_history_lengths" in metadata
+        return "BeyondMimic" if is_isaacs else "mjlab", mjlab.convert, metadata
+    if file.suffix.lower() == ".py":
+        return _PLAYGROUND, playground.convert, {}
     if is_torchscript(file):
         raise InputError(f"{file} is a network; give its config file, and it as --policy")
     content = read_data(file)
@@ -58,18 +69,22 @@ def _recognise(file: Path) -> tuple[str, Callable[[Request, Content], Found], Co
     for kind, importer in formats.items():
         if importer.matches(content):
             return kind, importer.convert, content
-    raise InputError(f"{file} is in no known format: {', '.join(formats)}, or mjlab's ONNX")
+    raise InputError(f"{file} is in no known format: {', '.join(formats)}, or ONNX with metadata")
 
 
 def _content(request: Request, found: Found, name: str, driver: str | None) -> Content:
     joints, policy, actuation = found.joints, found.policy, {"mode": "position"} | found.actuation
-    if actuation["mode"] == "position":
+    if actuation["mode"] != "effort" and not found.has_own_servos:
         kp = request.need("--kp", found.kp, "the servos' stiffness")
         kd = request.need("--kd", found.kd, "the servos' damping")
-        actuation = {"mode": "position", "kp": kp, "kd": kd} | actuation
+        actuation = {"mode": actuation["mode"], "kp": kp, "kd": kd} | actuation
     ratings, limits = joint_limits(request, found)
     rate = request.need("--policy-rate", found.rate, "the policy's steps a second")
     floats = request.floats(policy)
+    if floats and (limits.get("lower") or limits.get("upper")):
+        limits["clip_targets"] = False
+    if motion := policy.get("motion"):
+        motion["joints"] = None if motion.get("joints") == joints else motion.get("joints")
     if policy["action"].get("offset") == found.home and actuation["mode"] == "position":
         policy["action"]["offset"] = None
     for part in (policy["action"], *policy["observations"]):
@@ -101,12 +116,15 @@ def profile_topics(driver: str | None) -> Content:
         raise InputError(f"--{error}") from None
 
 
-def _topics(found: Found, floats: bool, mode: str, driver: str | None) -> Content:
-    taken = profile_topics(driver).get("command", {})
-    command = {"joints": motor_order(found, taken)}
+def _topics(found: Found, floats: bool, mode: str | list[str], driver: str | None) -> Content:
+    command = taken = profile_topics(driver).get("command", {})
+    if not taken:
+        command = {"topic": f"/forward_{mode}_controller/commands"}
+    if not taken and isinstance(mode, list):
+        # No forward controller takes two kinds of command.
+        command = {"topic": "/joint_commands", "type": "sensor_msgs/JointState"}
     return {
         "imu": "/imu" if floats and taken.get("type") in (None, *STANDARD_COMMANDS) else None,
-        "command": command
-        if taken
-        else {"topic": f"/forward_{mode}_controller/commands"} | command,
+        "imu_site": found.imu_site,
+        "command": ({} if taken else command) | {"joints": motor_order(found, command)},
     }

@@ -15,8 +15,12 @@ _UNLIMITED = 1e6  # Isaac Lab writes the largest float for no limit.
 
 def joint_limits(request: Request, found: Found) -> tuple[Content, Content]:
     """Those under `actuation`, and the section `limits`."""
-    of_targets = found.actuation.get("mode") != "effort"
-    stated = [read_limits(request.compiled, joint, of_targets) for joint in found.joints]
+    are_targets = np.equal(
+        found.actuation.get("mode", "position"), np.full(len(found.joints), "position")
+    )
+    stated = [
+        read_limits(request.compiled, *own) for own in zip(found.joints, are_targets, strict=True)
+    ]
     lower, upper, speed = np.array(stated).T
     max_effort, effort = _efforts(request, found)
     max_velocity, velocity = _speeds(request, found, speed)

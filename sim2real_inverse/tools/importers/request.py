@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import mujoco
 
 from sim2real_inverse.errors import InputError, one_line, unknown
-from sim2real_inverse.policy.observation_terms import BASE_TERMS, TERMS
+from sim2real_inverse.policy.terms import TERMS
 from sim2real_inverse.robot.description.mjcf import ONE_AXIS, load_spec
 
 Content = dict[str, Any]
@@ -23,6 +23,7 @@ class Request:
     file: Path
     model: Path
     policy: Path | None = None
+    motion: Path | None = None
     joints: list[str] | None = None
     policy_rate: float | None = None
     kp: list[float] | None = None
@@ -60,7 +61,8 @@ class Request:
     def floats(self, policy: Content) -> bool:
         """Whether the model's base is free, or this policy observes a base that moves."""
         observed = {term["name"] for term in policy["observations"]}
-        return self.is_free or bool(observed & {*BASE_TERMS, "velocity_command"})
+        is_felt = any(TERMS[name].needs_imu for name in observed & TERMS.keys())
+        return self.is_free or is_felt or "velocity_command" in observed
 
     @property
     def is_free(self) -> bool:
@@ -94,6 +96,33 @@ class Request:
                 raise InputError(f"{origin}: {unknown('joint', name, self.model_joints)}")
         return names
 
+    def matched(self, names: list[str], origin: str) -> list[str]:
+        """As `known`, but a name that the model lacks may stand for the one of its other joints
+        that differs in a single word, as `FR_foot_joint` does from `FR_wheel_joint`."""
+        spare = [joint for joint in self.model_joints if joint not in names]
+        lacking = [name for name in names if name not in self.model_joints]
+        found = {name: [joint for joint in spare if _alike(name, joint)] for name in lacking}
+        taken = {name: own[0] for name, own in found.items() if len(own) == 1}
+        if len(set(taken.values())) == len(lacking) > 0:
+            self.note("it calls " + ", ".join(f"{own} {name}" for name, own in taken.items()))
+            names = [taken.get(name, name) for name in names]
+        return self.known(names, origin)
+
+    def body(self, name: str, origin: str) -> str:
+        """The name, if the model has such a body."""
+        names = [self.compiled.body(index).name for index in range(1, self.compiled.nbody)]
+        if name not in names:
+            raise InputError(f"{origin}: {unknown('body', name, names)}")
+        return name
+
+    def motion_file(self, *places: Path) -> Path:
+        """`--motion`, or else the first of these that exists."""
+        found = next((place for place in places if place.is_file()), None)
+        motion = self.need("--motion", found, "where its reference motion is")
+        if not motion.is_file():
+            raise InputError(f"--motion: no file at {motion}")
+        return motion.parent.resolve() / motion.name
+
     def need(self, flag: str, said: Value | None, what: str) -> Value:
         """The flag's value, or else what the file `said`."""
         given = getattr(self, flag.removeprefix("--").replace("-", "_"))
@@ -125,12 +154,19 @@ class Request:
             source, _, function = name.rpartition(":")
             source = str(Path(source).resolve()) if source.endswith(".py") else source
             name, options["entry"] = "python", f"{source}:{function}"
-        if name == "gait_phase":
+        if name in ("gait_phase", "progress"):
             options["period"] = self.need("--phase-period", options.get("period"), "the period")
         return {"name": name, **options}
 
 
-_PLAIN_TERMS = [name for name in TERMS if name not in ("python", "constant")]
+_PLAIN_TERMS = [name for name, kind in TERMS.items() if set(kind.required) <= {"period"}]
+
+
+def _alike(name: str, other: str) -> bool:
+    words, others = (own.casefold().removesuffix("_joint").split("_") for own in (name, other))
+    return len(words) == len(others) and sum(map(str.__ne__, words, others)) <= min(
+        1, len(words) - 1
+    )
 
 
 @dataclass
@@ -151,6 +187,10 @@ class Found:
     ranges: dict[str, list[float]] = field(default_factory=dict)
     """Each joint's least and greatest position."""
     others: Content = field(default_factory=dict)
+    imu_site: str | None = None
+    """The link that the real robot's IMU is on, if that is not the base."""
+    has_own_servos: bool = False
+    """Whether the gains are those of the model's actuators."""
 
 
 class Importer(ABC):

@@ -9,7 +9,7 @@ import yaml
 from sim2real_inverse.tools.importers.request import Content
 
 # Elsewhere a list of equal numbers means one number for all.
-_WHOLE_LISTS = ("home", "gravity", "clip", "reach")
+_WHOLE_LISTS = ("home", "gravity", "clip", "reach", "size", "phases", "velocity_command")
 
 
 def robot_text(content: Content, folder: Path, heading: str) -> str:

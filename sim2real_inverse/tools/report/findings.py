@@ -178,7 +178,7 @@ class _Differences:
         is_sure = np.array(
             [e.differs_from(b, _LEAST_STRENGTH * b) for e, b in zip(estimates, before, strict=True)]
         )
-        words = "too stiff" if robot.drives.mode.is_servo else "too strong", "weak"
+        words = "too stiff" if robot.drives.mode.name == "position" else "too strong", "weak"
         if self._study.since is not None:
             words = "stronger", "weaker"
         for word, size in zip(words, (change, -change), strict=True):
@@ -190,7 +190,7 @@ class _Differences:
                     f"{robot.joints[j]} is {size[j]:.0%} {word}" for j in np.flatnonzero(chosen)
                 )
         # Percentages near a hundred say little.
-        if robot.drives.hold_themselves and change.max() < -0.5 and is_sure.all():
+        if robot.drives.servos.all() and change.max() < -0.5 and is_sure.all():
             kp = _span(robot.drives.kp * self._explanation.twin.strength, ".2g")
             yield f"The servos act as if kp were {kp} Nm/rad"
 

@@ -40,7 +40,7 @@ class Following:
             return Following(*np.full((2, robot.size), np.nan))
         own = following_lags([(p.qpos[:, robot.qpos_index], p.command) for p in parts], robot.dt)
         own[~robot.drives.servos] = np.nan
-        if not (robot.has_model and robot.drives.hold_themselves) or robot.base.moves:
+        if not (robot.has_model and robot.drives.servos.all()) or robot.base.moves:
             return Following(own, np.full(robot.size, np.nan))
         source = Twin.of_source(robot)
         replayed = [

@@ -10,7 +10,7 @@ from sim2real_inverse.robot.model import Robot
 def score_rows(robot: Robot, result: Mapping[str, Any]) -> list[tuple[str, str]]:
     """A label and a figure for each score."""
     unit, baseline = robot.drives.mode.unit, "source model" if robot.has_model else "mean command"
-    baseline = "next position" if robot.drives.mode.is_servo else baseline
+    baseline = baseline if (mode := robot.drives.mode.name) == "effort" else f"next {mode}"
     if result.get("of_efforts"):
         unit, baseline = "Nm", "source model" if robot.has_model else "mean torque"
     rows = (

@@ -28,6 +28,8 @@ def layout_for(robot: Robot) -> NetworkConfig:
     rate = min(_RATE, robot.config.rate)
     keys = _walking(robot, rate) if robot.base.floats else _reaching(robot)
     action: dict[str, Any] = {"scale": 0.3, "clip": 6.0}
+    if robot.drives.speed_loops.any():
+        action["scale"] = robot.drives.choose(0.3, 0.3, np.where(robot.wheels, 5.0, 0.3)).tolist()
     if not robot.drives.hold_themselves:
         holding = Dynamics(robot).gravity(robot.home)
         scale = 0.2 * robot.drives.effort

@@ -10,6 +10,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN
+from sim2real_inverse.robot.limits import clips_targets
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.provenance import command_limits, gains, physics, portable
 from sim2real_inverse.schema.policy import NetworkConfig
@@ -43,7 +44,10 @@ class Setting:
             beside = file.with_name("ranges.yaml")
             # The usual range of delays would overrule the twin's own.
             loaded = load_ranges(beside) if beside.is_file() else Ranges(delay=False)
-        return Setting(robot.config, layout_for(robot), loaded, simulator, drives, digest)
+        # The robot file that is written must treat targets as training did.
+        clips = {"clip_targets": clips_targets(robot.config, robot.base)}
+        config = robot.config.changed(limits=robot.config.limits.model_copy(update=clips))
+        return Setting(config, layout_for(robot), loaded, simulator, drives, digest)
 
     def make_env(self) -> RobotEnv:
         """One environment."""

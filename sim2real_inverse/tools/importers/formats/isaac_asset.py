@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.schema.fields import as_list
 from sim2real_inverse.tools.importers.formats import managers
 from sim2real_inverse.tools.importers.formats.actuator_groups import ActuatorGroups
@@ -24,7 +25,7 @@ _EARTH = (0.0, 0.0, -9.81)
 
 
 def read_actuation(
-    request: Request, groups: ActuatorGroups, joints: list[str], mode: str
+    request: Request, groups: ActuatorGroups, joints: list[str], modes: list[str]
 ) -> Content:
     """Keys of `actuation`, but for a servo's gains."""
     for group in filter(None, groups.groups):
@@ -34,6 +35,12 @@ def read_actuation(
         else:
             request.note(f"its {kind} becomes a plain servo with a torque limit")
     damping = groups.over("viscous_friction", own := request.of_joints("damping", joints))
+    mode = modes[0] if len(set(modes)) == 1 else modes
+    pulls = zip(modes, groups.each("stiffness"), strict=True)
+    if any(own == "velocity" and stiffness for own, stiffness in pulls):
+        request.refuse("stiffness", "a joint under a velocity action has stiffness, a spring")
+    if "effort" in modes and mode != "effort":
+        raise InputError(f"{request.file.name}: a torque action beside others cannot be imported")
     if mode == "effort":
         if any(groups.each("stiffness")):
             request.refuse(

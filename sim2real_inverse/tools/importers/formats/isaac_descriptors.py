@@ -74,6 +74,8 @@ def convert(request: Request, content: Content) -> Found:
 def _term(request: Request, term: Content) -> Content:
     function, name = managers.last_name(term["full_path"]), None
     own: Content = {"joints": term.get("joint_names")}
+    if function == "base_lin_vel":
+        own["at"] = "centre_of_mass"
     if function == "generated_commands":
         name = _COMMANDS.get(term["shape"][0])
     if name == "pose_goal":

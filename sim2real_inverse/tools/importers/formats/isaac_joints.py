@@ -7,13 +7,14 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.schema.fields import as_list
 from sim2real_inverse.tools.importers.data_yaml import read_data
 from sim2real_inverse.tools.importers.formats.isaac_descriptors import articulation_in, joint_ranges
-from sim2real_inverse.tools.importers.request import Request
+from sim2real_inverse.tools.importers.request import Content, Request
 
 _DESCRIPTORS = "IO_descriptors.yaml"
 
 
 class IsaacJoints:
-    def __init__(self, request: Request, asset: str) -> None:
+    def __init__(self, request: Request, asset: str, ordering: object = None) -> None:
+        """`ordering` is the asset's `joint_ordering`: a list of names, or a convention's name."""
         self._request, self._order = request, request.joints
         folder = request.file.absolute().parent
         usual = (folder / _DESCRIPTORS, folder.parent / "io_descriptors" / _DESCRIPTORS)
@@ -22,7 +23,22 @@ class IsaacJoints:
         if self._order is None and file is not None:
             articulation = articulation_in(read_data(file), asset)
             self._order, self.ranges = articulation["joint_names"], joint_ranges(articulation)
+        if self._order is None and isinstance(ordering, list):
+            self._order = ordering
+        elif self._order is None and ordering:
+            request.note(f"joint_ordering is {ordering}, which does not say the order itself")
         self._names = request.known(self._order or request.model_joints, "the order of joints")
+
+    def chosen(self, entity: Content | None) -> list[str]:
+        """Those of a `SceneEntityCfg`, which goes by names, by indices, or else takes all."""
+        entity = entity or {}
+        indices = entity.get("joint_ids")
+        if entity.get("joint_names") or not isinstance(indices, list):
+            return self.select(entity.get("joint_names"), entity.get("preserve_order", False))
+        names = self.select(None, False)
+        # A slice is dumped as its three arguments, of which the step is null.
+        is_slice = len(indices) == 3 and None in indices
+        return names[slice(*indices)] if is_slice else [names[index] for index in indices]
 
     def select(self, patterns: list[str] | str | None, preserve_order: bool) -> list[str]:
         """The joints that match. Raises for a pattern that matches none."""

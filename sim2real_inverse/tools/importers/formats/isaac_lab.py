@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.formats import managers
@@ -17,15 +20,21 @@ from sim2real_inverse.tools.importers.formats.isaac_joints import IsaacJoints
 from sim2real_inverse.tools.importers.formats.mounting import Mounting
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
-_MODES = {"JointPositionAction": "position", "JointEffortAction": "effort"}
+_MODES = {
+    "JointPositionAction": "position",
+    "JointEffortAction": "effort",
+    "JointVelocityAction": "velocity",
+}
 _ACTION_KEYS = (
     "class_type asset_name joint_names preserve_order scale offset use_default_offset clip"
 )
 _GROUP_KEYS = (
     "history_length flatten_history_dim concatenate_terms concatenate_dim enable_corruption"
+    " history_order"
 )
+_SCAN_OFFSET = 0.5  # m, the function's default
 _TERM_KEYS = "func params modifiers noise clip scale history_length flatten_history_dim"
-_FUNCTION_KEYS = "asset_cfg command_name period"
+_FUNCTION_KEYS = "asset_cfg wheel_asset_cfg sensor_cfg command_name period"
 
 
 def matches(content: Content) -> bool:
@@ -42,16 +51,17 @@ def convert(request: Request, env: Content) -> Found:
         )
     actions = [term for term in env["actions"].values() if term]
     kinds = sorted({managers.last_name(term["class_type"]) for term in actions})
-    if len(kinds) != 1 or kinds[0] not in _MODES:
+    if not kinds or set(kinds) - set(_MODES):
         raise InputError(
             f"{request.file.name}: the actions are {', '.join(kinds)}; only {' or '.join(_MODES)}"
             " can be imported, and others need a Python policy"
         )
     asset = env["scene"][actions[0]["asset_name"]]
-    resolver = IsaacJoints(request, actions[0]["asset_name"])
+    resolver = IsaacJoints(request, actions[0]["asset_name"], asset.get("joint_ordering"))
     home = asset["init_state"]["joint_pos"]
     agent = Agent(request.file.parent)
     action: Content = _action(request, actions, resolver, home) | {"clip": agent.action_clip}
+    driven = dict(zip(action["joints"], action.pop("modes"), strict=True))
     mounting = Mounting(request, action["joints"][0])
     policy = _observations(request, env, agent.groups, resolver, mounting)
     policy |= managers.exported_weights(request) | {"observation_clip": agent.observation_clip}
@@ -59,6 +69,10 @@ def convert(request: Request, env: Content) -> Found:
     observed = (joint for term in policy["observations"] for joint in term.get("joints") or [])
     joints = list(dict.fromkeys([*action["joints"], *observed]))
 
+    modes = [
+        driven.get(joint, "effort" if kinds == ["JointEffortAction"] else "position")
+        for joint in joints
+    ]
     groups = ActuatorGroups(list(asset["actuators"].values()), joints)
     gravity = read_gravity(request, env, asset, None if request.floats(policy) else mounting)
     return Found(
@@ -68,19 +82,23 @@ def convert(request: Request, env: Content) -> Found:
         groups.all("damping"),
         1 / (float(env["sim"]["dt"]) * int(env["decimation"])),
         policy | {"action": action},
-        actuation=read_actuation(request, groups, joints, _MODES[kinds[0]]),
+        actuation=read_actuation(request, groups, joints, modes),
+        limits=managers.trained_commands(env),
         ranges=resolver.ranges,
         others={"gravity": gravity},
     )
 
 
 def _action(request: Request, terms: list[Content], resolver: IsaacJoints, home: Any) -> Content:
-    action: Content = {"joints": [], "scale": [], "offset": []}
+    action: Content = {"joints": [], "modes": [], "scale": [], "offset": []}
     bounds = []
     for term in terms:
         request.account("an action", term, _ACTION_KEYS, "debug_vis")
+        mode = _MODES[managers.last_name(term["class_type"])]
         for joint in resolver.select(term["joint_names"], term.get("preserve_order", False)):
-            offset = home if term.get("use_default_offset") else term["offset"]
+            usual = home if mode == "position" else 0.0
+            offset = usual if term.get("use_default_offset") else term["offset"]
+            action["modes"].append(mode)
             action["joints"].append(joint)
             action["scale"].append(value_for(joint, term["scale"], 1.0))
             action["offset"].append(value_for(joint, offset, 0.0))
@@ -98,6 +116,7 @@ def _observed(request: Request, env: Content, groups: list[str]) -> Iterator[tup
         shared = {}
         if group.get("history_length") is not None:
             shared = {key: group[key] for key in ("history_length", "flatten_history_dim")}
+            shared["flatten_history_dim"] &= group.get("history_order") != "time"
         if len(groups) > 1 and not shared.get("flatten_history_dim", True):
             raise InputError(f"obs_groups joins {name}, whose history is not flat, with others")
         for label, keys in terms.items():
@@ -108,15 +127,29 @@ def _observed(request: Request, env: Content, groups: list[str]) -> Iterator[tup
 def _observations(
     request: Request, env: Content, groups: list[str], resolver: IsaacJoints, mounting: Mounting
 ) -> Content:
-    terms, reach, flattened = [], None, True
+    terms, goal, flattened = [], {}, True
     for label, keys in _observed(request, env, groups):
         flattened &= keys.get("flatten_history_dim", True)
-        function, params, name = managers.last_name(keys["func"]), keys.get("params") or {}, None
-        own: Content = {}
+        function, params, name = (
+            managers.last_name(keys["func"]),
+            dict(keys.get("params") or {}),
+            None,
+        )
+        own: Content = {"at": "centre_of_mass"} if function == "base_lin_vel" else {}
         if function.startswith(("joint_pos", "joint_vel")):
-            chosen = params.get("asset_cfg") or {}
-            own["joints"] = resolver.select(
-                chosen.get("joint_names"), chosen.get("preserve_order", False)
+            own["joints"] = resolver.chosen(params.get("asset_cfg"))
+        if function == "joint_pos_rel_without_wheel":
+            is_leg = ~np.isin(own["joints"], resolver.chosen(params["wheel_asset_cfg"]))
+            name, keys = (
+                "joint_position",
+                keys | {"scale": (is_leg * (keys.get("scale") or 1.0)).tolist()},
+            )
+        elif function == "height_scan":
+            scanner = env["scene"][params["sensor_cfg"]["name"]]
+            name, own = _scan(request, scanner, params.pop("offset", _SCAN_OFFSET))
+        elif function == "imu_lin_acc" and label not in request.terms:
+            request.note(
+                "its accelerometer is taken to be at policy.base_site, and to feel gravity"
             )
         elif function == "generated_commands":
             command = env["commands"][params["command_name"]]
@@ -124,13 +157,38 @@ def _observations(
             if "lin_vel_x" in ranges:
                 name = "velocity_command"
             elif "roll" in ranges:
-                name, reach = "pose_goal", _reach(request, command, mounting)
+                name, goal = "pose_goal", {"reach": _reach(request, command, mounting)}
                 what = "the order of a goal's quaternion"
                 own["quaternion"] = request.need("--quaternion", quaternion_order(env), what)
+            elif "motion_file" in command:
+                name, goal = "motion_joints", {"motion": _motion(request, command, resolver)}
+                own["joints"] = resolver.chosen(None)
         terms.append(managers.managed_term(request, label, function, keys, name, **own))
         if label not in request.terms:
             request.account(f"the term {label}", params, _FUNCTION_KEYS)
-    return managers.with_history(terms, flattened) | {"reach": reach}
+    return managers.with_history(terms, flattened) | goal
+
+
+def _scan(request: Request, scanner: Content, offset: float) -> tuple[str | None, Content]:
+    """Only a level grid that turns with the robot is known."""
+    grid = scanner["pattern_cfg"]
+    is_level = scanner.get("attach_yaw_only") or scanner.get("ray_alignment") == "yaw"
+    if not (is_level and grid.get("ordering") == "xy") or any(scanner["offset"]["pos"][:2]):
+        return None, {}
+    request.note("its height scan is of the estimated plane, and shows no steps or obstacles")
+    model, link = request.compiled, scanner["prim_path"].rpartition("/")[2]
+    is_own = link in [model.body(index).name for index in range(model.nbody)]
+    options = {key: grid[key] for key in ("size", "resolution")}
+    return "height_scan", options | {"offset": offset, "bodies": [link] if is_own else None}
+
+
+def _motion(request: Request, command: Content, resolver: IsaacJoints) -> Content:
+    named, folder = Path(command["motion_file"]), request.file.absolute().parent
+    return {
+        "file": request.motion_file(folder / named.name, folder.parent / named.name, named),
+        "joints": resolver.chosen(None),
+        "anchor": request.body(command["anchor_body_name"], "anchor_body_name"),
+    }
 
 
 def _reach(request: Request, command: Content, mounting: Mounting) -> Content | None:

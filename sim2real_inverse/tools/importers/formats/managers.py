@@ -17,7 +17,14 @@ _FUNCTIONS = {
     "joint_vel_rel": "joint_velocity",
     "last_action": "last_action",
     "gait_phase": "gait_phase",
+    "phase": "gait_phase",
+    "imu_lin_acc": "accelerometer",
+    "motion_command": "motion_joints",
+    "motion_anchor_ori_b": "motion_anchor_orientation",
+    "motion_anchor_pos_b": "motion_anchor_position",
 }
+RESTING_COMMAND = 0.1
+"""Below which the gait's clock rests in unitree_rl_mjlab."""
 
 
 def last_name(path: str) -> str:
@@ -56,6 +63,26 @@ def with_history(terms: list[Content], flattened: bool = True) -> Content:
     layout = "by_term" if flattened else "by_frame"
     history = {"length": longest, "order": "oldest_first", "layout": layout}
     return {"observations": terms, "history": history if longest > 1 else None}
+
+
+def command_range(ranges: Content | None) -> Content | None:
+    """`limits.velocity_command`, from a velocity command's `ranges`."""
+    if not ranges or "lin_vel_x" not in ranges:
+        return None
+    axes = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
+    for axis in axes:
+        if not ranges[axis][0] <= ranges[axis][1]:
+            raise InputError(f"the file's range of {axis}, {ranges[axis]}, is reversed")
+    lower, upper = zip(*(ranges[axis] for axis in axes), strict=True)
+    return {"lower": [min(v, 0) for v in lower], "upper": [max(v, 0) for v in upper]}
+
+
+def trained_commands(env: Content) -> Content:
+    """The section `limits`, from an environment's velocity command. A curriculum widens its
+    `ranges` up to its `limit_ranges`."""
+    commands = filter(None, (env.get("commands") or {}).values())
+    found = (command_range(own.get("limit_ranges") or own.get("ranges")) for own in commands)
+    return {"velocity_command": next(filter(None, found), None)}
 
 
 def command_bounds(clip: list[list[float]] | None) -> Content:

@@ -1,5 +1,6 @@
-"""mjlab: the metadata in the ONNX file that it exports, and its run's `params/` beside it."""
+"""mjlab and BeyondMimic: the metadata in the ONNX file, and mjlab's `params/` beside it."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,13 @@ from sim2real_inverse.tools.importers.request import Content, Found, Request
 
 # Its files name the terms, and not their functions.
 _FUNCTIONS = {"joint_pos": "joint_pos_rel", "actions": "last_action"}
+_COMMANDS = {
+    "twist": "velocity_command",
+    "base_velocity": "velocity_command",
+    "motion": "motion_joints",
+}
+_TRACKING_RATE = 50.0  # Hz
+_FREQUENCY, _DAMPING_RATIO = 10 * math.tau, 2.0  # Of BeyondMimic's servos, rad/s.
 _ACTUATOR_KEYS = (
     "joint_names_expr target_names_expr transmission_type stiffness damping effort_limit armature",
     "velocity_limit frictionloss viscous_damping",
@@ -47,35 +55,52 @@ def convert(request: Request, metadata: Content) -> Found:
         for key in _TERM_KEYS
         if f"observation_terms_{key}" in metadata
     }
-    if "scale" not in columns:
+    is_isaacs = "observation_history_lengths" in metadata
+    if is_isaacs:
+        columns["history_length"] = _values(metadata["observation_history_lengths"])
+    elif "scale" not in columns:
         request.notes.append(
             "this mjlab recorded no scales for the terms, and its own tasks have none; if yours"
             " has, add them under policy.observations"
         )
-    is_twist = metadata.get("command_names") in ("twist", "base_velocity")
+    params, commands = (
+        request.file.parent / "params",
+        _COMMANDS.get(metadata.get("command_names", "")),
+    )
+    env = (
+        read_data(params / "env.yaml") if (params / "env.yaml").is_file() and not is_isaacs else {}
+    )
     terms = []
     for index, label in enumerate(labels):
         keys = {key: column[index] for key, column in columns.items()}
-        name = "velocity_command" if is_twist and "command" in label else None
-        terms.append(
-            managers.managed_term(request, label, _FUNCTIONS.get(label, label), keys, name)
-        )
+        own: Content = {"at": "centre_of_mass"} if is_isaacs and label == "base_lin_vel" else {}
+        if label == "phase":
+            keys["params"], own = _params(env, label), {"rests_below": managers.RESTING_COMMAND}
+        name, function = commands if "command" in label else None, _FUNCTIONS.get(label, label)
+        terms.append(managers.managed_term(request, label, function, keys, name, **own))
     flattened = not any(v in (0.0, "False") for v in columns.get("flatten_history_dim", []))
-    params = request.file.parent / "params"
     policy = {
         "file": request.weights(request.file),
         "base_site": next(filter(None, columns.get("sensor_site", [])), None),
         **managers.with_history(terms, flattened),
         "action": {"scale": _values(metadata["action_scale"]), "clip": Agent(params).action_clip},
     }
+    if anchor := metadata.get("anchor_body_name"):
+        own_file = request.motion_file(request.file)
+        policy["motion"] = {"file": own_file, "anchor": request.body(anchor, "anchor_body_name")}
     home, damping = _values(metadata["default_joint_pos"]), _values(metadata["joint_damping"])
     # These are the gains of the plain motors behind an actuator that runs in Python.
     is_motor = any(pair == (1, 0) for pair in zip(stiffness, damping, strict=True))
     found = Found(
         joints, home, None if is_motor else stiffness, None if is_motor else damping, None, policy
     )
-    if (params / "env.yaml").is_file():
-        return _with_env(request, found, read_data(params / "env.yaml"))
+    if env:
+        return _with_env(request, found, env)
+    if anchor and request.policy_rate is None:
+        found.rate = _TRACKING_RATE
+        request.note(f"it runs at {found.rate:g} Hz, as its tracking task does; see --policy-rate")
+    if is_isaacs:
+        return replace(found, actuation=_beyond_mimics_rotors(request, found))
     is_limited = np.isfinite([own_drive(request.compiled, joint)[2:] for joint in joints]).all()
     if not (is_limited and any(request.of_joints("armature", joints))):
         request.note(
@@ -83,6 +108,21 @@ def convert(request: Request, metadata: Content) -> Found:
             " run's params/env.yaml beside the ONNX file, or set them under actuation"
         )
     return found
+
+
+def _params(env: Content, label: str) -> Content:
+    groups = filter(None, (env.get("observations") or {}).values())
+    terms = (group.get("terms", {}).get(label) for group in groups)
+    return next((term.get("params") or {} for term in terms if term), {})
+
+
+def _beyond_mimics_rotors(request: Request, found: Found) -> Content:
+    """It derives each servo's gains from its rotor's inertia, which the file omits."""
+    kp, kd = np.array(found.kp), np.array(found.kd)
+    if not np.allclose(kd / kp, 2 * _DAMPING_RATIO / _FREQUENCY, rtol=0.02):
+        request.note("the file omits the rotors' inertia, so the model's is used")
+        return {}
+    return {"armature": (kp / _FREQUENCY**2).tolist()}
 
 
 def _with_env(request: Request, found: Found, env: Content) -> Found:
@@ -114,6 +154,7 @@ def _with_env(request: Request, found: Found, env: Content) -> Found:
         kd=groups.all("damping") or found.kd,
         rate=1 / (float(physics["timestep"]) * int(env["decimation"])),
         actuation=actuation,
+        limits=managers.trained_commands(env),
         others={"gravity": felt},
     )
 

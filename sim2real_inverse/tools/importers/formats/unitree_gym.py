@@ -1,6 +1,7 @@
 """unitree_rl_gym: a file under `deploy/`. Its scripts, not the file, fix the observation."""
 
 from pathlib import Path
+from typing import Any
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.request import Content, Found, Request
@@ -9,10 +10,10 @@ _ROOT = "{LEGGED_GYM_ROOT_DIR}/"
 _KEYS = (
     "policy_path kps kds default_angles ang_vel_scale dof_pos_scale dof_vel_scale action_scale",
     "cmd_scale num_actions num_obs control_dt simulation_dt control_decimation max_cmd",
-    "leg_joint2motor_idx",
-    # Its viewer, its topics, and the joints that it holds still.
-    "xml_path simulation_duration cmd_init msg_type imu_type lowcmd_topic lowstate_topic",
+    "leg_joint2motor_idx imu_type",
     "arm_waist_joint2motor_idx arm_waist_kps arm_waist_kds arm_waist_target",
+    # Its viewer, its topics, and a flag of the H1's wire format.
+    "xml_path simulation_duration cmd_init msg_type lowcmd_topic lowstate_topic weak_motor",
 )
 _SCRIPTS_PERIOD = 0.8  # s, which its scripts fix and its files omit
 
@@ -26,19 +27,15 @@ def convert(request: Request, keys: Content) -> Found:
     """As `Importer.convert`."""
     keys = {key: value for key, value in keys.items() if value is not None}
     request.account("it", keys, *_KEYS)
-    if keys.get("imu_type", "pelvis") != "pelvis":
-        request.note("its IMU is on the torso, and ros.imu must give the pelvis's motion")
-    if any(keys.get("arm_waist_target") or ()):
-        request.note("it holds the arms at arm_waist_target, and the simulator holds them at zero")
-    count, listed = int(keys["num_actions"]), request.model_joints
-    what = f"which {count} of the model's {len(listed)} joints the policy drives, in its order"
-    joints = request.need("--joints", listed if len(listed) == count else None, what)
+    count, motors = int(keys["num_actions"]), keys.get("leg_joint2motor_idx")
+    joints, held = _joints(request, keys, count)
+    own = {"joints": joints} if held else {}
     terms = [
         request.term("ang_vel", "base_angular_velocity", scale=keys["ang_vel_scale"]),
         request.term("gravity", "projected_gravity"),
         request.term("cmd", "velocity_command", scale=keys["cmd_scale"]),
-        request.term("dof_pos", "joint_position", scale=keys["dof_pos_scale"]),
-        request.term("dof_vel", "joint_velocity", scale=keys["dof_vel_scale"]),
+        request.term("dof_pos", "joint_position", scale=keys["dof_pos_scale"], **own),
+        request.term("dof_vel", "joint_velocity", scale=keys["dof_vel_scale"], **own),
         request.term("action", "last_action"),
     ]
     extra = int(keys["num_obs"]) - 9 - 3 * count
@@ -60,21 +57,59 @@ def convert(request: Request, keys: Content) -> Found:
     policy = {
         "file": request.weights(*_places(request.file, keys["policy_path"])),
         "observations": terms,
-        "action": {"scale": keys["action_scale"]},
+        "action": {"scale": keys["action_scale"], **own},
     }
-    joints = request.known(joints, "--joints")
     fastest = keys.get("max_cmd")
     commands = fastest and {"lower": [-value for value in fastest], "upper": fastest}
+
+    def whole(legs: str, others: str) -> list[Any]:
+        return [*keys[legs], *(keys[f"arm_waist_{others}"] if held else ())]
+
     return Found(
-        joints,
-        keys["default_angles"],
-        keys["kps"],
-        keys["kds"],
+        joints + held,
+        whole("default_angles", "target"),
+        whole("kps", "kps"),
+        whole("kds", "kds"),
         1 / float(period),
         policy,
-        motors=keys.get("leg_joint2motor_idx"),
+        motors=motors and whole("leg_joint2motor_idx", "joint2motor_idx"),
         limits={"velocity_command": commands},
+        imu_site=_imu_link(request, keys, held),
     )
+
+
+def _joints(request: Request, keys: Content, count: int) -> tuple[list[str], list[str]]:
+    """Those that the policy drives, and those that are held."""
+    listed, others = request.model_joints, keys.get("arm_waist_joint2motor_idx") or []
+    slots, usual = [*keys.get("leg_joint2motor_idx", ()), *others], None
+    if len(listed) == count:
+        usual = listed
+    elif slots[:count] == [*range(count)] and sorted(slots) == [*range(len(listed))]:
+        # Such a robot's motors are numbered as its model lists them.
+        usual = [listed[slot] for slot in slots]
+    what = f"which {count} of the model's {len(listed)} joints the policy drives, in its order"
+    names = request.known(request.need("--joints", usual, what), "--joints")
+    if len(names) not in (count, count + len(others)):
+        raise InputError(
+            f"--joints names the {count} driven joints, and then any {len(others)} held"
+        )
+    if others and len(names) == count:
+        request.note(
+            "arm_waist_joint2motor_idx, arm_waist_kps, arm_waist_kds and arm_waist_target are not"
+            f" used, so nothing holds those {len(others)} motors; give a model that has them, and"
+            " name them last in --joints"
+        )
+    return names[:count], names[count:]
+
+
+def _imu_link(request: Request, keys: Content, held: list[str]) -> str | None:
+    """Its scripts take the first held joint to be the waist."""
+    if keys.get("imu_type", "pelvis") == "pelvis":
+        return None
+    if not held:
+        request.note("imu_type is torso, which this model fixes to the pelvis; hold the waist at 0")
+        return None
+    return str(request.compiled.body(request.compiled.joint(held[0]).bodyid[0]).name)
 
 
 def _places(file: Path, named: str) -> list[Path]:

@@ -1,5 +1,7 @@
 """unitree_rl_lab: `params/deploy.yaml`, which counts joints by their place in the robot's SDK."""
 
+import re
+
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.tools.importers.formats import managers
 from sim2real_inverse.tools.importers.request import Content, Found, Request
@@ -10,6 +12,8 @@ _QUADRUPED = [
 _KEYS = "joint_ids_map step_dt stiffness damping default_joint_pos commands actions observations"
 _ACTION_KEYS = "clip joint_names joint_ids scale offset"
 _TERM_KEYS = "params clip scale history_length"
+_FUNCTION_KEYS = "asset_cfg command_name period"
+_TABLE_RATE = 30.0  # Frames a second, of the retargeted motions that it is trained on.
 _G1_LEG = ("hip_pitch", "hip_roll", "hip_yaw", "knee", "ankle_pitch", "ankle_roll")
 _G1_ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow")
 _G1_WRIST = ("wrist_roll", "wrist_pitch", "wrist_yaw")
@@ -48,7 +52,12 @@ def convert(request: Request, keys: Content) -> Found:
         request.account(f"the term {label}", term, _TERM_KEYS)
         name = "velocity_command" if label.endswith("velocity_commands") else None
         chosen = ((term.get("params") or {}).get("asset_cfg") or {}).get("joint_ids")
-        own = {"joints": _picked(joints, chosen)} if label.startswith("joint_") else {}
+        own: Content = {"joints": _picked(joints, chosen)} if label.startswith("joint_") else {}
+        if label == "gait_phase" and _is_mjlabs(request, joints):
+            own = {"rests_below": managers.RESTING_COMMAND}
+            request.note("its gait's clock rests at small commands, as in unitree_rl_mjlab")
+        if label not in request.terms:
+            request.account(f"the term {label}", term.get("params") or {}, _FUNCTION_KEYS)
         terms.append(managers.managed_term(request, label, label, term, name, **own))
     driving = {
         "joints": _picked(joints, action.get("joint_ids")),
@@ -57,6 +66,8 @@ def convert(request: Request, keys: Content) -> Found:
         **managers.command_bounds(action.get("clip")),
     }
     policy = managers.exported_weights(request) | managers.with_history(terms, not by_frame)
+    if "motion_command" in observations:
+        policy["motion"] = _motion(request, names)
     return Found(
         joints,
         keys["default_joint_pos"],
@@ -65,20 +76,30 @@ def convert(request: Request, keys: Content) -> Found:
         1 / float(keys["step_dt"]),
         policy | {"action": driving},
         motors=slots,
-        limits={"velocity_command": _command_range(keys)},
+        limits=managers.trained_commands(keys),
     )
 
 
-def _command_range(keys: Content) -> Content | None:
-    ranges = ((keys.get("commands") or {}).get("base_velocity") or {}).get("ranges")
-    if not ranges:
-        return None
-    axes = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
-    for axis in axes:
-        if not ranges[axis][0] <= ranges[axis][1]:
-            raise InputError(f"the file's range of {axis}, {ranges[axis]}, is reversed")
-    lower, upper = zip(*(ranges[axis] for axis in axes), strict=True)
-    return {"lower": [min(v, 0) for v in lower], "upper": [max(v, 0) for v in upper]}
+def _is_mjlabs(request: Request, joints: list[str]) -> bool:
+    """unitree_rl_mjlab writes the same file. Its joints go limb by limb, and Isaac Lab's go level
+    by level."""
+    model = request.compiled
+    first, second = (int(model.joint(name).dofadr[0]) for name in joints[:2])
+    return bool(model.dof_parentid[second] == first)
+
+
+def _motion(request: Request, in_sdk: list[str]) -> Content:
+    """Its program names the file, which is kept beside this one. A table is in the SDK's order."""
+    beside = sorted(request.file.absolute().parent.glob("*"))
+    files = [path for path in beside if path.suffix.lower() in (".npz", ".csv")]
+    file = request.motion_file(*(files if len(files) == 1 else ()))
+    motion = {"file": file, "anchor": request.body("torso_link", "the motion's anchor")}
+    if file.suffix.lower() == ".npz":
+        return motion
+    named = re.search(r"(\d+)hz", file.name, re.IGNORECASE)
+    rate = float(named[1]) if named else _TABLE_RATE
+    request.note(f"{file.name} is played at {rate:g} frames a second; see policy.motion.rate")
+    return motion | {"joints": in_sdk, "rate": rate}
 
 
 def _picked(joints: list[str], indices: object) -> list[str] | None:

@@ -1,0 +1,73 @@
+"""The table of observation terms."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.policy.state import PolicyState
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
+
+Memory = dict[str, Any]
+Read = Callable[[PolicyState, Memory], tuple[Array, Memory]]
+"""Gives the values, and the memory for the next step, which is never the old one changed."""
+Make = Callable[[Robot, NetworkConfig, ObservationTerm], Read]
+
+
+class TermKind(NamedTuple):
+    make: Make
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    goal: str = ""
+    """The kind of goal that it reads."""
+    needs_imu: bool = False
+
+
+TERMS: dict[str, TermKind] = {}
+
+
+def term(**about: Any) -> Callable[[Make], Make]:
+    """Registers a function under its name, with the other fields of a `TermKind`."""
+
+    def register(make: Make) -> Make:
+        TERMS[make.__name__.removeprefix("_")] = TermKind(make, **about)
+        return make
+
+    return register
+
+
+def plain(read: Callable[[PolicyState], Array]) -> Read:
+    """For a term that remembers nothing."""
+    return lambda state, memory: (read(state), memory)
+
+
+def term_kind(given: ObservationTerm) -> TermKind:
+    """Raises for an unknown term, and for options that are missing or are another term's."""
+    if (kind := TERMS.get(given.name)) is None:
+        raise InputError(f"policy.observations: {unknown('term', given.name, TERMS)}")
+    for option, value in given:
+        owners = [name for name, own in TERMS.items() if option in own.required + own.optional]
+        if value is None and option in kind.required:
+            raise InputError(f"policy.observations: {given.name} needs the option {option}")
+        if value is not None and owners and given.name not in owners:
+            theirs = " and ".join(owners)
+            raise InputError(f"policy.observations: {option} belongs to {theirs}, not {given.name}")
+    return kind
+
+
+def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Array:
+    """Of these among the robot's joints. Default: all. `key` names them in an error."""
+    for name in names or []:
+        if name not in robot.joints:
+            raise InputError(f"{key}: {unknown('joint', name, robot.joints)}")
+    if names and len(set(names)) < len(names):
+        raise InputError(f"{key} names a joint twice")
+    return np.array([robot.joints.index(name) for name in names or robot.joints])
+
+
+def joints_of(robot: Robot, config: NetworkConfig, given: ObservationTerm) -> Array:
+    """The indices of those that a term observes."""
+    return joint_indices(robot, given.joints or config.joints, "policy.observations")
