@@ -6,6 +6,7 @@ import pytest
 from support.robots import ARM, ROOT, cli, cli_json, write_bag
 
 
+@pytest.mark.slow
 def test_a_model_trained_from_a_bag_helps_in_closed_loop(arm, severe_recordings, tmp_path):
     bag = write_bag(tmp_path / "bag", arm, severe_recordings[:3])
     trained = cli_json("train", ARM, bag, "--out", tmp_path / "out")

@@ -60,6 +60,7 @@ def test_it_waits_for_start_follows_a_goal_and_stops_the_driver(lab, arm, driver
     assert tally["recorded"] == len(command_messages(lab)) > 0.95 * tally["sent"]
 
 
+@pytest.mark.slow
 def test_a_goal_that_jumps_is_followed_within_the_rate_of_change(lab, driver):
     suite = driver.run_suite("--no-learn")
     lab.until(lambda: lab.status("explorer")["message"])
@@ -83,6 +84,7 @@ def test_ctrl_c_brakes_a_moving_arm_and_stops_the_driver(lab, driver):
     assert "fault" not in [message.data for message in lab.states]
 
 
+@pytest.mark.slow
 def test_a_stop_that_the_driver_refuses_is_a_fault_that_goes_on_holding(lab, driver):
     driver.run_suite("--role", "robot")
     lab.start()
@@ -136,6 +138,7 @@ def test_start_refuses_when_the_stop_service_is_absent(lab):
     lab.refuses_start("no Trigger service at /gone")
 
 
+@pytest.mark.slow
 def test_a_full_disk_budget_stops_the_recording_and_nothing_else(lab, driver):
     driver.run_suite(learning={"disk_budget": 0.001, "segment_time": 0.5})
     lab.start()
@@ -150,6 +153,7 @@ def test_a_core_that_the_machine_lacks_is_named(lab):
     assert "cannot apply realtime.cpus [999]" in lab.output
 
 
+@pytest.mark.slow
 def test_a_port_that_a_dead_process_left_half_made_holds_no_node_up(lab):
     first = 7411 + 250 * int(lab.environment["ROS_DOMAIN_ID"])
     for port in (Path(f"/dev/shm/fastrtps_port{first + 2 * index}") for index in range(1, 8)):

@@ -105,6 +105,7 @@ def test_a_run_resumes_rolls_back_and_leaves_readable_bags(lab):
     assert "Traceback" not in lab.output
 
 
+@pytest.mark.slow
 def test_a_floating_robot_follows_cmd_vel_under_direct(lab, walker, walker_file):
     commands = lab.watch(JointState, "/sim2real_sim/joint_commands")
     suite = lab.run(walker_file, "--sim", "mujoco", "--sim-time", "--no-task", "--method", "direct")

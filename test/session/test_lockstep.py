@@ -95,6 +95,7 @@ def test_reset_drops_the_goal_whatever_the_time_does(arm, next_time):
     assert bench.states == ["running"] and bench.true_position[0] == pytest.approx(0.2, abs=0.005)
 
 
+@pytest.mark.slow
 def test_it_learns_repeatably_and_keeps_a_run_folder_that_resumes(arm, tmp_path):
     def learned(**options):
         bench = Bench(arm, "arm/moderate")

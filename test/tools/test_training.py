@@ -85,6 +85,7 @@ def test_the_truth_reaches_the_critic_alone_and_onnx_holds_the_actor(tmp_path):
     assert torch.equal(fresh(torch.tensor(seen), True)[0], act)
 
 
+@pytest.mark.slow
 def test_training_resumes_from_its_checkpoint_and_refuses_other_settings(arm, train, tmp_path):
     first = train(arm, 2048)
     robot = load_robot(tmp_path / "out/robot.yaml")
