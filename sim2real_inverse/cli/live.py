@@ -15,7 +15,7 @@ from sim2real_inverse.cli.common import (
     SimOption,
     print_json,
 )
-from sim2real_inverse.errors import InputError, printable, unknown
+from sim2real_inverse.errors import FAULTED, InputError, printable, unknown
 
 if TYPE_CHECKING:
     from sim2real_inverse.ros.launch.run_settings import RunSettings
@@ -183,7 +183,7 @@ def _run(settings: "RunSettings", as_json: bool) -> None:
     # Ctrl-C is the ordinary way to end a run that has no end of its own.
     if status == INTERRUPTED and not settings.duration:
         status = 0
-    if as_json and status == 0:
+    if as_json and status in (0, FAULTED):
         figures = summary.read_bytes() if summary.exists() else earlier
         fresh = json.loads(figures) if figures != earlier else {}
         print_json({"run_dir": str(graph.folder.path), **fresh})

@@ -84,12 +84,12 @@ class InverseDynamics(Commander):
             is_lost = bool(core.feed.problem(_PARTING_PATIENCE))
             return is_lost or machine.is_at_rest or not machine.commanding
 
+        self.is_in_fault = machine.state is State.FAULT
         core.stop()
         self.work_until_at_rest(has_stopped, machine.safe)
         if machine.commanding and not driver.waiting:
             driver.stop()
         self.work_until(lambda: not driver.waiting, _ANSWER_TIME)
-        self.is_in_fault = machine.state is State.FAULT
         core.batches.publish()
         core.go_idle()
         self.work_until(lambda: not driver.waiting, _ANSWER_TIME)
