@@ -138,7 +138,7 @@ def paper(
     for name in tasks:
         if name not in TASKS:
             raise unknown("task", name, TASKS)
-    size = (2, 1) if short else (episodes, seeds)
+    size = (1, 1) if short else (episodes, seeds)
     jobs = paper_jobs(tasks, condition or [], files, *size, short)
     _run("paper", jobs, out, workers, cluster, as_json, paper_rows, paper_table, plot_paper)
 

@@ -8,6 +8,8 @@ from sim2real_inverse.inverse_model.timing import memory_ticks
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
+_LONGEST_GAP = 0.05  # s. A robot that seems to have stood still for longer seems to be in contact.
+
 
 class History:
     """Recent ticks, with the unmodelled joint forces that each command was made to cancel."""
@@ -25,6 +27,7 @@ class History:
         time, self._qpos, self._qvel, *rest = np.hsplit(self._rows, edges[:-1])
         self._command, self._force, self._footing = rest
         self._time = time[:, 0]
+        self._most_skipped = max(3, round(_LONGEST_GAP / robot.dt))
         self._end = 0
 
     def clear(self) -> None:
@@ -46,14 +49,14 @@ class History:
     ) -> None:
         """Ticks that a slow or lossy robot skipped are filled in, under the last command.
 
-        A state at the newest one's time replaces it.
+        A state at the newest one's time replaces it, and one after a stall begins afresh.
         """
         if self._end and time == self._time[self._end - 1]:
             self._end -= 1
         elif self._end:
             last = self._rows[self._end - 1].copy()
             skipped = round((time - last[0]) / self._dt) - 1
-            if not -1 <= skipped < self._kept:
+            if not -1 <= skipped <= self._most_skipped:
                 self.clear()
             for _ in range(skipped if self._end else 0):
                 last[0] += self._dt

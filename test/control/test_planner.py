@@ -84,3 +84,11 @@ def test_following_a_new_goal_is_no_deviation(walker):
     )
     (across,) = (r for r in readings if r.time < 0.64 < r.time + 0.1)
     assert across.deviation < 0.01
+
+
+def test_a_lost_tick_is_filled_in_and_a_stall_is_not_taken_for_a_standstill(arm):
+    history = at_home(arm)
+    history.add_state(1.02, arm.home_qpos, np.zeros(6))
+    assert len(history.recent) == 11
+    history.add_state(1.17, arm.home_qpos, np.zeros(6))
+    assert list(history.recent.time) == [1.17]

@@ -170,18 +170,15 @@ def test_the_guard_holds_the_arm_when_the_controller_is_lost(lab, driver, blow):
     driver.check_commands()
 
 
-def test_a_short_freeze_is_covered_and_is_no_fault(lab, driver):
+def test_a_short_freeze_is_covered_and_is_no_fault_even_if_the_clock_is_reset_in_it(lab, driver):
     suite = moving(lab, driver, safety={"guard_latch_time": 60})
     lab.signal(suite, "inverse_dynamics", signal.SIGSTOP)
     driver.gets_commands(100)
     lab.signal(suite, "inverse_dynamics", signal.SIGCONT)
     driver.reach()
     assert [message.data for message in lab.states] == ["idle", "ramp", "running"]
-    driver.check_commands()
 
-
-def test_the_controller_takes_the_arm_back_though_the_clock_was_reset_meanwhile(lab, driver):
-    suite = moving(lab, driver, safety={"guard_latch_time": 60})
+    driver.get_moving()
     lab.signal(suite, "inverse_dynamics", signal.SIGSTOP)
     driver.gets_commands(100)
     driver.misbehave("reset clock")
@@ -224,27 +221,19 @@ def test_the_controller_holds_the_arm_when_it_loses_a_partner(lab, driver, node,
     check_clears(lab, driver)
 
 
-def test_control_goes_on_with_a_warning_when_the_learners_are_lost(lab, driver):
-    suite = driver.run_suite("--explore")
+def test_control_goes_on_when_the_learners_are_lost_and_what_was_flushed_is_kept(lab, driver):
+    suite = driver.run_suite("--explore", learning={"segment_time": 600})
     lab.start()
     lab.until(lambda: all(lab.status(node)["message"] for node in ("explorer", "trainer", "guard")))
-    lab.pause(1.5)
-    for node, blow, offset in (
-        ("trainer", signal.SIGKILL, 0.2),
-        ("explorer", signal.SIGSTOP, -0.2),
-    ):
-        lab.signal(suite, node, blow)
-        driver.reach([offset] * 6)
+    lab.until(lambda: int(lab.status("explorer")["commands_recorded"]) > 1500)
+    recorded = int(lab.status("explorer")["commands_recorded"])
+    lab.signal(suite, "explorer", signal.SIGSTOP)
+    lab.signal(suite, "trainer", signal.SIGKILL)
+    driver.reach()
     lab.until(lambda: "the explorer and the trainer" in lab.status("guard")["message"])
     assert lab.state == "running"
     driver.check_commands()
 
-
-def test_a_killed_recorder_leaves_what_it_had_flushed(lab, driver):
-    suite = driver.run_suite("--no-learn", learning={"segment_time": 600})
-    lab.start()
-    lab.until(lambda: int(lab.status("explorer").get("commands_recorded", 0)) > 1500)
-    recorded = int(lab.status("explorer")["commands_recorded"])
     lab.signal(suite, "explorer", signal.SIGKILL)
     files = (lab.folder / "run/bags").glob("*/*.mcap")
     topics = [topic for file in files for _, topic, _, _ in whole_messages(file)]

@@ -89,7 +89,8 @@ class RealRobot:
         self._lab, self._arm = lab, arm
         self.file = arm_file(own, safety={"stop_service": "/driver/stop", "timeout": 5})
         self.bag = write_bag(own / "bag", arm, recordings)
-        self.command = [*COMMAND, "run", self.file, "--no-learn", "--run-dir", lab.folder / "real"]
+        self.command = [*COMMAND, "run", self.file, "--role", "robot"]
+        self.command += ["--run-dir", lab.folder / "real"]
 
     def bring_up(self, namespace=None):
         lab, self._within = self._lab, f"/{namespace}/sim2real" if namespace else "/sim2real"

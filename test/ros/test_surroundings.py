@@ -54,6 +54,7 @@ def test_a_hanging_quadruped_is_recognised_and_its_model_waits(lab, quadruped, t
     gate = lab.watch(String, "/sim2real/gate", latched=True)
     lab.run(robot, "--sim", "mujoco", "--gap", gap, "--sim-time", "--no-learn", "--model", file)
     lab.until(lambda: "not standing on its feet" in lab.status("sim_policy")["message"])
+    lab.until(lambda: lab.status("inverse_dynamics")["message"])
     first = int(lab.status("inverse_dynamics")["commands_sent"])
     lab.until(lambda: int(lab.status("inverse_dynamics")["commands_sent"]) > first + 1000)
     assert lab.status("inverse_dynamics")["model_version"] == "0" and lab.state == "running"

@@ -153,7 +153,8 @@ class Robot:
 
 def main():
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node, executor = rclpy.create_node("controller"), rclpy.get_global_executor()
+    node = rclpy.create_node("controller", start_parameter_services=False)
+    executor = rclpy.get_global_executor()
     robot, steps, tick = Robot(node, SETTINGS), round(1000 / SETTINGS["rate"]), 0
     executor.add_node(node)
     while True:

@@ -95,7 +95,7 @@ def part(message, rows):
 
 
 rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-node = rclpy.create_node("outside_robot")
+node = rclpy.create_node("outside_robot", start_parameter_services=False)
 latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 node.create_subscription(String, "/driver/quirk", lambda m: log.update(quirk=m.data), latched)
 node.create_subscription(Float64MultiArray, "/forward_effort_controller/commands", take, 1)

@@ -134,9 +134,11 @@ class TaskRunner(SuiteNode):
 
     def _awaits_model(self) -> bool:
         """A robot that keeps falling gives little data, and its falls are blamed on candidates.
-        On a busy machine, the trainer may not have had its turn."""
+        On a busy machine, the trainer may not have had its turn. A gentler model follows one that
+        was too bold."""
         has_fallen = any(episode.fell for episode in self._summary.episodes)
-        is_held_up = has_fallen or not self._trainer_has_fitted
+        was_too_bold = any(verdict.too_bold for verdict in self._gate.verdicts[-1:])
+        is_held_up = has_fallen or was_too_bold or not self._trainer_has_fitted
         return self._compares and is_held_up and not self._gate.accepted
 
     def _start(self) -> Script:
