@@ -1,7 +1,9 @@
 """What each of the suite's processes sets up first."""
 
+import ctypes
 import os
 import signal
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,9 @@ from sim2real_inverse.errors import InputError
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SWITCH_INTERVAL = 0.0002  # s: the longest that a background thread may keep the tick waiting
+_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # Its number, since glibc has no wrapper yet.
+_SCHED_ATTR, _RESET_ON_FORK = struct.Struct("IIQiIQQQ"), 1  # From <linux/sched/types.h>.
+_SLICE = 500_000  # ns: room for a tick, and under the kernel's own least
 
 
 def use_one_thread() -> None:
@@ -36,12 +41,28 @@ def module_command(module: str) -> list[str]:
     return [sys.executable, "-c", f"{clean}; import runpy; {run}"]
 
 
+def ask_for_short_slices() -> None:
+    """For the threads that exist. From Linux 6.12 they then wake ahead of a busy planner, with no
+    privilege and no larger share of the CPU. An older kernel takes no notice."""
+    if sys.platform != "linux" or (call := _SCHED_SETATTR.get(os.uname().machine)) is None:
+        return
+    if os.sched_getscheduler(0) == os.SCHED_OTHER:
+        usual = os.SCHED_OTHER, _RESET_ON_FORK, os.nice(0), 0
+        attributes = _SCHED_ATTR.pack(_SCHED_ATTR.size, *usual, _SLICE, 0, 0)
+        for thread in _threads():
+            ctypes.CDLL(None).syscall(call, thread, attributes, 0)
+
+
+def _threads() -> list[int]:
+    return [int(task.name) for task in Path("/proc/self/task").iterdir()]
+
+
 def prefer_this_process(priority: int | None, cpus: list[int] | None) -> None:
     """Applies to the threads that exist, which include DDS's. Later ones run as usual."""
     if priority is None and cpus is None:
         return
     try:
-        for thread in (int(task.name) for task in Path("/proc/self/task").iterdir()):
+        for thread in _threads():
             if cpus is not None:
                 key = f"realtime.cpus {cpus}"
                 os.sched_setaffinity(thread, cpus)

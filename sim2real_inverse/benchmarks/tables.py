@@ -47,7 +47,7 @@ def loop_tables(content: dict[str, Any]) -> list[Table]:
     """For the terminal."""
     tables = []
     if cost := content.get("cost"):
-        nodes = Table("Node", "CPU a tick, us", "Round trip, us", "Over 2 ms, trainer busy", "MB")
+        nodes = Table("Node", "CPU a tick, us", "Round trip, us", "Late, trainer busy", "MB")
         for name in ("floor", "message_echo", "inverse_dynamics", "usual"):
             row = cost["medians"][name]
             times = (f"{row[key]:.0f}" for key in ("cpu_us", "round_trip_us"))

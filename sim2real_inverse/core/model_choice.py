@@ -81,8 +81,8 @@ class ModelChoice:
             return None
         return self.as_inferred(model)
 
-    def check(self, history: History) -> None:
-        """Call after each plan, while the history's commands are the ones that the robot got."""
+    def check(self, history: History) -> bool:
+        """Call after a plan, as `Authority.update`. True if a check was due."""
         gate, contact = self.gate, self._contact
         models = [model for model in (gate.candidate, gate.incumbent) if model is not None]
         if prior := next((model for model in models if model.prior is not None), None):
@@ -90,12 +90,13 @@ class ModelChoice:
                 self.inference = Inference(self._robot, prior)
             self.inference.update(history)
         checked = [contact.as_loaded(self.as_inferred(model)) for model in models]
-        self.authority.update(history.recent, checked, contact.is_touching)
+        was_due = self.authority.update(history.recent, checked, contact.is_touching)
         if gate.candidate is not None and not self.authority.explains(gate.candidate):
             if self.is_trying and gate.candidate.prior is None and not contact.is_touching:
                 gate.veto(
                     "it explains the motion worse than the simulator", history.recent.time[-1]
                 )
+        return was_due
 
     def as_inferred(self, model: InverseModel) -> InverseModel:
         """A prior, with the twin that it has inferred."""

@@ -4,6 +4,7 @@ The gate is here and not with the trainer, so that a bad model is dropped even w
 busy, dead or on another machine.
 """
 
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,7 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
+_MOST_BUSY_PERIODS = 3  # In a row, after which a slow policy's chores wait no longer.
 _UNUSED, _DRIVING, _IN_SHADOW = range(3)
 _USES = np.full(len(Activity), _UNUSED)
 _USES[Activity.FOLLOWING] = _DRIVING
@@ -67,6 +69,8 @@ class Planner:
         self._objection: str | None = None
         self._contact: Contact | None = None
         self._news: dict[str, str] = {}
+        self._arrived: deque[InverseModel] = deque()
+        self._busy_periods = 0
         self._send_states = bus.publisher(topics.DESIRED_STATES)
         self._send_efforts = bus.publisher(topics.TWIN_EFFORTS)
         self._send_contact = bus.publisher(topics.CONTACT)
@@ -75,7 +79,7 @@ class Planner:
         self._send_objection = bus.publisher(topics.OBJECTION)
         bus.subscribe(topics.STATE, self._on_state)
         if method == "inverse":
-            bus.subscribe(topics.MODEL, lambda file: self.offer(topics.received_model(file, robot)))
+            bus.subscribe(topics.MODEL, self._on_model)
 
     @property
     def news(self) -> list[str]:
@@ -125,6 +129,7 @@ class Planner:
 
     def begin(self, qpos: Array) -> None:
         """The controller has taken up the policy, or left it, at this pose."""
+        self._offer_arrived()
         self.history.clear()
         self._look_ahead.reset(qpos)
         self._probe.reset()
@@ -169,15 +174,35 @@ class Planner:
                 self.trips.reset()
             if trip and self.models.is_trying and not (self._trip or self.gate.is_resting(now)):
                 self.gate.veto(trip, now)
-            self._check_models()
+            self._do_a_chore(has_read=reading is not None)
         self._trip = self._trip or trip
         return TRIP + self._trip if self._trip else self.base.contradiction(now, True)
 
-    def _check_models(self) -> None:
-        self.models.check(self.history)
+    def _do_a_chore(self, has_read: bool) -> None:
+        """A reading, a check of the models and a new model's twin take a period each. Together
+        they would make a humanoid's next plan late."""
+        is_overdue = self._busy_periods >= _MOST_BUSY_PERIODS
+        has_checked = (is_overdue or not has_read) and self._check_models()
+        self._busy_periods = self._busy_periods + 1 if has_read or has_checked else 0
+        if self._arrived and (is_overdue or not self._busy_periods):
+            self._look_ahead.prepare(self._arrived[0])
+            self.offer(self._arrived.popleft())
+
+    def _on_model(self, file: bytes) -> None:
+        self._arrived.append(topics.received_model(file, self.robot))
+        if self._use != _DRIVING or len(self._arrived) > topics.MODEL.depth:
+            self._offer_arrived()
+
+    def _offer_arrived(self) -> None:
+        while self._arrived:
+            self.offer(self._arrived.popleft())
+
+    def _check_models(self) -> bool:
+        has_checked = self.models.check(self.history)
         for model in (self.gate.candidate, self.gate.incumbent):
             if model is not None and model.prior is not None:
                 self._look_ahead.prepare(self.models.as_inferred(model))
+        return has_checked
 
     def _remember(self, ticks: Ticks, motion: Recording) -> None:
         uses = _USES[ticks.activity.astype(int)]
@@ -192,6 +217,7 @@ class Planner:
             self.history.add_command(motion.command[row], ticks.force[row])
 
     def _on_state(self, state: str) -> None:
+        self._offer_arrived()
         self.goals.is_ramping = state == State.RAMP.value
         if state == State.FAULT.value and self._drove_until is not None:
             self.gate.suspend(self._drove_until)

@@ -49,10 +49,11 @@ class Authority:
         """Whether it did so at least as well as the simulator, when the robot last stood."""
         return model.version not in self._evidence or self._evidence[model.version].holds
 
-    def update(self, recent: Recording, models: Sequence[InverseModel], in_contact: bool) -> None:
-        """Call after each plan, while the history's commands are the ones that the robot got."""
+    def update(self, recent: Recording, models: Sequence[InverseModel], in_contact: bool) -> bool:
+        """Call after a plan, while the history's commands are the ones that the robot got. True if
+        a check was due."""
         if 0 <= recent.time[-1] - self._checked < _PERIOD - self._robot.dt / 2:
-            return
+            return False
         self._checked = recent.time[-1]
         self._evidence = {m.version: self._evidence.get(m.version) or _Evidence() for m in models}
         built: dict[Recipe, Equations | None] = {}
@@ -67,6 +68,7 @@ class Authority:
             if self.is_standing and equations.carried.mean() > _LIFTED:
                 own = misfit(robot, equations, model.twin, model.network)
                 self._judge(model, np.array([own, misfit(robot, equations, source)]), in_contact)
+        return True
 
     def _weigh(self, carried: float) -> None:
         self._carried += (1 - _KEPT_EVIDENCE) * (min(carried, 1.5) - self._carried)

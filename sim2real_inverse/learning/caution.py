@@ -22,7 +22,8 @@ class Caution:
 
     def __init__(self, robot: Robot, seed: int) -> None:
         self._ladder = _MOVING if robot.base.moves else _MOUNTED
-        self._rung = 0
+        # A biped's stiff legs make an unsmoothed model chatter, and it has no foot to spare.
+        self._rung = int(robot.base.balances)
         self._robot, self._seed = robot, seed
         self._rehearsed, self._rehearsed_at = Rehearsed(1.0, True), 0.0
 

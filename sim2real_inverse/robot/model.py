@@ -55,7 +55,7 @@ class Robot:
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         last = sorted(set(self.dof_index) - set(model.dof_parentid))
         self.last_links = [int(model.dof_bodyid[dof]) for dof in last]
-        self.payload_bodies = self._payload_bodies()
+        self.payload_bodies = [*dict.fromkeys(map(self._with_mass, self._payload_bodies()))]
         self._check_known()
         self.hinges: Array = model.jnt_type[ids] == int(mujoco.mjtJoint.mjJNT_HINGE)
         self.limits = resolve_limits(config, compiled, self.base, self.free_inertia)
@@ -151,6 +151,12 @@ class Robot:
             if self.base.moves
             else [*dict.fromkeys(map(self._hand, self.last_links))]
         )
+
+    def _with_mass(self, body: int) -> int:
+        """A bare frame has no centre of mass to shift, so the link that holds it is fitted."""
+        model = self.model
+        masses = model.body_mass * (model.body_weldid == model.body_weldid[body])
+        return body if model.body_mass[body] or not masses.any() else int(masses.argmax())
 
     def _hand(self, link: int) -> int:
         """A gripper's load moves with its hand, and not with a finger."""

@@ -6,6 +6,7 @@ Values are read from the compiled model, so a new colour, comment, camera or fol
 import hashlib
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _LONGEST_SHOWN = 100  # Characters of a value, so that an error stays one line.
 _WEIGHTS_FILE = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
 
+@lru_cache(maxsize=2)
 def mechanics(robot: Robot) -> Record:
     """What a twin is stored as a difference from, or takes over as it is."""
     model, data = robot.model, mujoco.MjData(robot.model)

@@ -23,6 +23,7 @@ _NODES = {
     "floor": "benchmarks.loop.floor:Floor",
     "message_echo": "benchmarks.loop.floor:MessageEcho",
     "usual": "benchmarks.loop.usual:Usual",
+    "trusting_planner": "benchmarks.loop.trusting_planner:TrustingPlanner",
     "busy_trainer": "benchmarks.loop.busy_trainer:BusyTrainer",
 }
 

@@ -11,6 +11,7 @@ from sim2real_inverse.robot.provenance import physics
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.simulation.falls import Falls
+from support.robots import write_walker
 
 LEG = """<body pos="0 {y} 0"><joint name="{side}_hip"/>
 <geom type="capsule" fromto="0 0 0 0 0 -0.4" size="0.03"/>
@@ -69,3 +70,11 @@ def test_a_heavy_model_is_made_light_and_moves_the_same(tmp_path):
     before, after = map(physics, robots)
     for key in (key for key in before if key.startswith(("mass", "inertia", "centre"))):
         assert after[key] == pytest.approx(before[key], abs=1e-5)
+
+
+def test_a_base_that_is_a_bare_frame_has_its_trunk_fitted(tmp_path):
+    file, model = write_walker(tmp_path), tmp_path / "walker.xml"
+    text = model.read_text().replace("<freejoint/>", '<freejoint/><body name="shell">')
+    model.write_text(text.replace("</body></worldbody>", "</body></body></worldbody>"))
+    robot = load_robot(file)
+    assert [*map(robot.body_name, robot.payload_bodies)] == ["shell"]

@@ -4,15 +4,19 @@ The robot replays a recording, whatever it is sent. So the planner and the recor
 throughout, have the same work to do for every contestant.
 """
 
+import itertools
 import signal
 import subprocess
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
+from trajectory_msgs.msg import JointTrajectory
 
 from sim2real_inverse.benchmarks.loop import material
 from sim2real_inverse.benchmarks.loop.rig import Rig
@@ -21,9 +25,11 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.inverse_model.model_file import to_bytes
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import nanoseconds, stamped_start
+from sim2real_inverse.ros.node_bus import best_effort
 
 _CONTESTANTS = ("message_echo", "floor", "inverse_dynamics", "usual")
-_LATE = 0.002  # s: one tick at 500 Hz
+_LOOK = 0.1  # s between looks at the answers
+_CHANGE_PERIOD = 0.4  # s between new models, so that a usual window has ten
 
 
 class Race(Rig):
@@ -33,7 +39,11 @@ class Race(Rig):
         self._motion = material.recording(robot)
         self._model = material.full_model(robot, self._motion)
         self._loop = motion = material.there_and_back(self._motion)
-        self.bus.publisher(topics.MODEL)(to_bytes(self._model, robot))
+        self._send_model = self.bus.publisher(topics.MODEL)
+        self._send_model(to_bytes(self._model, robot))
+        self._plans = self.inbox(JointTrajectory, topics.DESIRED_STATES.name, best_effort(1000))
+        self._version_in_use = 0
+        self.hear_reports(self._on_report)
         q, dq = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
         self._measured = np.stack([q, dq, 0 * q], axis=1)
         self._streams = [
@@ -50,6 +60,9 @@ class Race(Rig):
         self._window_seconds = self.setting("window", 4.0, "Seconds in each measurement.")
         self._tick, self._epoch = 0, time.time()
         self._sent: dict[int, float] = {}
+
+    def _on_report(self, node: str, figures: dict[str, str]) -> None:
+        self._version_in_use = int(figures.get("model_version", self._version_in_use))
 
     def _base_streams(self) -> list[tuple[Any, list[bytes]]]:
         frame, imu, odometry = self.robot.base.frame(), [], []
@@ -84,10 +97,10 @@ class Race(Rig):
                 self._ticks.publish()
 
     def measure(self) -> dict[str, Any]:
-        self.launch("sim_policy")
+        self.launch("trusting_planner")
         self.launch("explorer")
         self._trainer = self.launch("busy_trainer")
-        self.play(10)
+        self.play(2.5 * self._window_seconds)
         self._trainer.send_signal(signal.SIGSTOP)
         rounds = []
         for index in range(self.repeats):
@@ -107,8 +120,12 @@ class Race(Rig):
             self.reach("running", "start")
         self.commands.clear()
         self.play_until(lambda: list(self.commands.take()), f"commands from {name}")
-        self.play(1.5)
+        self._version_in_use = 0
+        self.play_until(lambda: self._version_in_use or not ours, "the model to be used")
+        self.play(min(1.5, self._window_seconds))
         figures = self._window(children)
+        if name in ("floor", "inverse_dynamics"):
+            figures |= self._across_model_changes(children)
         self._trainer.send_signal(signal.SIGCONT)
         figures["late_share_busy"] = self._window(children)["late_share"]
         self._trainer.send_signal(signal.SIGSTOP)
@@ -118,12 +135,29 @@ class Race(Rig):
             self.end(child)
         return figures
 
-    def _window(self, children: list[subprocess.Popen[bytes]]) -> dict[str, float]:
+    def _across_model_changes(self, children: list[subprocess.Popen[bytes]]) -> dict[str, float]:
+        files = []
+        for _ in range(round(self._window_seconds / _CHANGE_PERIOD)):
+            self._model = replace(self._model, version=self._model.version + 1)
+            files.append(to_bytes(self._model, self.robot))
+            self.play(_LOOK)
+        self._plans.clear()
+        worst = self._window(children, files)["worst_trip_ms"]
+        longest = float(np.diff([at for _, at in self._plans.take()]).max())
+        late = longest - 1 / self.robot.config.required_policy.rate
+        return {"worst_trip_ms": worst, "plan_late_ms": 1e3 * late}
+
+    def _window(
+        self, children: list[subprocess.Popen[bytes]], models: Sequence[bytes] = ()
+    ) -> dict[str, float]:
         self._sent.clear()
         before = [_cpu_seconds(child.pid) for child in children]
         answered: dict[int, float] = {}
-        for _ in range(round(self._window_seconds / 0.1)):
-            self.play(0.1)
+        due = dict(zip(itertools.count(0, round(_CHANGE_PERIOD / _LOOK)), models, strict=False))
+        for look in range(round(self._window_seconds / _LOOK)):
+            if look in due:
+                self._send_model(due[look])
+            self.play(_LOOK)
             answered |= {nanoseconds(standard.stamp_of(m)): at for m, at in self.commands.take()}
         used = np.array([_cpu_seconds(child.pid) for child in children]) - before
         # The last few may still be on their way. Any other with no answer is late.
@@ -133,7 +167,8 @@ class Race(Rig):
             "cpu_us": 1e6 * used[0] / len(self._sent),
             "guard_cpu_us": 1e6 * used[1:].sum() / len(self._sent),
             "round_trip_us": 1e6 * float(np.median(np.minimum(trips, 1.0))),
-            "late_share": float(np.mean(trips > _LATE)),
+            "late_share": float(np.mean(trips > self.robot.dt)),
+            "worst_trip_ms": 1e3 * float(trips[np.isfinite(trips)].max(initial=0.0)),
         }
 
 

@@ -52,6 +52,10 @@ def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
         "round_trip_over_floor": ratio("round_trip_us", "inverse_dynamics", "floor"),
         "step_over_floor": ratio("cpu_us", "step", "floor"),
         "extra_late_points": 100 * (mean_late("inverse_dynamics") - mean_late("floor")),
+        "plan_late_beyond_floor_ms": max(
+            turn["inverse_dynamics"]["plan_late_ms"] - turn["floor"]["worst_trip_ms"]
+            for turn in measured
+        ),
         "memory_mb": max(turn["inverse_dynamics"]["memory_mb"] for turn in measured),
         "medians": medians,
         "rounds": measured,

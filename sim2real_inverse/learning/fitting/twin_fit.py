@@ -29,6 +29,9 @@ _OUTLIER = 2.5  # Standard deviations, beyond which a sample counts for ever les
 _MAX_CORRELATION = 0.95  # Of neighbouring errors, so that no joint's data is worth nothing.
 _MOST_NOISE_RATIO = 30.0  # Of one row's noise to the median, which a sound model stays within.
 _BLOCK = 50  # Samples, a second's worth, over which the model's errors last.
+# Of a biped's errors, which is sensor noise. The rest leaks from its soles, and taken for noise it
+# would make the twin too strong and too heavy. This share replays seven public bipeds best.
+_BIPEDS_NOISE_SHARE = 0.4
 _FIRST_DELAYS = (0.005, 0.02, 0.04, 0.07)  # s, to start from, since a delay has local minima
 
 
@@ -179,6 +182,7 @@ class TwinProblem(Problem):
         jacobian: Array = equations.projector @ raw
         # The residuals are divided by strength, which so enters a second time.
         errors = residuals(robot, equations, twin, self._forces)
+        errors *= _BIPEDS_NOISE_SHARE if robot.base.balances else 1.0
         given = given_strength(robot, equations, twin)
         limiting = ["strength", *(term.name for term in twin.joint_terms if term.limits_drive)]
         for row in columns[parameters.rows(limiting)].reshape(-1, robot.size):

@@ -9,7 +9,7 @@ from typing import Any
 from sim2real_inverse.control.safety.safe_action import Aim
 from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core.guard import WATCH_PERIOD, Guard
-from sim2real_inverse.process import prefer_this_process
+from sim2real_inverse.process import ask_for_short_slices, prefer_this_process
 from sim2real_inverse.ros.commander import Commander
 from sim2real_inverse.ros.network.namespaces import LEARNING
 from sim2real_inverse.ros.node_bus import best_effort
@@ -33,6 +33,7 @@ class GuardNode(Commander):
         self._heard: dict[str, float] = {}
         self.hear_reports(lambda node, _: self._heard.update({node: time.monotonic()}))
         self.create_timer(1.0, self._report)
+        ask_for_short_slices()
         prefer_this_process(priority and priority + 1, None)
 
     def work(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core.controller import FRESH, Controller
-from sim2real_inverse.process import prefer_this_process
+from sim2real_inverse.process import ask_for_short_slices, prefer_this_process
 from sim2real_inverse.ros.commander import Commander
 from sim2real_inverse.ros.io.pairing import announce_origin
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, best_effort
@@ -35,6 +35,7 @@ class InverseDynamics(Commander):
         announce_origin(self, self.folder)
         self.serve_switch("shadow", core.shadow)
         core.shadow(self.setting("shadow", False, "Begin in shadow.") or self.replays)
+        ask_for_short_slices()
         prefer_this_process(realtime.priority, realtime.cpus)
 
     def work(self) -> None:
