@@ -50,7 +50,7 @@ def tables(section: type[Section], path: str, shown: set[tuple[type, str]]) -> I
         else:
             usual = (
                 ""
-                if inner or default in (None, [], {})
+                if inner or default in (None, [], {}, "")
                 else f"`{json.dumps(default).strip(chr(34))}`"
             )
         meaning = " ".join(str(field.description).split()).replace("|", "\\|")

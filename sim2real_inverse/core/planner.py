@@ -22,6 +22,7 @@ from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.goal_input import goal_input
+from sim2real_inverse.core.inputs import Inputs
 from sim2real_inverse.core.model_choice import ModelChoice
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.history import History
@@ -63,6 +64,7 @@ class Planner:
         self.error: InputError | None = None
         """Why the last batch got no plan."""
         self.goals = goal_input(robot, policy, bus, goal_timeout)
+        self.inputs = Inputs(robot.config.inputs)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
         self._version, self._direct_until = DIRECT, -np.inf
         self._drove_until: float | None = None
@@ -97,6 +99,10 @@ class Planner:
             base, motion = self.base.at(ticks, self.history.sensors)
             self._remember(ticks, motion)
             self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
+            inputs, missing = self.inputs.at(now)
+            if missing:
+                raise InputError(missing)
+            self._policy.observe(inputs)
             plan, self.error = self.make_plan(), None
         except InputError as error:
             self.error = error
@@ -119,6 +125,7 @@ class Planner:
         """The robot has been placed somewhere else, and has no goal."""
         self._use = _UNUSED
         self.goals.offer(None)
+        self.inputs.reset()
         self.base.reset()
         self.models.authority.reset()
         self._object("")

@@ -1,5 +1,6 @@
 """What the planner asks of a policy."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from sim2real_inverse.arrays import Array
@@ -16,8 +17,12 @@ class Policy(Protocol):
     def follow(self, goal: Any, now: float) -> None:
         """Replace the goal. One that raises `InputError` leaves the old goal running."""
 
+    def observe(self, inputs: Mapping[str, Array]) -> None:
+        """Replace the values of the robot file's `inputs`."""
+        return
+
     def take_goal(self, memory: Any) -> None:
-        """Replace the goal with the one in another `memory`."""
+        """Replace the goal and the inputs with those in another `memory`."""
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         """The command for this state, in the order of the robot's joints."""

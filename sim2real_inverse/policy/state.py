@@ -1,5 +1,6 @@
 """What a policy may know at one step."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import mujoco
@@ -30,6 +31,8 @@ class PolicyState:
     qpos: Array = field(repr=False)
     """The simulator's state, for terms that need MuJoCo."""
     qvel: Array = field(repr=False)
+    inputs: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    """The newest values of the robot file's `inputs`. A stand-in robot has none."""
 
 
 class StateReader:
@@ -38,7 +41,13 @@ class StateReader:
         self._frame = robot.base.frame(base_site)
 
     def __call__(
-        self, step: int, qpos: Array, qvel: Array, goal: Array, last_action: Array
+        self,
+        step: int,
+        qpos: Array,
+        qvel: Array,
+        goal: Array,
+        last_action: Array,
+        inputs: Mapping[str, Array] | None = None,
     ) -> PolicyState:
         robot = self._robot
         linear, angular, down = self._frame.measure(qpos, qvel)
@@ -55,4 +64,5 @@ class StateReader:
             robot.model,
             qpos.copy(),
             qvel.copy(),
+            inputs or {},
         )

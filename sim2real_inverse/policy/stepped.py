@@ -1,5 +1,6 @@
 """What network and Python policies share: a goal, a count of steps, and a memory."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Memory(NamedTuple):
     last_action: Array
     """The policy's own output, never the corrected command."""
     inner: Any
+    inputs: Mapping[str, Array] = {}
 
 
 class SteppedPolicy(Policy):
@@ -37,8 +39,11 @@ class SteppedPolicy(Policy):
     def follow(self, goal: Array, now: float) -> None:
         self.memory = self.memory._replace(goal=self._kind.taken_up(goal, now))
 
+    def observe(self, inputs: Mapping[str, Array]) -> None:
+        self.memory = self.memory._replace(inputs=inputs)
+
     def take_goal(self, memory: Memory) -> None:
-        self.memory = self.memory._replace(goal=memory.goal)
+        self.memory = self.memory._replace(goal=memory.goal, inputs=memory.inputs)
 
     def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
         goal = self.memory.goal
@@ -49,7 +54,7 @@ class SteppedPolicy(Policy):
         if memory.goal is None:
             return self._hold(qpos, qvel)
         goal = self._kind.at(memory.goal, time)
-        state = self._read(memory.steps + 1, qpos, qvel, goal, memory.last_action)
+        state = self._read(memory.steps + 1, qpos, qvel, goal, memory.last_action, memory.inputs)
         command, action, inner = self._step(state, memory.inner)
         if np.isfinite(action).all():
             self.memory = memory._replace(steps=memory.steps + 1, last_action=action, inner=inner)

@@ -72,8 +72,10 @@ class ObservationTerm(Section):
     """The size of a velocity command below which it is all zeros."""
     rests_at: Number | None = None
     """Or stands at this phase, in cycles."""
+    source: str | None = None
+    """For `input`, and for a `height_scan` that a sensor gives: its name under `inputs`."""
     value: PerJoint | None = None
-    """For `constant`: the values."""
+    """For `constant`: the values. For `input`: what a stand-in robot observes, by default zeros."""
     entry: EntryPoint | None = None
     """For `python`: `FILE.py:FUNCTION` or `MODULE:FUNCTION`. This runs code."""
 

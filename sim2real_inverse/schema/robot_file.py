@@ -18,6 +18,7 @@ from sim2real_inverse.schema.fields import (
     Vector,
     as_list,
 )
+from sim2real_inverse.schema.inputs import InputConfig
 from sim2real_inverse.schema.log import LogConfig
 from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
 from sim2real_inverse.schema.profiles import shipped_profiles, with_profile
@@ -175,6 +176,8 @@ class RobotConfig(Section):
     """Scheduling of the control processes."""
     policy: PolicyConfig | None = None
     """What drives the robot. Offline training needs none."""
+    inputs: dict[str, InputConfig] = {}
+    """By name: what the policy observes beside the robot's own state."""
     inverse_model: InverseModelConfig = InverseModelConfig()
     """The parts of the inverse model."""
     learning: LearningConfig = LearningConfig()

@@ -85,7 +85,8 @@ class RosConfig(Section):
     """Opens the suite to other machines, as far as your ROS settings do. Without it, only this
     machine can reach it, and it reaches no other. A `role` opens it too."""
     namespace: RosName | None = None
-    """Goes before each default topic, and each name here or in `safety` that has no leading `/`."""
+    """Goes before each default topic, and each name here, in `safety` or in `inputs` that has no
+    leading `/`."""
     joint_states: RosName = "/joint_states"
     """`sensor_msgs/JointState`, matched by name."""
     unit: Unit = "rad"
@@ -196,6 +197,8 @@ def with_namespace(robot: dict[str, Any]) -> dict[str, Any]:
         }
 
     command = placed(ros.get("command"), _COMMAND_TOPICS, CommandConfig())
+    if isinstance(inputs := robot.get("inputs"), dict):
+        robot = robot | {"inputs": {k: placed(own, ("topic",), None) for k, own in inputs.items()}}
     return robot | {
         "ros": placed(ros, _TOPICS, RosConfig()) | {"command": command},
         "safety": placed(robot.get("safety"), ("stop_service",), None),

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sim2real_inverse.arrays import Array, numbers
+from sim2real_inverse.arrays import Array, finite_numbers, numbers
 from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.control.safety.state_machine import State
-from sim2real_inverse.core import topics
+from sim2real_inverse.core import inputs, topics
 from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError, unknown
@@ -30,7 +30,7 @@ from sim2real_inverse.session.backends import Backend, InLine, Workers
 from sim2real_inverse.session.buses import LocalBus
 from sim2real_inverse.session.readings import base_sample, joint_state
 from sim2real_inverse.session.step_link import StepLink, StopFunction
-from sim2real_inverse.session.wiring import RESET, SWITCHES, Reset, Switches, step_input
+from sim2real_inverse.session.wiring import OBSERVED, RESET, SWITCHES, Reset, Switches, step_input
 
 _File = str | os.PathLike[str]
 _PAUSE = 1.0  # s that are put between two episodes whose times overlap
@@ -103,6 +103,7 @@ class Session:
         self._bounds = self._kind.bounds(robot)
         self._send_goal = bus.publisher(topics.goal_topic(self._kind))
         self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
+        self._send_observed = bus.publisher(OBSERVED)
         self._goal: Goal | None = None
         self._refusal: str | None = None
         """Why a start that was asked for has not happened yet."""
@@ -191,6 +192,12 @@ class Session:
         if self._time is not None and np.isfinite(q := self._controller.joints.q).all():
             self._bounds.set_off(checked, self._time, q)
         self._goal = checked
+
+    def observe(self, name: str, value: ArrayLike, time: float) -> None:
+        """A value of one of the robot file's `inputs`, with the time when it was measured."""
+        self._require_open()
+        stamp = finite_numbers([time], 1, "time").item()
+        self._send_observed(inputs.checked(self._robot.config.inputs, name, value, stamp))
 
     def reset(self) -> None:
         """The robot has been placed at rest. Clears the goal, keeps the model, and starts."""

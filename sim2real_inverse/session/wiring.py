@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.sensing.base_input import BaseInput, base_input
 from sim2real_inverse.core import topics
-from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.bus import Bus, Topic
 from sim2real_inverse.core.explorer import Explorer
+from sim2real_inverse.core.inputs import Observed
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.core.recorder import Recorder
 from sim2real_inverse.core.trainer import Trainer
+from sim2real_inverse.messages import standard
 from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.folder import RunFolder
@@ -34,6 +38,19 @@ BASE_SAMPLES = topics.rows_topic("base_samples", lambda robot: 15)
 """A row a step: stamp, arrival, wxyz, gyro, accelerometer and linear velocity."""
 
 
+def _encode_observed(observed: Observed, robot: Robot) -> bytes:
+    number = list(robot.config.inputs).index(observed.name)
+    return standard.encode_float_array(np.append([number, observed.stamp], observed.values))
+
+
+def _decode_observed(raw: bytes, robot: Robot) -> Observed:
+    values = standard.decode_float_array(raw)
+    return Observed(list(robot.config.inputs)[int(values[0])], values[2:], float(values[1]))
+
+
+OBSERVED = Topic("observed", standard.FLOAT_ARRAY, _encode_observed, _decode_observed)
+
+
 def connect_planner(planner: Planner, bus: Bus) -> None:
     """Subscribes it to all that a session sends."""
 
@@ -43,6 +60,7 @@ def connect_planner(planner: Planner, bus: Bus) -> None:
             sensor.add(samples)
 
     bus.subscribe(BASE_SAMPLES, on_samples)
+    bus.subscribe(OBSERVED, planner.inputs.add)
     bus.subscribe(topics.TICKS, planner.update, newest=2)
     bus.subscribe(topics.goal_topic(goal_kind(planner.robot.config)), planner.goals.offer)
     bus.subscribe(RESET, lambda _: planner.reset())

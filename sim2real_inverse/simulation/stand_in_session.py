@@ -44,6 +44,7 @@ class StandInSession(Session):
         """It explores and learns only with a `trainer`."""
         bus, closing = LocalBus(robot, _QUIET), ExitStack()
         self.planner = planner(robot, bus, base or step_input(robot), "inverse", policy, math.inf)
+        self.planner.inputs.are_optional = True
         self._parts = InLine(self.planner, bus)
         if trainer is not None:
             self._parts.add_learners(None, "inverse", seed, trainer)

@@ -7,10 +7,12 @@ import pytest
 from sim2real_inverse.inverse_model.model_file import to_bytes
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.simulation.stand_in.gap import Gap
-from support.robots import QUADRUPED, edited
+from support.robots import QUADRUPED, edited, leaning_arm
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from sim2real_inverse.inverse_model.model import InverseModel
@@ -60,3 +62,19 @@ def test_a_hanging_quadruped_is_recognised_and_its_model_waits(lab, quadruped, t
     assert lab.status("inverse_dynamics")["model_version"] == "0" and lab.state == "running"
     status = json.loads(gate[-1].data)
     assert status["candidate"] and not status["verdicts"]
+
+
+def test_a_policy_observes_a_topic_of_any_type(lab, arm, tmp_path):
+    ros = {"command": {"type": "sensor_msgs/JointState"}}
+    file = leaning_arm(tmp_path, ros=ros, safety={"timeout": 5, "ramp_time": 0.1})
+    commands = lab.watch(JointState, "/sim2real_sim/joint_commands")
+    lab.run(file, "--sim", "mujoco", "--sim-time", "--no-task", "--role", "robot")
+    lab.until(lambda: lab.state == "running" and commands)
+    assert commands[-1].position == pytest.approx(arm.home, abs=0.02)
+    push, publisher = (
+        WrenchStamped(),
+        lab.node.create_publisher(WrenchStamped, "/sim2real_sim/push", 1),
+    )
+    push.wrench.force.x, push.wrench.torque.x = 0.1, 9.0
+    lab.node.create_timer(0.05, lambda: publisher.publish(push))
+    lab.until(lambda: commands[-1].position[0] == pytest.approx(arm.home[0] + 0.1))

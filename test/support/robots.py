@@ -127,6 +127,20 @@ def write_walker(folder, **changes):
     return folder / "walker.yaml"
 
 
+def leaning_arm(folder, **changes):
+    """Its first three servos are sent the input `push`, from home."""
+    write_linear_policy(folder / "lean.onnx", np.eye(3, 6))
+    policy = {"type": "network", "file": "lean.onnx", "rate": 50}
+    push = {"size": 3, "topic": "/push", "type": "geometry_msgs/WrenchStamped"}
+    return arm_file(
+        folder,
+        actuation={"mode": "position", "kp": [800] * 3 + [100] * 3, "kd": [60] * 3 + [5] * 3},
+        policy=policy | {"observations": [{"input": {"source": "push"}}]},
+        inputs={"push": push | {"field": "wrench.force"}},
+        **changes,
+    )
+
+
 def record(robot, gap, seconds, seed=0):
     return episodes.record(robot, gap if isinstance(gap, Gap) else load_gap(gap), seconds, seed)
 

@@ -5,7 +5,15 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.entry_point import UserFunction
 from sim2real_inverse.policy.state import PolicyState
-from sim2real_inverse.policy.terms.registry import Memory, Read, joints_of, plain, term
+from sim2real_inverse.policy.terms.registry import (
+    Memory,
+    Read,
+    from_input,
+    input_size,
+    joints_of,
+    plain,
+    term,
+)
 from sim2real_inverse.robot.frames import FloatingFrame
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
@@ -62,6 +70,14 @@ def _last_action(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> R
 @term(required=("value",))
 def _constant(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
     return plain(lambda state: np.array(own.value))
+
+
+@term(required=("source",), optional=("value",))
+def _input(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
+    values = np.array(own.value or [0.0])
+    if len(values) == 1:
+        values = values.repeat(input_size(robot, own.source or ""))
+    return from_input(robot, own, plain(lambda state: values), len(values))
 
 
 @term(required=("entry",))

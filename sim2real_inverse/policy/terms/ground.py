@@ -8,7 +8,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.state import PolicyState
-from sim2real_inverse.policy.terms.registry import Read, plain, term
+from sim2real_inverse.policy.terms.registry import Read, from_input, plain, term
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.rotations import rotated
 from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
@@ -33,7 +33,7 @@ def _foot_contacts(robot: Robot, config: NetworkConfig, own: ObservationTerm) ->
     return plain(read)
 
 
-@term(needs_imu=True, required=("size", "resolution"), optional=("bodies",))
+@term(needs_imu=True, required=("size", "resolution"), optional=("bodies", "source"))
 def _height_scan(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
     ground, step, size = robot.base.ground, own.resolution or math.inf, own.size or []
     if math.prod(side / step + 1 for side in size) > _MOST_RAYS or not robot.base.has_floor:
@@ -52,4 +52,4 @@ def _height_scan(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> R
         ]
         return heights
 
-    return plain(read)
+    return from_input(robot, own, plain(read), len(grid))

@@ -44,6 +44,24 @@ def plain(read: Callable[[PolicyState], Array]) -> Read:
     return lambda state, memory: (read(state), memory)
 
 
+def from_input(robot: Robot, own: ObservationTerm, otherwise: Read, size: int) -> Read:
+    """Reads the term's `source`. A stand-in has no such sensor, and reads `otherwise`."""
+    if (source := own.source) is None:
+        return otherwise
+    if size != (given := input_size(robot, source)):
+        raise InputError(f"inputs.{source}.size is {given}, and {own.name} has {size} values")
+    return lambda state, memory: (
+        (state.inputs[source], memory) if source in state.inputs else otherwise(state, memory)
+    )
+
+
+def input_size(robot: Robot, source: str) -> int:
+    """Raises for one that the robot file does not declare."""
+    if source not in robot.config.inputs:
+        raise InputError(f"policy.observations: {unknown('input', source, robot.config.inputs)}")
+    return robot.config.inputs[source].size
+
+
 def term_kind(given: ObservationTerm) -> TermKind:
     """Raises for an unknown term, and for options that are missing or are another term's."""
     if (kind := TERMS.get(given.name)) is None:

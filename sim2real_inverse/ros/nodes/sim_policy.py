@@ -9,6 +9,7 @@ from sim2real_inverse.control.sensing.base_input import base_input
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.policy.goals import GoalKind, goal_kind
+from sim2real_inverse.ros.io.input_topics import InputTopics
 from sim2real_inverse.ros.io.sources import base_sources
 from sim2real_inverse.ros.network.context import DISCOVERY_TIME
 from sim2real_inverse.ros.node import SuiteNode
@@ -28,6 +29,7 @@ class SimPolicy(SuiteNode):
         self._sources = base_sources(self, _SENSOR_DEPTH)
         base = base_input(robot, ros.imu or ros.joint_states, ros.odometry or "")
         self._core = Planner(robot, self.bus, base, method)
+        self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
         self._listen_for_goals(goal_kind(robot.config))
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
         self.serve_trigger("rollback", self._core.models.rollback)
@@ -37,6 +39,8 @@ class SimPolicy(SuiteNode):
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
             if samples := [[stamp, at, *values.tolist()] for stamp, at, values in source.take()]:
                 sensor.add(np.array(samples))
+        for observed in self._inputs.take():
+            self._core.inputs.add(observed)
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
             at, news = self._reported
