@@ -113,7 +113,8 @@ def policy_digest(config: RobotConfig) -> str:
 
 
 def portable(described: Any) -> Any:
-    """A section of the robot file as JSON, with its Python files named without their folders."""
+    """A section of the robot file as JSON, with its Python files named without their folders.
+    Keys that are not set are left out, since a later release has more of them."""
     if isinstance(described, list):
         return [portable(part) for part in described]
     if not isinstance(described, dict):
@@ -121,6 +122,7 @@ def portable(described: Any) -> Any:
     return {
         key: re.sub(r".*/", "", part) if key == "entry" and part else portable(part)
         for key, part in described.items()
+        if part is not None
     }
 
 

@@ -4,6 +4,7 @@ import pytest
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.robot.provenance import portable
 from sim2real_inverse.schema.robot_file import load_config
 from support.robots import ARM, arm_file, changed_arm, write_walker
 
@@ -150,3 +151,10 @@ def test_a_limit_raises_no_torque_and_a_rate_is_one_that_a_robot_can_have(tmp_pa
 def test_a_force_trip_that_could_not_work_is_refused(tmp_path):
     with pytest.raises(InputError, match="needs a fixed base"):
         load_robot(write_walker(tmp_path, safety={"max_force": 50}))
+
+
+def test_a_policy_is_the_same_as_one_that_was_stored_before_a_key_existed(walker):
+    now = walker.config.policy.model_dump(mode="json")
+    then = {key: value for key, value in now.items() if key != "motion"}
+    then["observations"] = [{k: v for k, v in t.items() if k != "at"} for t in now["observations"]]
+    assert portable(then) == portable(now) != portable(now | {"rate": 25})
