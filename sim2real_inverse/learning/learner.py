@@ -121,9 +121,8 @@ class Learner:
     def _reconsider_sensors(self) -> None:
         """Each step rebuilds all equations, but only wrong sensors ever take one."""
         for _ in range(_SENSOR_STEPS):
-            if (
-                better := better_angles(self._robot, self._sensors, self._data, self._latest)
-            ) is None:
+            known = self._sensors, self._recordings, self._data, self._latest
+            if (better := better_angles(self._robot, *known)) is None:
                 break
             self._mend_for(better)
             self._use(self._recipe)

@@ -25,7 +25,7 @@ from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.inverse_model.twin_parameters import TwinParameters
 from sim2real_inverse.learning.fitting.equations import EquationBuilder, Equations, force_error
 from sim2real_inverse.learning.fitting.model_fit import split
-from sim2real_inverse.learning.fitting.residuals import acting_commands, dof_strength
+from sim2real_inverse.learning.fitting.residuals import acting_commands, dof_strength, misfit
 from sim2real_inverse.learning.fitting.twin_fit import TwinProblem, fit_twin
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, spread_out
@@ -46,8 +46,9 @@ def sensor_errors(robot: Robot, recordings: Sequence[Recording]) -> SensorErrors
     errors, build = SensorErrors.none(robot), EquationBuilder(robot)
     sample = spread_out(recordings, _MOST_SECONDS, robot.dt)
     for _ in range(_STEPS if robot.base.ground.feet else 0):
-        data = list(filter(None, (build(recalibrated(robot, errors, part)) for part in sample)))
-        if not data or (better := better_angles(robot, errors, data, None)) is None:
+        mended = [recalibrated(robot, errors, part) for part in sample]
+        data = list(filter(None, map(build, mended)))
+        if not data or (better := better_angles(robot, errors, mended, data)) is None:
             break
         errors = better
     return replace(errors, velocity_lag=velocity_lag(robot, sample))
@@ -62,14 +63,18 @@ def as_mended(
 
 
 def better_angles(
-    robot: Robot, errors: SensorErrors, data: Sequence[Equations], previous: InverseModel | None
+    robot: Robot,
+    errors: SensorErrors,
+    recordings: Sequence[Recording],
+    data: Sequence[Equations],
+    previous: InverseModel | None = None,
 ) -> SensorErrors | None:
-    """One step of Gauss-Newton from the `errors` that the equations were built under, if held-out
-    data supports it. An arm's weight shows its zeros too faintly to tell them from its links."""
+    """One step of Gauss-Newton from the `errors` that the recordings and their equations were
+    mended for, if held-out data supports it. An arm's weight shows its zeros too faintly to tell
+    them from its links."""
     if not robot.base.ground.feet:
         return None
-    training, held_out = split(robot, Equations.join(data))
-    training = training[np.arange(len(training)) // 50 % (1 + len(training) // _MOST_SAMPLES) == 0]
+    training, held_out = _split(robot, data)
     twin = fit_twin(robot, training, start=None if previous is None else previous.twin).twin
     fitted, checked = (_linearised(robot, twin, part) for part in (training, held_out))
     parameters, count = TwinParameters.of(robot, twin), len(errors.angles)
@@ -85,9 +90,23 @@ def better_angles(
     gain = _FURTHER_GAIN if errors.angles.any() else _GAIN
     if not np.abs(residual + jacobian @ step).mean() < gain * np.abs(residual).mean():
         return None
-    return errors.with_angles(
+    better = errors.with_angles(
         np.clip(errors.angles + _SPREAD * step[-count:], -MOST_ANGLE, MOST_ANGLE)
     )
+    # The slopes do not show a loaded foot that the step would lift off the ground.
+    build, change = EquationBuilder(robot), better.beyond(errors)
+    mended = list(filter(None, (build(recalibrated(robot, change, part)) for part in recordings)))
+    refitted = fit_twin(robot, _split(robot, mended)[0], start=twin).twin
+    before, after = (
+        misfit(robot, Equations.join(e), t) for e, t in ((data, twin), (mended, refitted))
+    )
+    return better if after < before else None
+
+
+def _split(robot: Robot, data: Sequence[Equations]) -> tuple[Equations, Equations]:
+    training, held_out = split(robot, Equations.join(data))
+    runs = np.arange(len(training)) // 50
+    return training[runs % (1 + len(training) // _MOST_SAMPLES) == 0], held_out
 
 
 def _linearised(robot: Robot, twin: Twin, equations: Equations) -> tuple[Array, Array]:
