@@ -16,6 +16,7 @@ _BLOCKED = 0.7  # Of that acceleration, for the push that a joint has to withsta
 # With no model, a joint may be held by friction, and has to be allowed the torque to overcome it:
 _UNKNOWN_FRICTION = 0.15  # this share of its drive's limit,
 _SEEN_FRICTION = 1.2  # and so many times the range of the torques that it has moved under.
+_UNKNOWN_DELAY = 0.12  # s for which it may also stand because its commands come late
 _CAUGHT_UP = 0.3  # s for which the policy has asked for no more than it may have
 
 
@@ -33,6 +34,7 @@ class Release:
         self.joints = np.zeros(self._robot.size, dtype=bool)
         """Those that are blocked, or are still catching up."""
         self._bound_at = np.zeros(self._robot.size)
+        self._moved_at = np.full(self._robot.size, -np.inf)
         self._time = 0.0
 
     def update(
@@ -44,11 +46,15 @@ class Release:
         friction = self._friction + _SEEN_FRICTION * (self._seen[1] - self._seen[0])
         friction *= (not has_model) / self._inertia
         self._most = np.maximum(_SPEED / _REACTION_TIME, friction)
+        push = np.zeros(len(world))
         if world.any():
             push = np.abs(np.linalg.solve(self._dynamics.inertia(sample.q), world))
-            blocked = push > np.maximum(_BLOCKED * _SPEED / _REACTION_TIME, friction)
-            self._bound_at[blocked & (np.abs(sample.dq) < STALLED)] = time + _CAUGHT_UP
-            self.joints |= blocked & (np.abs(sample.dq) < STALLED)
+        stalls = push > np.maximum(_BLOCKED * _SPEED / _REACTION_TIME, friction)
+        stalls &= np.abs(sample.dq) < STALLED
+        self._moved_at[~stalls] = time
+        blocked = stalls & (time - self._moved_at > _UNKNOWN_DELAY * (not has_model))
+        self._bound_at[blocked] = time + _CAUGHT_UP
+        self.joints |= blocked
         self.joints &= time < self._bound_at
 
     def restrain(self, command: Array, qpos: Array, qvel: Array) -> Array:
@@ -63,5 +69,8 @@ class Release:
         allowed = np.clip(wanted, self._most * (-1 - dq / _SPEED), self._most * (1 - dq / _SPEED))
         change = (allowed - wanted) * self.joints
         self._bound_at[change != 0] = self._time + _CAUGHT_UP
-        restrained: Array = command + inertia @ change / robot.drives.gain
-        return restrained
+        restrained = command + inertia @ change / robot.drives.gain
+        # A servo brakes by its own damping. To pull it back would set a late one swinging.
+        still = robot.drives.command_for(dynamics.weight(q) - self._own, q, 0 * dq)
+        shortened = np.clip(restrained, np.minimum(command, still), np.maximum(command, still))
+        return robot.drives.choose(shortened, restrained, restrained)
