@@ -7,6 +7,7 @@
   <maintainer email="maintainers@example.org">The sim2real_inverse maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

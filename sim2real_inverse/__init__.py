@@ -10,16 +10,28 @@ from sim2real_inverse._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sim2real_inverse._api import (
+        CorrectedRobot,
         InputError,
         PolicyState,
         Session,
+        Targets,
         Trajectory,
         evaluate,
         make_env,
         train,
     )
 
-__all__ = ["InputError", "PolicyState", "Session", "Trajectory", "evaluate", "make_env", "train"]
+__all__ = [
+    "CorrectedRobot",
+    "InputError",
+    "PolicyState",
+    "Session",
+    "Targets",
+    "Trajectory",
+    "evaluate",
+    "make_env",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

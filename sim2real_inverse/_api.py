@@ -8,14 +8,26 @@ from typing import TYPE_CHECKING, Any
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, require_extra
 from sim2real_inverse.policy.state import PolicyState
+from sim2real_inverse.policy.targets import Targets
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.session.lerobot import CorrectedRobot
 from sim2real_inverse.session.session import Session
 
 if TYPE_CHECKING:
     import gymnasium
 
-__all__ = ["InputError", "PolicyState", "Session", "Trajectory", "evaluate", "make_env", "train"]
+__all__ = [
+    "CorrectedRobot",
+    "InputError",
+    "PolicyState",
+    "Session",
+    "Targets",
+    "Trajectory",
+    "evaluate",
+    "make_env",
+    "train",
+]
 
 _File = str | os.PathLike[str]
 

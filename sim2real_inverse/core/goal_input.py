@@ -22,7 +22,7 @@ class GoalInput:
     """A trajectory or a pose stands until the next one, and is dropped while nothing follows it."""
 
     def __init__(self, policy: Policy, kind: GoalKind, bounds: GoalBounds, bus: Bus) -> None:
-        self._policy, self._kind, self._bounds, self._bus = policy, kind, bounds, bus
+        self._policy, self._kind, self.bounds, self._bus = policy, kind, bounds, bus
         self._goal: Goal | None = None
         self.is_ramping = False
         """Whether the policy has only a share of the command so far."""
@@ -31,14 +31,14 @@ class GoalInput:
     def offer(self, goal: Goal | None) -> None:
         """In place of any that waits. None leaves the policy with no goal at its next start."""
         try:
-            self._goal = None if goal is None else self._bounds.within(goal, self._bus.warn)
+            self._goal = None if goal is None else self.bounds.within(goal, self._bus.warn)
             self._received = self._bus.now()
         except InputError as error:
             self._bus.log(logging.WARNING, f"ignored a goal: {error}")
 
     def forget(self) -> None:
         """The policy has begun afresh, and follows no earlier goal."""
-        self._bounds.forget()
+        self.bounds.forget()
         self._opening = self._kind.opening
 
     def pass_on(self, now: float, clock_offset: float, q: Array, in_use: bool) -> None:
@@ -49,17 +49,22 @@ class GoalInput:
         if (goal := self._goal) is None:
             return
         if in_use:
-            self._goal = None
-            if isinstance(goal, Trajectory) and goal.stamp is not None:
-                goal = replace(goal, stamp=goal.stamp + clock_offset)
             try:
-                self._bounds.set_off(goal, now, q)
-                self._policy.follow(goal, now)
+                self.take_up(goal, now, clock_offset, q)
             except InputError as error:
                 self._bus.log(logging.WARNING, f"ignored a goal: {error}")
         elif self._bus.now() - self._received > _PATIENCE:
             self._goal = None
             self._bus.warn("ignored a goal: call start first")
+
+    def take_up(self, goal: Goal, now: float, clock_offset: float, q: Array) -> float:
+        """In place of any that waits. Returns the time from which it counts."""
+        self._goal, begins = None, now
+        if isinstance(goal, Trajectory) and goal.stamp is not None:
+            goal = replace(goal, stamp=(begins := goal.stamp + clock_offset))
+        self.bounds.set_off(goal, now, q)
+        self._policy.follow(goal, now)
+        return begins
 
 
 class SteadyGoalInput(GoalInput):

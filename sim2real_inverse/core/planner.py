@@ -29,6 +29,7 @@ from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -55,12 +56,14 @@ class Planner:
         if method not in METHODS:
             raise unknown("method", method, METHODS)
         self.robot, self.base, self._bus = robot, base, bus
-        self._policy = policy = policy or load_policy(robot)
+        self.policy = policy = policy or load_policy(robot)
         self.contact = contact_monitor(robot)
         self._look_ahead = LookAhead(robot, policy, self.contact.restrain)
         self._probe, self.trips, self.history = Probe(robot, policy), Trips(robot), History(robot)
         self.models = ModelChoice(robot, bus, self.contact)
         self.gate = self.models.gate
+        self.ticks: Ticks | None = None
+        """The newest batch."""
         self.error: InputError | None = None
         """Why the last batch got no plan."""
         self.goals = goal_input(robot, policy, bus, goal_timeout)
@@ -93,6 +96,7 @@ class Planner:
         ticks = Ticks.checked(rows)
         if not (ticks := ticks[ticks.activity != Activity.BLIND]):
             return
+        self.ticks = ticks
         now, offset = float(ticks.time[-1]), float(ticks.clock_offset[-1])
         try:
             self.history.mend_for(self.models.sensors)
@@ -102,7 +106,7 @@ class Planner:
             inputs, missing = self.inputs.at(now)
             if missing:
                 raise InputError(missing)
-            self._policy.observe(inputs)
+            self.policy.observe(inputs)
             plan, self.error = self.make_plan(), None
         except InputError as error:
             self.error = error
@@ -120,6 +124,17 @@ class Planner:
         self._object(self.watch(ticks, motion.qpos[-1]))
         self.models.share_status()
         self._announce()
+
+    def follow(self, goal: Trajectory) -> float:
+        """At once, or raises why not. Returns the time from which its points count."""
+        if (ticks := self.ticks) is None or self._use == _UNUSED:
+            raise InputError("call start first")
+        return self.goals.take_up(
+            self.goals.bounds.within(goal, self._bus.warn),
+            float(ticks.time[-1]),
+            float(ticks.clock_offset[-1]),
+            ticks.q[-1],
+        )
 
     def reset(self) -> None:
         """The robot has been placed somewhere else, and has no goal."""
@@ -149,7 +164,7 @@ class Planner:
     def make_plan(self) -> Plan:
         """From the newest state in `history`."""
         recent, is_driving = self.history.recent, self._use == _DRIVING
-        model, memory = self.models.at(recent, is_driving), self._policy.memory
+        model, memory = self.models.at(recent, is_driving), self.policy.memory
         if is_driving:
             self.contact.update(recent, model)
         share = self.contact.contact.share if self.contact.contact else 1.0

@@ -10,6 +10,8 @@ class Policy(Protocol):
     memory: Any
     """All that `act` depends on besides its arguments, the goal included. It is replaced and
     never changed in place, so the planner can look ahead and then put it back."""
+    acts_each_tick: bool = False
+    """Whether its commands depend on the time alone, and so change between its steps."""
 
     def reset(self, qpos: Array) -> None:
         """Begin afresh at this pose, with no goal."""

@@ -5,11 +5,11 @@ import numpy as np
 from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.spline import Spline
+from sim2real_inverse.policy.spline import Setpoint, Spline
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.schema.policy import ComputedTorqueConfig
+from sim2real_inverse.schema.policy import ComputedTorqueConfig, RemoteConfig
 
 
 class ComputedTorque(Policy):
@@ -18,15 +18,10 @@ class ComputedTorque(Policy):
     def __init__(self, robot: Robot, config: ComputedTorqueConfig) -> None:
         if robot.base.moves:
             raise InputError("policy: computed_torque needs a fixed base")
-        self._robot = robot
-        self._dynamics = Dynamics(robot)
-        self._kp = robot.per_joint(config.kp, "policy.kp")
-        self._kd = robot.per_joint(config.kd, "policy.kd")
-        self._friction = robot.model.dof_frictionloss[robot.dof_index]
+        self._robot, self._law = robot, TorqueLaw(robot, config)
         self._continuous = (
             robot.hinges & np.isinf(robot.limits.lower) & np.isinf(robot.limits.upper)
         )
-        self._half_period = 0.5 / config.rate
         self.memory = Spline.holding(robot.home)
 
     def reset(self, qpos: Array) -> None:
@@ -39,12 +34,31 @@ class ComputedTorque(Policy):
         self.memory = memory
 
     def task_error(self, time: float, qpos: Array, qvel: Array) -> float:
-        return rms(self.memory.sample(time)[0] - qpos[self._robot.qpos_index])
+        robot = self._robot
+        return rms((self.memory.sample(time)[0] - qpos[robot.qpos_index]) * ~robot.grippers)
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
+        return self._law(self.memory.sample(time), qpos, qvel)
+
+
+class TorqueLaw:
+    """The command that gives each joint the acceleration that its gains ask for."""
+
+    def __init__(self, robot: Robot, config: ComputedTorqueConfig | RemoteConfig) -> None:
+        self._robot, self._dynamics = robot, Dynamics(robot)
+        self._kp = robot.per_joint(config.kp, "policy.kp")
+        self._kd = robot.per_joint(config.kd, "policy.kd")
+        self._friction = robot.model.dof_frictionloss[robot.dof_index]
+        self._half_period = 0.5 / config.rate
+
+    def __call__(self, setpoint: Setpoint, qpos: Array, qvel: Array) -> Array:
         robot = self._robot
-        q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
-        position, velocity, acceleration = self.memory.sample(time)
+        command = self._command(setpoint, qpos[robot.qpos_index], qvel[robot.dof_index])
+        # A finger weighs too little for these gains to grasp with, so its servo gets the target.
+        return np.where(robot.grippers & robot.drives.servos, setpoint[0], command)
+
+    def _command(self, setpoint: Setpoint, q: Array, dq: Array) -> Array:
+        robot, (position, velocity, acceleration) = self._robot, setpoint
         wanted = acceleration + self._kp * (position - q) + self._kd * (velocity - dq)
         # The command is held for a whole period, so aim at the middle of it.
         middle, speed = q + self._half_period * dq, dq + self._half_period * wanted

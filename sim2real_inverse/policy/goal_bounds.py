@@ -11,6 +11,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.sensor_checks import joint_scale
 
 _ROUNDING = 1e-3  # rad, by which a goal that was typed or planned at a limit may pass it
 _SPEED_ROOM = 1.05  # Times the limit, for a planner's rounding.
@@ -19,6 +20,8 @@ _FASTEST = 2 * np.pi  # rad/s, for a joint with no stated limit: more than indus
 _JUMP = 0.25  # rad
 _OFF_THE_MOTION = 0.4  # rad RMS, several times what a tracking policy is trained to recover from
 _ACCELERATION_SPEED = 0.07  # Of a point's acceleration times its stretch's length, in a quintic.
+_FAR_BEYOND = 0.5  # rad past a limit, where a target has another unit or sign
+_EARLIEST = 5.0  # s ahead, beyond which a target's stamp is from another clock
 _RANGE_ROOM = 0.25  # Of a trained range's width, by which a goal may leave it,
 _POSITION_ROOM = 0.1  # and at least this, m.
 # What most legged policies are trained on at least: forward, sideways and turning.
@@ -29,6 +32,9 @@ Warn = Callable[[str], None]
 
 class GoalBounds:
     """None. A subclass raises `InputError`, with the likely cause, for an impossible goal."""
+
+    lateness = 0.0
+    """Seconds by which a timed goal may have ended when it comes."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -62,10 +68,7 @@ class TrajectoryBounds(GoalBounds):
         beyond = np.abs(goal.positions - np.clip(goal.positions, low, high))
         if beyond.max() > _ROUNDING:
             row, column = np.unravel_index(beyond.argmax(), beyond.shape)
-            raise InputError(
-                f"{robot.joints[columns[column]]} is sent to {goal.positions[row, column]:.4g},"
-                f" outside its limits of {low[column]:.4g} to {high[column]:.4g}{_units(goal)}"
-            )
+            raise InputError(_outside(robot, goal, columns[column], goal.positions[row, column]))
         steps = np.diff(goal.times)[:, None]
         speeds = [np.diff(goal.positions, axis=0) / steps, goal.velocities]
         if goal.accelerations is not None:
@@ -113,6 +116,41 @@ class TrajectoryBounds(GoalBounds):
                 f" second, and limits.velocity is {allowed[column]:.3g}; give it more"
                 f" time{_units(goal)}"
             )
+
+
+class TargetBounds(GoalBounds):
+    """A target may be past a limit, as one that squeezes is, and far from the robot, which then
+    approaches it slowly."""
+
+    lateness = 1.0
+
+    def within(self, goal: Any, warn: Warn) -> Any:
+        if not len(goal.times):
+            return goal
+        robot = self._robot
+        columns = [robot.joints.index(name) for name in goal.joints or robot.joints]
+        low, high = robot.limits.lower[columns], robot.limits.upper[columns]
+        within = np.clip(goal.positions, low, high)
+        beyond = np.abs(goal.positions - within) * joint_scale(robot.hinges)[columns]
+        if beyond.max() > _FAR_BEYOND:
+            row, column = np.unravel_index(beyond.argmax(), beyond.shape)
+            raise InputError(_outside(robot, goal, columns[column], goal.positions[row, column]))
+        return goal
+
+    def set_off(self, goal: Any, now: float, q: Array) -> None:
+        if len(goal.times) and goal.stamp is not None:
+            first, last = goal.stamp + goal.times[[0, -1]] - now
+            if last < -self.lateness or first > _EARLIEST:
+                when = f"ended {-last:.3g} s ago" if last < 0 else f"begin in {first:.3g} s"
+                raise InputError(f"the targets {when}; is their stamp on the robot's clock?")
+
+
+def _outside(robot: Robot, goal: Trajectory, joint: int, position: float) -> str:
+    low, high = robot.limits.lower[joint], robot.limits.upper[joint]
+    return (
+        f"{robot.joints[joint]} is sent to {position:.4g}, outside its limits of {low:.4g} to"
+        f" {high:.4g}{_units(goal)}"
+    )
 
 
 def _at(now: float, times: Array, rows: Array) -> Array:

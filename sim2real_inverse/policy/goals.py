@@ -15,6 +15,7 @@ from sim2real_inverse.policy.goal_bounds import (
     GoalBounds,
     MotionBounds,
     PoseBounds,
+    TargetBounds,
     TrajectoryBounds,
     VelocityBounds,
 )
@@ -26,6 +27,7 @@ from sim2real_inverse.policy.goal_errors import (
     no_error,
 )
 from sim2real_inverse.policy.reference import reference_of
+from sim2real_inverse.policy.targets import Targets
 from sim2real_inverse.policy.terms import term_kind
 from sim2real_inverse.policy.trajectory import Trajectory, checked
 from sim2real_inverse.robot.model import Robot
@@ -85,7 +87,8 @@ class GoalKind(ABC):
 
 
 class _Trajectory(GoalKind, name="trajectory"):
-    type, bounds = standard.TRAJECTORY, TrajectoryBounds
+    type = standard.TRAJECTORY
+    bounds: Callable[[Robot], GoalBounds] = TrajectoryBounds
 
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)
@@ -107,9 +110,23 @@ class _Trajectory(GoalKind, name="trajectory"):
             raise InputError("every point needs positions")
         positions = np.empty(0) if path.positions is None else path.positions
         knots = (positions, path.velocities, path.accelerations)
-        return self.check(
-            Trajectory(path.times, *knots, joints=path.joints, stamp=path.stamp or None)
-        )
+        given = Trajectory(path.times, *knots, joints=path.joints, stamp=path.stamp or None)
+        return checked(given, self._config.joints)
+
+
+class _Targets(_Trajectory, name="targets"):
+    """As a trajectory with a time for each target."""
+
+    bounds = TargetBounds
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self.topic = config.ros.targets
+
+    def check(self, goal: Any) -> Goal:
+        if not isinstance(goal, Targets):
+            raise InputError("this policy follows Targets")
+        return super().check(goal.timed(self._config.required_policy.rate))
 
 
 class _Pose(GoalKind, name="pose"):

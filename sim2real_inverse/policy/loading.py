@@ -4,6 +4,7 @@ from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.computed_torque import ComputedTorque
 from sim2real_inverse.policy.network import NetworkPolicy
 from sim2real_inverse.policy.python import PythonPolicy
+from sim2real_inverse.policy.remote import RemotePolicy
 from sim2real_inverse.robot.model import Robot
 
 
@@ -12,4 +13,6 @@ def load_policy(robot: Robot) -> Policy:
     config = robot.config.required_policy
     if config.type == "computed_torque":
         return ComputedTorque(robot, config)
+    if config.type == "remote":
+        return RemotePolicy(robot, config)
     return PythonPolicy(robot, config) if config.type == "python" else NetworkPolicy(robot, config)

@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from sim2real_inverse.robot.description.actuators import ON_A_JOINT
+from sim2real_inverse.robot.description.mechanism import ON_A_JOINT, actuators_on, tied_joints
 from sim2real_inverse.robot.description.mjcf import load_spec, set_on_floor
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
@@ -44,8 +44,11 @@ def joints_at_odds(robot: Robot, inverted: mujoco.MjModel, moved: mujoco.MjModel
     moved.dof_armature[np.setdiff1d(np.arange(moved.nv), dofs)] = _LOCKED
     for flag in _APART:
         moved.opt.disableflags |= int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag}"))
-    # The drives are given as torques here, and a held joint's couplings are dropped with a note.
+    driven = {moved.joint(name).id for name in robot.joints}
+    # A held joint's couplings are dropped with a note, and the drives are given as torques here.
+    moved.eq_active0[[own for own in range(moved.neq) if tied_joints(moved, own) - driven]] = False
     is_drive = np.isin(moved.actuator_trntype, [int(kind) for kind in ON_A_JOINT])
+    is_drive[[own.id for name in robot.joints for own, _ in actuators_on(moved, name)]] = True
     moved.actuator_gainprm[is_drive] = moved.actuator_biasprm[is_drive] = 0.0
     moved.actuator_forcelimited[:] = moved.jnt_actfrclimited[:] = False
     dynamics, data, random = (
@@ -62,4 +65,4 @@ def joints_at_odds(robot: Robot, inverted: mujoco.MjModel, moved: mujoco.MjModel
         mujoco.mj_forward(moved, data)
         errors.append(dynamics.joint_inverse(q, dq, data.qacc[dofs]) - torques[-1])
     is_odd = np.abs(errors).mean(axis=0) > _TOLERANCE * np.abs(torques).mean(axis=0) + 1e-6
-    return [robot.joints[index] for index in np.flatnonzero(is_odd)]
+    return [robot.joints[index] for index in np.flatnonzero(is_odd & ~robot.grippers)]

@@ -63,7 +63,7 @@ def resolve_limits(config: RobotConfig, compiled: Compiled, base: Base, inertia:
     _check_positions(config, lower, upper)
     # A leg's target steps far faster than its joint moves, and a gait was trained with that.
     slew = drives.choose(limit("velocity", np.inf if base.moves else speed), np.inf, np.inf)
-    saturation = drives.effort / drives.gain
+    saturation, is_free = drives.effort / drives.gain, ~compiled.grippers
 
     correction = drives.choose(
         np.minimum(saturation, _TARGET_CORRECTION),
@@ -87,9 +87,11 @@ def resolve_limits(config: RobotConfig, compiled: Compiled, base: Base, inertia:
         command_rate=np.minimum(limit("rate_of_change", np.inf), slew),
         # Servos saturate by themselves, so a target is held back only where the file asks for it.
         lead=np.where(drives.take_torques, np.inf, limit("effort", np.inf) / drives.gain),
-        correction=limit("correction", correction),
+        # Any offset to a gripper's command would tighten or loosen its grasp.
+        correction=limit("correction", correction) * is_free,
         # A biped needs all its balance, and its own strides show enough.
-        exploration=limit("exploration", usual_exploration(drives, inertia) * (not base.balances)),
+        exploration=limit("exploration", usual_exploration(drives, inertia) * (not base.balances))
+        * is_free,
     )
 
 

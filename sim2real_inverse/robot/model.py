@@ -1,7 +1,6 @@
 """A robot file, resolved against its model."""
 
 import copy
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.base import base_for
+from sim2real_inverse.robot.description.grippers import FINGER
 from sim2real_inverse.robot.description.mjcf import Scenery, compile_model, has_contacts
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.limits import resolve_limits
@@ -18,7 +18,6 @@ from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import KnownValues, RobotConfig, load_config
 
 _ENDLESS = 100.0  # rad: some URDF files give a wheel a huge range in place of none
-_FINGER = re.compile("grip|finger|jaw|knuckle", re.IGNORECASE)
 
 
 class Robot:
@@ -41,8 +40,12 @@ class Robot:
         self.dt = 1 / config.rate
         self.model = model = compiled.model
         self.drives = compiled.drives
+        self.grippers = compiled.grippers
+        """For each joint, whether it grasps, so that its commands are the policy's alone."""
         self.home = compiled.home
         self.substeps, self.shapes = compiled.substeps, compiled.shapes
+        self.mid_tick = (self.dt - model.opt.timestep) / 2
+        """When, on average, the physics of a tick takes place, s. It matters on a slow bus."""
         self.notes = compiled.notes
         """On what in the model was left out, held fixed or guessed."""
         self.has_contacts = has_contacts(model)
@@ -162,7 +165,8 @@ class Robot:
         """A gripper's load moves with its hand, and not with a finger."""
         model = self.model
         parent = int(model.body_weldid[model.body_parentid[link]])
-        is_finger = _FINGER.search(model.joint(model.body_jntadr[link]).name)
+        joint = model.joint(model.body_jntadr[link]).name
+        is_finger = FINGER.search(joint) or joint in np.compress(self.grippers, self.joints)
         return self._hand(parent) if is_finger and parent else link
 
 

@@ -36,6 +36,26 @@ class ComputedTorqueConfig(Section):
         return "trajectory"
 
 
+class RemoteConfig(Section):
+    """Follows the joint targets of a [policy that runs elsewhere](policies.md#remote-policies)."""
+
+    type: Literal["remote"]
+    """Selects this policy."""
+    rate: Positive = 50.0
+    """How often new targets are taken up, a second. It is also the default rate of a chunk."""
+    follow: Literal["simulator", "targets"] = "simulator"
+    """Move as the simulator's servos would under these targets, or along the targets themselves."""
+    kp: PositivePerJoint = [100.0]
+    """Position gain, 1/s^2, unless every joint is a position servo."""
+    kd: PositivePerJoint = [20.0]
+    """Velocity gain, 1/s, likewise."""
+
+    @property
+    def goal(self) -> str:
+        """The kind of goal that it follows."""
+        return "targets"
+
+
 class ObservationTerm(Section):
     """One part of the observation: a name, or `{name: {options}}`."""
 
@@ -242,11 +262,12 @@ def _policy_type(given: Any) -> str:
     return f"[{kind}]"
 
 
-POLICY_TYPES = "computed_torque, network, python"
+POLICY_TYPES = "computed_torque, network, python, remote"
 PolicyConfig = Annotated[
     Annotated[ComputedTorqueConfig, Tag("[computed_torque]")]
     | Annotated[NetworkConfig, Tag("[network]")]
-    | Annotated[PythonConfig, Tag("[python]")],
+    | Annotated[PythonConfig, Tag("[python]")]
+    | Annotated[RemoteConfig, Tag("[remote]")],
     Discriminator(
         _policy_type,
         custom_error_type="policy_type",

@@ -160,6 +160,9 @@ class RobotConfig(Section):
     """In the model's world frame, m/s^2. Default: the model's."""
     joints: list[str] = Field(min_length=1)
     """The commanded joints. The model's other joints are held fixed."""
+    grippers: list[str] | None = None
+    """Those of them that [grasp](policies.md#grippers). Default: each that ends a chain, is no
+    hand's, and has `grip`, `finger`, `jaw` or `knuckle` in its name or in its actuator's."""
     home: list[Number] | None = None
     """The resting pose, rad. Default: the model's `home` keyframe, or else its zero pose."""
     rate: Annotated[Number, Field(ge=1, le=10_000)] = 500.0

@@ -21,7 +21,7 @@ LOW_CMD = "unitree_go/LowCmd"
 NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
 _SENSORS, _GOALS = (
     ("joint_states", "imu", "odometry"),
-    ("trajectory", "velocity_command", "pose_goal", "motion_time"),
+    ("trajectory", "targets", "velocity_command", "pose_goal", "motion_time"),
 )
 _TOPICS = _SENSORS + _GOALS
 _STAND_IN = re.compile(r"/sim2real_(sim|demo|replay|bench)(_\w*)?(?=/)")
@@ -105,6 +105,8 @@ class RosConfig(Section):
     velocity is estimated from the legs."""
     trajectory: RosName = "/joint_trajectory"
     """`trajectory_msgs/JointTrajectory` goals, for `computed_torque`."""
+    targets: RosName = "/joint_targets"
+    """`trajectory_msgs/JointTrajectory`: a target or a chunk of them, for a `remote` policy."""
     velocity_command: RosName = "/cmd_vel"
     """For policies that observe a velocity command."""
     velocity_type: Literal["geometry_msgs/Twist", "geometry_msgs/TwistStamped"] = (

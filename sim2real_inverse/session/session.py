@@ -18,6 +18,7 @@ from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.goals import Goal, goal_kind
+from sim2real_inverse.policy.targets import Targets
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.process import prefer_this_process, quick_thread_switches
 from sim2real_inverse.robot.model import Robot, load_robot
@@ -180,14 +181,14 @@ class Session:
             self._goal, self._refusal, self._is_estopped = None, None, False
             self._controller.clear_fault()
 
-    def set_goal(self, goal: ArrayLike | Trajectory) -> None:
+    def set_goal(self, goal: ArrayLike | Trajectory | Targets) -> None:
         """Of the kind that the policy follows. Raises `InputError` for one that is impossible."""
         checked = self._bounds.within(self._kind.check(goal), self._backend.bus.warn)
         if isinstance(checked, Trajectory) and len(checked.times):
             elapsed = 0.0
             if checked.stamp is not None and self._time is not None:
                 elapsed = self._time - checked.stamp
-            if (ago := elapsed - checked.times[-1]) > 0:
+            if (ago := elapsed - checked.times[-1]) > self._bounds.lateness:
                 raise InputError(f"the goal ended {ago:.3f} s ago")
         if self._time is not None and np.isfinite(q := self._controller.joints.q).all():
             self._bounds.set_off(checked, self._time, q)

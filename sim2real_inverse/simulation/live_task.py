@@ -33,7 +33,8 @@ def play_episode(
     rest = task.recovery if math.isfinite(task.recovery) else 0.0
     while not score.fell and truth.time < start + task.seconds + rest:
         if pending and isinstance(pending[0][1], Trajectory):
-            send(replace(pending[0][1], stamp=start + pending.pop(0)[0]))
+            if truth.time >= start + pending[0][0] - _NOTICE - robot.dt / 2:
+                send(replace(pending[0][1], stamp=start + pending.pop(0)[0]))
         elif pending and truth.time >= start + pending[0][0] - robot.dt / 2:
             send(pending.pop(0)[1])
         if start < truth.time <= start + task.seconds:

@@ -38,7 +38,7 @@ class Rollout:
             time = (self._ticks + tick) * robot.dt
             while pending and pending[0][0] <= (tick + 0.5) * robot.dt:
                 self._policy.follow(pending.pop(0)[1], time)
-            if self._metronome.due(time):
+            if self._metronome.due(time) or self._policy.acts_each_tick:
                 self._command = self._policy.act(time, data.qpos, data.qvel)
                 data.ctrl[:] = robot.limits.clip(np.nan_to_num(self._command))
             mujoco.mj_step(robot.model, data, robot.substeps)

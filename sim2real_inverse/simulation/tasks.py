@@ -14,6 +14,7 @@ from sim2real_inverse.policy.goal_errors import MotionError
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.reference import reference_of
+from sim2real_inverse.policy.spline import Spline
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import ReachConfig
@@ -27,6 +28,7 @@ _FASTEST_SWING = 3.0  # rad/s
 _COMMANDS = np.array([[-0.8, -0.4, -0.8], [1.0, 0.4, 0.8]])
 _FIRST_FRAMES = 0.2  # s
 _LONGEST_MOTION = 120.0  # s of one, in an episode that plays it from its start
+_CHUNK_TIME = 1.0  # s, of which half has passed when the next comes, as ACT is usually served
 _REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
@@ -90,6 +92,31 @@ class TrackingTask(Task):
         swing = (self._amplitude * (1 - np.cos(self._frequency * time))).sum(axis=0)
         error = qpos[self._robot.qpos_index] - self._robot.home - swing
         return float(error @ error) / len(error)
+
+
+class ChunkedTask(TrackingTask):
+    """The same swings, as a policy elsewhere would send them. The error is the distance from the
+    simulator's motion under those chunks."""
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self._simulator = Rollout(robot, load_policy(robot))
+
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
+        ((_, swings),), robot = super().draw(random), self._robot
+        assert isinstance(swings, Trajectory)
+        path = Spline.holding(robot.home).replaced_by(swings, robot.joints, 0.0)
+        times = np.arange(0, _CHUNK_TIME, 1 / robot.config.required_policy.rate)
+        goals: list[tuple[float, Goal]] = [
+            (start, Trajectory(times, np.array([path.sample(start + time)[0] for time in times])))
+            for start in np.arange(0, swings.times[-1] - _CHUNK_TIME / 2, _CHUNK_TIME / 2).tolist()
+        ]
+        self._simulator.reset()
+        self._simulated = self._simulator.run(goals, EPISODE_SECONDS).qpos
+        return goals
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        return _from_simulated(self._robot, self._simulated, time, qpos)
 
 
 class VelocityTask(Task):
@@ -170,10 +197,12 @@ class SimulatedTask(Task):
         return goals
 
     def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
-        row = min(round(time / self._robot.dt), len(self._simulated)) - 1
-        return float(
-            np.mean((qpos - self._simulated[row])[self._robot.qpos_index[~self._robot.wheels]] ** 2)
-        )
+        return _from_simulated(self._robot, self._simulated, time, qpos)
+
+
+def _from_simulated(robot: Robot, simulated: Array, time: float, qpos: Array) -> float:
+    row = min(round(time / robot.dt), len(simulated)) - 1
+    return float(np.mean((qpos - simulated[row])[robot.qpos_index[~robot.wheels]] ** 2))
 
 
 def pose_within(reach: ReachConfig, shares: Array) -> Array:
@@ -194,6 +223,8 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     policy = robot.config.required_policy
     if policy.type == "computed_torque":
         return TrackingTask(robot)
+    if policy.type == "remote":
+        return ChunkedTask(robot)
     if walks(robot):
         return VelocityTask(robot, policy.base_site)
     if goal_name(policy) == "pose" and policy.reach is not None:
@@ -203,8 +234,8 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     if goal_name(policy) == "none" and not continuous:
         return SimulatedTask(robot, None, False)
     raise InputError(
-        "there is no built-in task for this robot: it needs the policy computed_torque, a floating"
-        " base under velocity commands, a reference motion, or pose goals and policy.reach"
+        "there is no built-in task for this robot: it needs the policy computed_torque or remote, a"
+        " floating base under velocity commands, a reference motion, or pose goals and policy.reach"
     )
 
 

@@ -57,7 +57,7 @@ def try_policy(robot: Robot, longest: float | None = None) -> Trial:
     if goal_name(config) == "motion":
         return _track(robot, rollout, longest)
     if (
-        config.type != "computed_torque"
+        (config.type == "network" or config.type == "python")
         and goal_name(config) == "pose"
         and config.reach is not None
     ):

@@ -72,5 +72,5 @@ def test_a_velocity_command_is_clipped_for_each_axis(tmp_path, caplog, limits, f
     bench, session = begun(write_walker(tmp_path, limits=limits))
     session.set_goal([36, -0.2, -50])
     bench.run(session, 0.1)
-    assert planner_of(session)._policy.memory.goal == pytest.approx(followed)
+    assert planner_of(session).policy.memory.goal == pytest.approx(followed)
     assert "limits.velocity_command" in caplog.text

@@ -141,6 +141,15 @@ def leaning_arm(folder, **changes):
     )
 
 
+def so101_file(folder, outside_data, **changes):
+    """On its bus's 30 Hz, with a simulator whose servos are twice as stiff as the real ones."""
+    names = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
+    usual = {"joints": names, "home": [0] * 5 + [0.7], "rate": 30, "limits": None}
+    usual |= {"actuation": {"mode": "position", "kp": 17.8, "kd": 0.55}}
+    usual |= {"policy": {"type": "remote", "rate": 30}}
+    return arm_file(folder, model=str(outside_data / "robots/so101/so101.xml"), **usual | changes)
+
+
 def record(robot, gap, seconds, seed=0):
     return episodes.record(robot, gap if isinstance(gap, Gap) else load_gap(gap), seconds, seed)
 

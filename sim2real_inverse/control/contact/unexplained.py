@@ -71,6 +71,8 @@ class UnexplainedTorque:
             (force,), (share,) = self._network.unfaded(features)
             # What it withholds in a new pose is no contact either, if that is what acts.
             torque -= np.clip(torque, *np.sort([share * force, force], axis=0))
+        # What a gripper holds is neither an obstacle nor a fault of its model.
+        torque[robot.grippers] = 0.0
         # Friction at rest is anything up to its limit, so it explains as much as it can.
         held = twin.friction_limit(motion) * (weights @ ~slips)
         stiction = np.clip(torque, -held, held)

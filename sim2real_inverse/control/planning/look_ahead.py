@@ -114,6 +114,8 @@ class LookAhead:
         planned = Motion(q, dq, ddq, slip_direction(dq, ddq), effort)
         effort = effort + twin.inverse.joint_load(planned, share, speeds)
         effort = twin.observer.compensate(effort)
+        # A servo's pull fades as its joint moves, and a weak one's by less.
+        effort -= (1 - model.twin.strength) * robot.drives.kp * robot.mid_tick * dq
         # A servo goes by its own encoder.
         effort += history.sensors.zero_offset * robot.drives.kp * model.twin.strength
         if model.prior is not None:

@@ -65,7 +65,7 @@ class Probe:
         self._robot, self._policy = robot, policy
         self._simulator = SourceSimulator(robot, policy, self._as_governed)
         self._governed: Iterator[Array | None] = iter(())
-        self._weights = np.where(robot.wheels, _WHEEL_WEIGHT, 1.0)
+        self._weights = np.where(robot.wheels, _WHEEL_WEIGHT, 1.0) * ~robot.grippers
         self._ticks = max(2, round(HORIZON / robot.dt))
         self._margin = int(_SMOOTHING / robot.dt + 1e-6)
         self._span = max(1, round(_ROUGHNESS_SPAN / robot.dt))

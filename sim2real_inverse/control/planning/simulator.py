@@ -52,9 +52,10 @@ class SourceSimulator:
         data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
         is_limited = self._limiter.last is not None and self._limiter.can_bind
         for tick in range(ticks):
-            if tick % self.period == 0:
-                if 0 < tick // self.period <= len(later):
-                    policy.take_goal(later[tick // self.period - 1])
+            step, within = divmod(tick, self.period)
+            if not within and 0 < step <= len(later):
+                policy.take_goal(later[step - 1])
+            if not within or policy.acts_each_tick:
                 command = policy.act(time + tick * robot.dt, data.qpos, data.qvel)
                 if self._restrain is not None:
                     command = self._restrain(command, data.qpos, data.qvel)

@@ -66,7 +66,11 @@ class ArmHold(SafeAction):
         # A speed loop creeps under load. With no feedback, only zero is safe.
         speed = 0.0 if dq is None else np.clip(_RETURN * (self._pose - q), -_CREEP, _CREEP)
         command = self._robot.drives.choose(self._pose, torque, speed)
-        if self._last is None or self._seconds >= _BLEND_TIME:
+        if self._last is None:
+            return command
+        # Any other command would drop what a gripper holds.
+        command = np.where(self._robot.grippers, self._last, command)
+        if self._seconds >= _BLEND_TIME:
             return command
         return self._last + self._seconds / _BLEND_TIME * (command - self._last)
 

@@ -16,7 +16,8 @@ MOST_UNEXPLAINED = 0.4
 
 def acting_commands(robot: Robot, equations: Equations, delay: float, lag: float) -> Array:
     """The command that has reached the drives at each sample."""
-    response = command_response(delay, lag, robot.dt).astype(np.float32)
+    # An acceleration is centred on its sample, so part of it is the last tick's doing.
+    response = command_response(delay + robot.mid_tick, lag, robot.dt).astype(np.float32)
     flat = equations.commands.reshape(-1, len(response))
     return (flat @ response).reshape(equations.q.shape).astype(float)
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.description.mechanism import actuators_on
 from sim2real_inverse.robot.drives import MODES, Drives, Gains
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
-ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-"""These transmissions differ only on ball and free joints."""
 NOMINAL_GAIN = "sim2real_inverse/gain/"
 """Before a joint's name: an exported twin's custom numeric, with its gain at full strength."""
 
@@ -77,8 +76,7 @@ def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, fl
     kp, kd, ranges = 0.0, 0.0, [(-math.inf, math.inf)]
     if model.jnt_actfrclimited[joint]:
         ranges.append(model.jnt_actfrcrange[joint])
-    for actuator in _actuators_on(model, name):
-        gear = actuator.gear[0]
+    for actuator, gear in actuators_on(model, name):
         if actuator.biastype[0] == _AFFINE:
             kp -= actuator.biasprm[1] * gear**2
             kd -= actuator.biasprm[2] * gear**2
@@ -94,20 +92,20 @@ def own_drive(model: mujoco.MjModel, name: str) -> tuple[float, float, float, fl
 
 def target_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
     """The positions that the model's own servo on a joint can be sent to."""
-    for actuator in _actuators_on(model, name):
+    for actuator, gear in actuators_on(model, name):
         is_servo = actuator.biastype[0] == _AFFINE and actuator.biasprm[1] and actuator.gainprm[0]
         if is_servo and np.isfinite(inputs := _input_range(actuator)).any():
             force = inputs * actuator.gainprm[0] + actuator.biasprm[0]
-            ends = force / -(actuator.biasprm[1] * actuator.gear[0])
+            ends = force / -(actuator.biasprm[1] * gear)
             return float(ends.min()), float(ends.max())
     return -math.inf, math.inf
 
 
 def speed_range(model: mujoco.MjModel, name: str) -> tuple[float, float]:
     """The velocities that the model's own velocity drive on a joint can be sent."""
-    for actuator in _actuators_on(model, name):
+    for actuator, gear in actuators_on(model, name):
         if actuator.biastype[0] == _AFFINE and actuator.biasprm[2] and not actuator.biasprm[1]:
-            slope = actuator.gainprm[0] / -(actuator.biasprm[2] * actuator.gear[0])
+            slope = actuator.gainprm[0] / -(actuator.biasprm[2] * gear)
             if slope:
                 ends = _input_range(actuator) * slope
                 return float(ends.min()), float(ends.max())
@@ -120,12 +118,6 @@ def _input_range(actuator: Any) -> Array:
     if actuator.ctrllimited[0] and actuator.dyntype[0] != int(mujoco.mjtDyn.mjDYN_INTEGRATOR):
         ends = actuator.ctrlrange
     return np.clip(ends, *actuator.actrange) if actuator.actlimited[0] else ends
-
-
-def _actuators_on(model: mujoco.MjModel, name: str) -> list[Any]:
-    on_joint = np.isin(model.actuator_trntype, [int(kind) for kind in ON_A_JOINT])
-    own = on_joint & (model.actuator_trnid[:, 0] == model.joint(name).id)
-    return [model.actuator(int(i)) for i in np.flatnonzero(own) if model.actuator_gear[i, 0]]
 
 
 def add_actuators(spec: mujoco.MjSpec, joints: list[str], drives: Drives) -> None:

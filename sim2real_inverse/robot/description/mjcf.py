@@ -19,6 +19,7 @@ from sim2real_inverse.robot.description.actuators import (
     target_range,
 )
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
+from sim2real_inverse.robot.description.grippers import find_grippers
 from sim2real_inverse.robot.description.hulls import lightened
 from sim2real_inverse.robot.description.roles import MOVING, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
@@ -39,6 +40,7 @@ _NOMINAL_STIFFNESS = 20.0  # Nm/rad, a small servo's, where the robot file gives
 class Compiled:
     model: mujoco.MjModel
     drives: Drives
+    grippers: Array
     limits: list[JointLimits]
     inputs: Array
     """The least and the most command that each of the model's own actuators takes."""
@@ -65,7 +67,8 @@ def compile_model(
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
         drives = read_drives(original, config)
-        notes += _hold_unmeasured_joints(spec, config.joints, measured_joints)
+        grippers = find_grippers(original, config)
+        notes += _hold_unmeasured_joints(spec, config.joints, measured_joints, grippers)
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
         detach_gravcomp(spec, original)
@@ -88,7 +91,7 @@ def compile_model(
     )
     inputs = drives.choose(targets, drives.torque_range, speeds)
     shapes = {"size": whole.geom_size.copy(), "pos": whole.geom_pos.copy()}
-    return Compiled(model, drives, limits, inputs, home, substeps, notes, shapes)
+    return Compiled(model, drives, grippers, limits, inputs, home, substeps, notes, shapes)
 
 
 def has_contacts(model: mujoco.MjModel) -> bool:
@@ -201,7 +204,7 @@ def _read_home(
 
 
 def _hold_unmeasured_joints(
-    spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str]
+    spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str], grippers: Array
 ) -> list[str]:
     """Welds them, and drops what refers to joints or actuators. Returns a note if there are any."""
     # An accelerometer stays, to say where the IMU is.
@@ -217,5 +220,6 @@ def _hold_unmeasured_joints(
     ]
     if not held:
         return []
-    weld(spec, spec.compile(), roles)
+    model = spec.compile()
+    weld(spec, model, roles, {model.joint(name).id for name in np.compress(grippers, driven)})
     return [f"the simulator holds these fixed: {', '.join(held)}"]

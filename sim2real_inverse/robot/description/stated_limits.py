@@ -12,7 +12,8 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.description.actuators import ON_A_JOINT, target_range
+from sim2real_inverse.robot.description.actuators import target_range
+from sim2real_inverse.robot.description.mechanism import ON_A_JOINT
 
 _PREFIX = "sim2real_inverse/limits/"
 _UNLIMITED = 1e10  # MuJoCo's own bound on any value.

@@ -1,6 +1,8 @@
 """The `sim_policy` node: runs the policy in MuJoCo and publishes the states that should follow."""
 
 import time
+from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -31,9 +33,18 @@ class SimPolicy(SuiteNode):
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
         self._listen_for_goals(goal_kind(robot.config))
+        self._after_each_plan = self._serve_action()
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
         self.serve_trigger("rollback", self._core.models.rollback)
         self._reported: tuple[float, list[str]] = (0.0, [])
+
+    def _serve_action(self) -> Callable[[], None]:
+        """Only where ros2_control's messages are installed, as they are wherever MoveIt is."""
+        if goal_kind(self.robot.config).name != "trajectory" or not find_spec("control_msgs"):
+            return lambda: None
+        from sim2real_inverse.ros.io.trajectory_action import TrajectoryAction
+
+        return TrajectoryAction(self, self._core).update
 
     def _on_ticks(self, rows: Array) -> None:
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
@@ -43,6 +54,7 @@ class SimPolicy(SuiteNode):
             self._core.inputs.add(observed)
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
+            self._after_each_plan()
             at, news = self._reported
             if self._core.news != news or time.monotonic() - at > 1:
                 self._report()

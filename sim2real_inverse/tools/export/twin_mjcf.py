@@ -8,9 +8,10 @@ import numpy as np
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.agreement import disagreements, joints_at_odds
-from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, ON_A_JOINT, set_drive
+from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, set_drive
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.hulls import set_inertia
+from sim2real_inverse.robot.description.mechanism import ON_A_JOINT
 from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,

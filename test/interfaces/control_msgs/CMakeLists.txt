@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(control_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(trajectory_msgs REQUIRED)
+file(GLOB interfaces RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/*.msg action/*.action)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES trajectory_msgs)
+ament_package()
