@@ -24,7 +24,10 @@ LEARN_TIME = 120.0  # s of robot time: twice what most gaps need, to be fair to 
 def summarise(robot: Robot, episodes: list[Episode]) -> dict[str, Any]:
     """The figures that `evaluate` reports of its scoring episodes."""
     errors = [episode.error for episode in episodes]
+    successes = [episode.succeeded for episode in episodes if episode.succeeded is not None]
+    forces = {"peak_force": max(episode.peak_force for episode in episodes)}
     return {
+        **({"success": float(np.mean(successes)), **forces} if successes else {}),
         "error": float(np.mean(errors)),
         "worst_error": worst_share(errors),
         "falls": sum(episode.fell for episode in episodes),

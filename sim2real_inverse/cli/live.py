@@ -31,7 +31,9 @@ Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot
 
 
 def demo(
-    robot: Annotated[str, typer.Argument(help="The built-in robot: arm or quadruped.")] = "arm",
+    robot: Annotated[
+        str, typer.Argument(help="The built-in robot: arm, quadruped or lift.")
+    ] = "arm",
     run_dir: RunDir = None,
     duration: Annotated[
         float | None, typer.Option(help="Seconds to learn for. Default: 45.")

@@ -46,6 +46,8 @@ def evaluate(
     if as_json:
         print_json(result)
         return
+    if "success" in result:
+        print(f"success: {result['success']:.0%}; peak contact force: {result['peak_force']:.1f} N")
     table = Table(
         "Method", f"Error, {result['unit']}", "Worst 5%", "Falls", "Episodes", "Learned, s"
     )

@@ -50,6 +50,8 @@ class Contact:
     """The torque of a weight that the model lacks, which is cancelled whole, Nm."""
     pressing: Array
     """The torque that is commanded against the world, which a hold must not keep, Nm."""
+    weight: Array | float = 0.0
+    """The torque of tracked objects in its hands. The simulator has it too, so it is left alone."""
 
 
 class Metronome:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from sim2real_inverse.arrays import Array, finite_numbers
 from sim2real_inverse.errors import unknown
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.schema.inputs import InputConfig
 
 
@@ -15,10 +17,13 @@ class Observed(NamedTuple):
     """When it was measured, or zero if that is not known."""
 
 
-def checked(inputs: Mapping[str, InputConfig], name: str, values: object, stamp: float) -> Observed:
-    """Raises for an unknown name, and for values that the input does not take."""
+def checked(robot: Robot, name: str, values: object, stamp: float) -> Observed:
+    """Raises for an unknown name, and for values that the input or the object does not take."""
+    inputs, objects = robot.config.inputs, robot.config.objects
+    if name in objects:
+        return Observed(name, scene_of(robot).sighted(name, values), stamp)
     if name not in inputs:
-        raise unknown("input", name, inputs)
+        raise unknown("input or object" if objects else "input", name, [*inputs, *objects])
     return Observed(name, finite_numbers(values, inputs[name].size, f"the input {name}"), stamp)
 
 

@@ -90,9 +90,10 @@ class ModelChoice:
                 self.inference = Inference(self._robot, prior)
             self.inference.update(history)
         checked = [contact.as_loaded(self.as_inferred(model)) for model in models]
-        was_due = self.authority.update(history.recent, checked, contact.is_touching)
+        touches = contact.is_touching or contact.is_handling
+        was_due = self.authority.update(history.recent, checked, touches)
         if gate.candidate is not None and not self.authority.explains(gate.candidate):
-            if self.is_trying and gate.candidate.prior is None and not contact.is_touching:
+            if self.is_trying and gate.candidate.prior is None and not touches:
                 gate.veto(
                     "it explains the motion worse than the simulator", history.recent.time[-1]
                 )

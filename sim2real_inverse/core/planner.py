@@ -11,6 +11,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.contact.monitor import contact_monitor
+from sim2real_inverse.control.objects.tracking import object_tracking
 from sim2real_inverse.control.plan import DIRECT, METHODS, Contact, Plan
 from sim2real_inverse.control.planning.look_ahead import LookAhead
 from sim2real_inverse.control.planning.probe import Probe
@@ -22,7 +23,7 @@ from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.goal_input import goal_input
-from sim2real_inverse.core.inputs import Inputs
+from sim2real_inverse.core.inputs import Inputs, Observed
 from sim2real_inverse.core.model_choice import ModelChoice
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.history import History
@@ -67,7 +68,7 @@ class Planner:
         self.error: InputError | None = None
         """Why the last batch got no plan."""
         self.goals = goal_input(robot, policy, bus, goal_timeout)
-        self.inputs = Inputs(robot.config.inputs)
+        self.inputs, self.objects = Inputs(robot.config.inputs), object_tracking(robot)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
         self._version, self._direct_until = DIRECT, -np.inf
         self._drove_until: float | None = None
@@ -75,13 +76,14 @@ class Planner:
         self._contact: Contact | None = None
         self._news: dict[str, str] = {}
         self._arrived: deque[InverseModel] = deque()
-        self._busy_periods = 0
+        self._busy_periods, self._predicts = 0, robot.config.inverse_model.prediction
         self._send_states = bus.publisher(topics.DESIRED_STATES)
         self._send_efforts = bus.publisher(topics.TWIN_EFFORTS)
         self._send_contact = bus.publisher(topics.CONTACT)
         self._send_base = bus.publisher(topics.BASE_STATES)
         self._send_deviation = bus.publisher(topics.DEVIATION)
         self._send_objection = bus.publisher(topics.OBJECTION)
+        self._send_objects = bus.publisher(topics.OBJECTS) if robot.config.objects else None
         bus.subscribe(topics.STATE, self._on_state)
         if method == "inverse":
             bus.subscribe(topics.MODEL, self._on_model)
@@ -107,6 +109,7 @@ class Planner:
             if missing:
                 raise InputError(missing)
             self.policy.observe(inputs)
+            self.objects.update(self.history.recent, offset)
             plan, self.error = self.make_plan(), None
         except InputError as error:
             self.error = error
@@ -121,9 +124,18 @@ class Planner:
         if base is not None and (is_new := ticks.time != self._base_time).any():
             self._base_time = now
             self._send_base(np.column_stack([ticks.time, base])[is_new])
+        if self._send_objects is not None:
+            self._send_objects((now, self.objects.states, self.objects.touch.is_touching))
         self._object(self.watch(ticks, motion.qpos[-1]))
         self.models.share_status()
         self._announce()
+
+    def observe(self, observed: Observed) -> None:
+        """A value of an input, or a sighting of an object."""
+        if observed.name in self.robot.config.objects:
+            self.objects.add(*observed)
+        else:
+            self.inputs.add(observed)
 
     def follow(self, goal: Trajectory) -> float:
         """At once, or raises why not. Returns the time from which its points count."""
@@ -141,6 +153,7 @@ class Planner:
         self._use = _UNUSED
         self.goals.offer(None)
         self.inputs.reset()
+        self.objects.reset()
         self.base.reset()
         self.models.authority.reset()
         self._object("")
@@ -164,11 +177,14 @@ class Planner:
     def make_plan(self) -> Plan:
         """From the newest state in `history`."""
         recent, is_driving = self.history.recent, self._use == _DRIVING
-        model, memory = self.models.at(recent, is_driving), self.policy.memory
+        model, touch = self.models.at(recent, is_driving), self.objects.touch
+        self.policy.see(self.objects.view(model is not None and self._predicts))
+        self._look_ahead.carry(touch.weight)
+        self._probe.carry(touch.weight)
         if is_driving:
-            self.contact.update(recent, model)
-        share = self.contact.contact.share if self.contact.contact else 1.0
-        plan = self._look_ahead.plan(self.history, model, share)
+            self.contact.update(recent, model, touch)
+        memory = self.policy.memory
+        plan = self._look_ahead.plan(self.history, model, self.contact.freedom)
         self._probe.note(plan, memory, self._look_ahead.last_own_command)
         self._version = plan.version
         return plan
@@ -230,13 +246,13 @@ class Planner:
         uses = _USES[ticks.activity.astype(int)]
         if self._use == _UNUSED or (uses != self._use).any():
             self.begin(motion.qpos[-1])
-        self._use = int(uses[-1])
+        self._use, weight = int(uses[-1]), self.objects.touch.weight
         for row in (
             [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use).tolist()
         ):
             footing = None if motion.footing is None else motion.footing[row]
             self.history.add_state(ticks.time[row], motion.qpos[row], motion.qvel[row], footing)
-            self.history.add_command(motion.command[row], ticks.force[row])
+            self.history.add_command(motion.command[row], ticks.force[row] + weight)
 
     def _on_state(self, state: str) -> None:
         self._offer_arrived()

@@ -4,14 +4,14 @@ import fcntl
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from sim2real_inverse.control.sensing.joint_input import STALE_TIME
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.core import topics
-from sim2real_inverse.core.bus import Bus, Mailbox, T
+from sim2real_inverse.core.bus import Bus, Mailbox, T, Topic
 from sim2real_inverse.drivers.standard import standard_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
@@ -56,7 +56,8 @@ class Recorder:
         self._ticks, self._guard_ticks = bus.mailbox(topics.TICKS), bus.mailbox(topics.GUARD_TICKS)
         self._base, self._goal_topic = bus.mailbox(topics.BASE_STATES), goals.topic
         self._verbatim = [(goals.topic, goals.type, bus.mailbox(topics.goal_topic(goals)))]
-        for own in (topics.DESIRED_STATES, topics.SHADOW_COMMANDS):
+        kept: list[Topic[Any]] = [topics.DESIRED_STATES, topics.SHADOW_COMMANDS]
+        for own in kept + [topics.OBJECTS] * bool(config.objects):
             self._verbatim.append((f"{namespace}/{own.name}", own.type, bus.mailbox(own)))
         self._had_usual_gains = True
         for kind in standard.TYPES:

@@ -19,8 +19,10 @@ from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath
 from sim2real_inverse.policy.goals import Goal, GoalKind
+from sim2real_inverse.recordings.streams import TOUCHING
 from sim2real_inverse.robot.drives import as_fields, from_fields
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import ObjectStates, scene_of
 
 _MODEL_FRAME = "model_"
 _BATCHES = 250  # 5 s of them, for a recorder that is short of CPU.
@@ -147,15 +149,33 @@ def _decode_shadow(raw: bytes, robot: Robot) -> tuple[float, Array]:
 
 
 def _encode_contact(contact: Contact | None, robot: Robot) -> bytes:
-    parts = () if contact is None else ([contact.share], contact.load, contact.pressing)
-    return standard.encode_float_array(np.concatenate([[], *parts]))
+    if contact is None:
+        return standard.encode_float_array(np.empty(0))
+    rows = np.broadcast_arrays(contact.load, contact.pressing, contact.weight)
+    return standard.encode_float_array(np.append(contact.share, rows))
 
 
 def _decode_contact(raw: bytes, robot: Robot) -> Contact | None:
     if not len(values := standard.decode_float_array(raw)):
         return None
-    values = finite_numbers(values, 1 + 2 * robot.size, "it")
-    return Contact(min(max(values[0], 0.0), 1.0), *values[1:].reshape(2, -1))
+    values = finite_numbers(values, 1 + 3 * robot.size, "it")
+    return Contact(min(max(values[0], 0.0), 1.0), *values[1:].reshape(3, -1))
+
+
+def _object_labels(robot: Robot) -> list[str]:
+    parts = {True: ("x", "y", "z", "qw", "qx", "qy", "qz"), False: ("position", "velocity")}
+    objects = scene_of(robot).objects.items()
+    return [*(f"{name}/{part}" for name, own in objects for part in parts[own.is_free]), TOUCHING]
+
+
+def _encode_objects(news: tuple[float, ObjectStates, bool], robot: Robot) -> bytes:
+    values = np.append(scene_of(robot).flat(news[1]), news[2])
+    return standard.encode_joint_state(news[0], _object_labels(robot), values)
+
+
+def _decode_objects(raw: bytes, robot: Robot) -> tuple[float, ObjectStates, bool]:
+    stamp, (values, _, _) = standard.JointStateReader(_object_labels(robot))(raw)
+    return stamp, scene_of(robot).named(values[:-1]), bool(values[-1])
 
 
 def _by_name(path: JointPath, values: Array | None, robot: Robot) -> Array:
@@ -194,6 +214,8 @@ CONTACT = Topic("contact", standard.FLOAT_ARRAY, _encode_contact, _decode_contac
 EXPLORATION = Topic("exploration", standard.TRAJECTORY, _encode_schedule, _decode_schedule, 2)
 """A message with no points ends exploration."""
 SHADOW_COMMANDS = Topic("shadow_commands", standard.JOINT_STATE, _encode_shadow, _decode_shadow, 10)
+OBJECTS = Topic("objects", standard.JOINT_STATE, _encode_objects, _decode_objects, 50)
+"""With each plan: its stamp, the objects as last sighted, and whether the robot is at any."""
 DEVIATION: Topic[float] = Topic(
     "deviation",
     "std_msgs/msg/Float64",

@@ -77,10 +77,14 @@ class Driver:
 
     def encode_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
         """`write_command`, from the model's order and units."""
-        command = self._calibration.to_driver(command, self._fields)
+        command = self.in_own_terms(command)
         if self._is_reordered:
             command, gains = command[self._order], self.in_order(gains)
         return self.write_command(stamp, command, gains)
+
+    def in_own_terms(self, command: Array) -> Array:
+        """From the model's units and signs to the driver's."""
+        return self._calibration.to_driver(command, self._fields)
 
     def decode_command(self, raw: bytes) -> Array:
         """`read_command`, in the model's order and units."""

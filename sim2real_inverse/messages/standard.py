@@ -10,6 +10,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.layouts import Layouts
+from sim2real_inverse.robot.poses import TO_XYZW
 from sim2real_inverse.robot.sensor_checks import is_marked_absent
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -206,6 +207,11 @@ def decode_imu(raw: bytes) -> tuple[float, Array]:
     if values[28] == -1 or not math.isfinite(sum(imu[7:].tolist())):
         imu[7:] = 0.0
     return stamp, imu
+
+
+def encode_pose(stamp: float, pose: Array) -> bytes:
+    """A `PoseStamped` with no frame, from a position and a wxyz quaternion."""
+    return Builder().time(stamp).text("").fixed(pose[TO_XYZW]).done()
 
 
 def encode_odometry(stamp: float, wxyz: Array, linear: Array, angular: Array) -> bytes:

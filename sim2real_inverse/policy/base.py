@@ -1,9 +1,12 @@
 """What the planner asks of a policy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from sim2real_inverse.arrays import Array
+
+ObjectView = Callable[[float, Array], Mapping[str, Array]]
+"""From a time and the robot's `qpos` then, to the states of the tracked objects."""
 
 
 class Policy(Protocol):
@@ -12,6 +15,8 @@ class Policy(Protocol):
     never changed in place, so the planner can look ahead and then put it back."""
     acts_each_tick: bool = False
     """Whether its commands depend on the time alone, and so change between its steps."""
+    adjusts_every: int = 0
+    """Ticks between calls of `adjust`, or zero if a step's command stands until the next."""
 
     def reset(self, qpos: Array) -> None:
         """Begin afresh at this pose, with no goal."""
@@ -23,11 +28,19 @@ class Policy(Protocol):
         """Replace the values of the robot file's `inputs`."""
         return
 
+    def see(self, objects: ObjectView | None) -> None:
+        """Replace the objects. With None, they are where the model has them."""
+        return
+
     def take_goal(self, memory: Any) -> None:
-        """Replace the goal and the inputs with those in another `memory`."""
+        """Replace the goal, the inputs and the objects with those in another `memory`."""
 
     def act(self, time: float, qpos: Array, qvel: Array) -> Array:
         """The command for this state, in the order of the robot's joints."""
+
+    def adjust(self, qpos: Array, qvel: Array) -> Array:
+        """The command for the last step's action, in a later state."""
+        raise TypeError("only a policy that sets `adjusts_every` is asked")
 
     def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
         """How far this state is from the goal, where the goal defines that."""

@@ -32,13 +32,21 @@ class VelocityError:
         return math.hypot(*(linear[:2] - goal[:2]), _TURNING_ARM * (angular[2] - goal[2]))
 
 
+def body_of(robot: Robot, reach: ReachConfig) -> int:
+    """The one that should reach the goal."""
+    try:
+        return robot.body_id(reach.body)
+    except InputError as error:
+        raise InputError(f"policy.reach: {error}") from None
+
+
 class BodyPose:
     """The pose of the body that reaches, as a goal gives it."""
 
     def __init__(self, robot: Robot, reach: ReachConfig) -> None:
         self._model, self._data = robot.model, mujoco.MjData(robot.model)
+        self._body = body_of(robot, reach)
         try:
-            self._body = robot.body_id(reach.body)
             self._frame = robot.body_id(reach.frame) if reach.frame else 0
         except InputError as error:
             raise InputError(f"policy.reach: {error}") from None

@@ -24,6 +24,7 @@ from sim2real_inverse.policy.goal_errors import (
     MotionError,
     PoseError,
     VelocityError,
+    body_of,
     no_error,
 )
 from sim2real_inverse.policy.reference import reference_of
@@ -31,11 +32,11 @@ from sim2real_inverse.policy.targets import Targets
 from sim2real_inverse.policy.terms import term_kind
 from sim2real_inverse.policy.trajectory import Trajectory, checked
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.poses import FROM_XYZW, checked_pose
 from sim2real_inverse.schema.policy import PolicyConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
 
 Goal = Trajectory | Array
-_UNIT_TOLERANCE = 0.01  # Of a quaternion's length, which is often typed with three digits.
 _KINDS: dict[str, type["GoalKind"]] = {}
 
 
@@ -139,19 +140,18 @@ class _Pose(GoalKind, name="pose"):
 
     def error(self, robot: Robot) -> GoalError:
         reach = getattr(self._config.required_policy, "reach", None)
-        return no_error if reach is None else PoseError(robot, reach)
+        # An object's distance from its goal says more of the episode's phase than of the robot.
+        is_own = reach is not None and robot.model.body_weldid[body_of(robot, reach)]
+        return PoseError(robot, reach) if reach is not None and is_own else no_error
 
     def check(self, goal: Any) -> Goal:
-        pose = finite_numbers(goal, 7, "a pose goal, as a position and a wxyz quaternion,")
-        if abs(np.linalg.norm(pose[3:]) - 1) > _UNIT_TOLERANCE:
-            raise InputError("the orientation is not a unit quaternion")
-        return pose
+        return checked_pose(goal, "a pose goal")
 
     def encode(self, stamp: float, goal: Array) -> bytes:
-        return Builder().time(stamp).text("").fixed(goal[[0, 1, 2, 4, 5, 6, 3]]).done()
+        return standard.encode_pose(stamp, goal)
 
     def decode(self, raw: bytes) -> Goal:
-        return self.check(Cursor(raw).past_header().floats(7)[[0, 1, 2, 6, 3, 4, 5]])
+        return self.check(Cursor(raw).past_header().floats(7)[FROM_XYZW])
 
 
 class _Velocity(GoalKind, name="velocity"):

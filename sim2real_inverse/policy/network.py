@@ -6,7 +6,6 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation
 from sim2real_inverse.policy.runtimes.loading import open_network
 from sim2real_inverse.policy.state import PolicyState
@@ -19,20 +18,19 @@ _PAIR_TOLERANCE = 1e-3  # Relative: room for float32 on another machine.
 
 class NetworkPolicy(SteppedPolicy):
     def __init__(self, robot: Robot, config: NetworkConfig) -> None:
-        self._command = ActionMap(robot, config)
-        super().__init__(robot, config, self._command.size)
+        super().__init__(robot, config)
         self.observation = Observation(robot, config, self._state_at_home())
-        self._network = open_network(config.file, self.observation.size, self._command.size)
+        self._network = open_network(config.file, self.observation.size, self._actions.size)
         self._replay(config.known_pairs)
 
-    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Array, Any]:
+    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Any]:
         seen, hidden = inner or (None, None)
         observation, seen = self.observation(state, seen)
         output, hidden = self._network(observation, hidden)
-        return *self._command(output), (seen, hidden)
+        return output, (seen, hidden)
 
     def _replay(self, pairs: list[KnownPair]) -> None:
-        hidden, sizes = None, (self.observation.size, self._command.size)
+        hidden, sizes = None, (self.observation.size, self._actions.size)
         for number, pair in enumerate(pairs):
             if (len(pair.observation), len(pair.action)) != sizes:
                 raise InputError(

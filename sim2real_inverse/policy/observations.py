@@ -8,7 +8,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.policy.terms import term_kind
-from sim2real_inverse.policy.terms.registry import Read, joints_of
+from sim2real_inverse.policy.terms.registry import Read, home_of
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import HistoryConfig, NetworkConfig, ObservationTerm
 
@@ -36,7 +36,7 @@ class Observation:
         columns = []
         for given, size in zip(config.observations, sizes, strict=True):
             is_pose = given.name == "joint_position"
-            usual = robot.home[joints_of(robot, config, given)] if is_pose else [0.0]
+            usual = home_of(robot, config, given) if is_pose else [0.0]
             offset = _sized(given.offset or usual, size, f"the offset of {given.name}")
             least, most = (np.full(size, bound) for bound in given.clip or (-np.inf, np.inf))
             scale = _sized(given.scale, size, f"the scale of {given.name}")

@@ -12,11 +12,10 @@ from sim2real_inverse.schema.policy import PythonConfig
 
 class PythonPolicy(SteppedPolicy):
     def __init__(self, robot: Robot, config: PythonConfig) -> None:
-        super().__init__(robot, config, robot.size)
+        super().__init__(robot, config)
         self._function = UserFunction(config.entry, "policy.entry")
-        self._function.size = robot.size
+        self._function.size = self._actions.size
         self._step(self._state_at_home(), None)
 
-    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Array, Any]:
-        command, memory = self._function(state, inner or {})
-        return command, command, memory
+    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Any]:
+        return self._function(state, inner or {})

@@ -1,12 +1,15 @@
 """What a policy may know at one step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import mujoco
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.poses import pose_in
+from sim2real_inverse.robot.scene import ObjectStates, find_place, scene_of
 
 
 @dataclass(frozen=True)
@@ -26,19 +29,25 @@ class PolicyState:
     """Forward, sideways and turning velocity; a position and a wxyz quaternion; or the time in a
     reference motion."""
     last_action: Array
-    """A network's last output, or a Python policy's last command. It starts at zero."""
+    """A network's last output, or what a Python policy last returned. It starts at zero."""
     model: mujoco.MjModel = field(repr=False)
     qpos: Array = field(repr=False)
     """The simulator's state, for terms that need MuJoCo."""
     qvel: Array = field(repr=False)
-    inputs: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    inputs: Mapping[str, Array] = field(repr=False)
     """The newest values of the robot file's `inputs`. A stand-in robot has none."""
+    objects: ObjectStates = field(repr=False)
+    """A tracked body's position and wxyz quaternion in the world's frame, or a tracked joint's
+    position and velocity."""
+    pose: Callable[[str], Array] = field(repr=False)
+    """From the name of any site or body to its position and wxyz quaternion, in that frame."""
 
 
 class StateReader:
     def __init__(self, robot: Robot, base_site: str | None, rate: float) -> None:
         self._robot, self._period = robot, 1 / rate
         self._frame = robot.base.frame(base_site)
+        self._resting = scene_of(robot).resting if robot.config.objects else {}
 
     def __call__(
         self,
@@ -48,8 +57,9 @@ class StateReader:
         goal: Array,
         last_action: Array,
         inputs: Mapping[str, Array] | None = None,
+        objects: ObjectStates | None = None,
     ) -> PolicyState:
-        robot = self._robot
+        robot, qpos, objects = self._robot, qpos.copy(), objects or self._resting
         linear, angular, down = self._frame.measure(qpos, qvel)
         q, dq = qpos[robot.qpos_index], qvel[robot.dof_index]
         return PolicyState(
@@ -62,7 +72,13 @@ class StateReader:
             goal,
             last_action,
             robot.model,
-            qpos.copy(),
+            qpos,
             qvel.copy(),
             inputs or {},
+            objects,
+            partial(self._pose, qpos, objects),
         )
+
+    def _pose(self, qpos: Array, objects: ObjectStates, name: str) -> Array:
+        scene = scene_of(self._robot)
+        return pose_in(scene.place(qpos, objects), find_place(scene.model, name, "state.pose"))

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.policy.base import Policy
+from sim2real_inverse.policy.actions import ActionMap, Aim
+from sim2real_inverse.policy.base import ObjectView, Policy
 from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.policy.state import PolicyState, StateReader
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.schema.policy import NetworkConfig, PythonConfig
+from sim2real_inverse.schema.policy import ActionConfig, NetworkConfig, PythonConfig
 
 
 class Memory(NamedTuple):
@@ -23,15 +24,22 @@ class Memory(NamedTuple):
     """The policy's own output, never the corrected command."""
     inner: Any
     inputs: Mapping[str, Array] = {}
+    objects: ObjectView | None = None
+    aim: Aim | None = None
 
 
 class SteppedPolicy(Policy):
-    def __init__(self, robot: Robot, config: NetworkConfig | PythonConfig, actions: int) -> None:
+    def __init__(self, robot: Robot, config: NetworkConfig | PythonConfig) -> None:
+        action = config.action or ActionConfig(offset=[0.0])
+        self._actions = ActionMap(robot, action, getattr(config, "joints", None))
+        if action.rate is not None and action.rate > config.rate:
+            self.adjusts_every = max(1, round(robot.config.rate / action.rate))
         self._robot, self._dynamics = robot, Dynamics(robot)
         self._read = StateReader(robot, config.base_site, config.rate)
         self._kind = kind = goal_kind(robot.config.changed(policy=config))
         self._error = kind.error(robot)
-        self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, np.zeros(actions), None)
+        no_action = np.zeros(self._actions.size)
+        self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, no_action, None)
 
     def reset(self, qpos: Array) -> None:
         self.memory = self._at_rest._replace(waiting_at=qpos[self._robot.qpos_index])
@@ -42,8 +50,13 @@ class SteppedPolicy(Policy):
     def observe(self, inputs: Mapping[str, Array]) -> None:
         self.memory = self.memory._replace(inputs=inputs)
 
+    def see(self, objects: ObjectView | None) -> None:
+        self.memory = self.memory._replace(objects=objects)
+
     def take_goal(self, memory: Memory) -> None:
-        self.memory = self.memory._replace(goal=memory.goal, inputs=memory.inputs)
+        self.memory = self.memory._replace(
+            goal=memory.goal, inputs=memory.inputs, objects=memory.objects
+        )
 
     def task_error(self, time: float, qpos: Array, qvel: Array) -> float | None:
         goal = self.memory.goal
@@ -54,14 +67,26 @@ class SteppedPolicy(Policy):
         if memory.goal is None:
             return self._hold(qpos, qvel)
         goal = self._kind.at(memory.goal, time)
-        state = self._read(memory.steps + 1, qpos, qvel, goal, memory.last_action, memory.inputs)
-        command, action, inner = self._step(state, memory.inner)
-        if np.isfinite(action).all():
-            self.memory = memory._replace(steps=memory.steps + 1, last_action=action, inner=inner)
-        return command
+        outside = memory.inputs, memory.objects(time, qpos) if memory.objects else None
+        state = self._read(memory.steps + 1, qpos, qvel, goal, memory.last_action, *outside)
+        output, inner = self._step(state, memory.inner)
+        action = self._actions.bounded(output)
+        if not np.isfinite(action).all():
+            return np.full(self._robot.size, np.nan)
+        aim = self._actions.aim(action, state.joint_position, memory.aim)
+        self.memory = memory._replace(
+            steps=memory.steps + 1, last_action=action, inner=inner, aim=aim
+        )
+        return self._actions.command(aim, state.joint_position, state.joint_velocity)
 
-    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Array, Any]:
-        """The command, the action, and what to remember. `inner` is None at the first step."""
+    def adjust(self, qpos: Array, qvel: Array) -> Array:
+        robot, aim = self._robot, self.memory.aim
+        if aim is None:
+            return self._hold(qpos, qvel)
+        return self._actions.command(aim, qpos[robot.qpos_index], qvel[robot.dof_index])
+
+    def _step(self, state: PolicyState, inner: Any) -> tuple[Array, Any]:
+        """The output, and what to remember. `inner` is None at the first step."""
         raise NotImplementedError
 
     def _state_at_home(self) -> PolicyState:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.recordings.aligning.align import Aligned, align
 from sim2real_inverse.recordings.aligning.clocks import OverlapError
@@ -21,6 +22,8 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording, join_adjacent
 from sim2real_inverse.schema.log import LogConfig
+
+_AROUND_A_TOUCH = 0.1  # s, which also bridges a few lost messages
 
 
 def load_logs(paths: Sequence[Path], robot: Robot) -> Aligned:
@@ -97,9 +100,23 @@ def load_bag(bag: Path, robot: Robot, is_merged: bool = False) -> Aligned:
             aligned.why_empty = aligned.why_empty or "it holds damping alone" * (
                 not aligned.recordings
             )
+    if log.touches:
+        wholes, times = aligned.recordings, np.sort(log.touches)
+        aligned.recordings = [part for whole in wholes for part in _apart_from(whole, times)]
+        aligned.notes.append("stretches at a tracked object were left out")
+        aligned.why_empty = aligned.why_empty or "it is at an object throughout" * (
+            not aligned.recordings
+        )
     aligned.sources = [(bag.name, len(aligned.recordings))] * bool(aligned.recordings)
     aligned.why_empty = aligned.why_empty and explained(aligned.why_empty)
     return aligned
+
+
+def _apart_from(whole: Recording, touches: Array) -> Iterator[Recording]:
+    """An object's weight and resistance are not the robot's."""
+    ends = (touches.searchsorted(whole.time + side * _AROUND_A_TOUCH) for side in (-1, 1))
+    edges = np.flatnonzero(np.diff(np.equal(*ends), prepend=False, append=False))
+    return (whole[start:end] for start, end in edges.reshape(-1, 2) if end - start > 1)
 
 
 def _by_gains(whole: Recording, log: Log, robot: Robot) -> Iterator[Recording]:

@@ -25,6 +25,9 @@ OPTIONAL = (VELOCITY, ACCELERATION)
 GAINS_TOPIC = "/sim2real/gains"
 """In a run's bags, `JointState`s with `kp` as the position and `kd` as the velocity. Each stands
 until the next. Before the first, the gains are those of the segment's origin."""
+OBJECTS_TOPIC, TOUCHING = "/sim2real/objects", "touching"
+"""In a run's bags, after any namespace: `JointState`s whose position of this name is 1 while the
+robot is at a tracked object."""
 TERMS_TOPIC = "/sim2real/model_terms"
 """Marks a run's bags where the driver's signs, offsets or units are not the model's. Unlike the
 file's header, a topic outlasts a merge."""
@@ -69,6 +72,8 @@ class Log:
     """Whether a run recorded it, from states that its controller had checked and timed."""
     is_marked: bool = False
     """Whether it has the `TERMS_TOPIC`."""
+    touches: list[float] = field(default_factory=list)
+    """The times at which the robot was at a tracked object."""
 
 
 def signals_of(robot: Robot) -> dict[str, list[str]]:

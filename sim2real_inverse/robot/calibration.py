@@ -21,7 +21,7 @@ class Calibration:
         self.names = [own.name or name for own, name in zip(joints, config.joints, strict=True)]
         """The driver's, in the order of the robot's joints."""
         sign = np.array([joint.sign for joint in joints], dtype=float)
-        unit = np.array([UNITS[joint.unit or config.ros.unit] for joint in joints])
+        unit = np.array([joint.scale or UNITS[joint.unit or config.ros.unit] for joint in joints])
         self.scale = np.array([sign * unit, sign * unit, sign])
         self.offset = np.array([[joint.offset for joint in joints], 0 * sign, 0 * sign])
         self._changes = bool((self.scale != 1).any() or self.offset.any())

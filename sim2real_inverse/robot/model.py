@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import mujoco
 import numpy as np
@@ -16,6 +17,9 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.limits import resolve_limits
 from sim2real_inverse.schema.fields import per_joint
 from sim2real_inverse.schema.robot_file import KnownValues, RobotConfig, load_config
+
+if TYPE_CHECKING:
+    from sim2real_inverse.robot.scene import Scene
 
 _ENDLESS = 100.0  # rad: some URDF files give a wheel a huge range in place of none
 
@@ -48,6 +52,8 @@ class Robot:
         """When, on average, the physics of a tick takes place, s. It matters on a slow bus."""
         self.notes = compiled.notes
         """On what in the model was left out, held fixed or guessed."""
+        self.scenes: list[Scene] = []
+        """Its own, once `scene_of` has made it. Its copies share the list."""
         self.has_contacts = has_contacts(model)
         ids = np.array([model.joint(name).id for name in self.joints])
         self.qpos_index: Array = model.jnt_qposadr[ids].astype(int)
@@ -55,6 +61,8 @@ class Robot:
         self.home_qpos: Array = model.qpos0.copy()
         self.home_qpos[self.qpos_index] = self.home
         self.base = base_for(config, model, self.home_qpos)
+        if config.objects and self.base.moves:
+            raise InputError("objects need a fixed base: a moving one is not located among them")
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         last = sorted(set(self.dof_index) - set(model.dof_parentid))
         self.last_links = [int(model.dof_bodyid[dof]) for dof in last]
@@ -108,6 +116,15 @@ class Robot:
         """The same robot, with other bodies whose mass is fitted."""
         other = copy.copy(self)
         other.payload_bodies = list(bodies)
+        return other
+
+    def in_model(self, model: mujoco.MjModel) -> "Robot":
+        """The same robot, in a model that has its bodies and more joints."""
+        other, ids = copy.copy(self), [model.joint(name).id for name in self.joints]
+        other.model, other.home_qpos, other.has_contacts = model, model.qpos0.copy(), True
+        other.qpos_index, other.dof_index = model.jnt_qposadr[ids], model.jnt_dofadr[ids]
+        other.home_qpos[other.qpos_index] = self.home
+        other.dof_inertia = other._inertias_at_home()[0]
         return other
 
     def per_joint(self, values: list[float] | None, key: str, default: Array | float = 0) -> Array:

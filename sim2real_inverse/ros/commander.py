@@ -61,7 +61,7 @@ class CommanderLink(RobotTopics):
             return f"another suite's controller is in {node.get_namespace()} too; stop one of them"
         if not node.simulated:
             node.robot.config.require_stop_service()
-        return ""
+        return "; ".join(filter(None, (part.deafness for part in self.parts)))
 
 
 class Commander(SuiteNode):

@@ -56,6 +56,20 @@ class RemoteConfig(Section):
         return "targets"
 
 
+class Place(Section):
+    """A site or body of the model: its name, or `{name: NAME, point: [x, y, z]}`."""
+
+    name: str
+    """A site goes before a body of the same name."""
+    point: Vector = [0.0, 0.0, 0.0]
+    """In its frame, m."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
 class ObservationTerm(Section):
     """One part of the observation: a name, or `{name: {options}}`."""
 
@@ -70,7 +84,14 @@ class ObservationTerm(Section):
     history: int | None = Field(default=None, ge=1, le=1000)
     """This term's own number of frames, under the layout `by_term`."""
     joints: list[str] | None = None
-    """For a term of the joints: which, in order. Default: `policy.joints`."""
+    """For a term of the joints: which, in order. Their positions and velocities may also be a
+    second finger's, or an object's. Default: `policy.joints`."""
+    of: Place | None = None
+    """For `position` and `orientation`: what is observed, on the robot or on an object."""
+    origin: Place | None = None
+    """For `position` and `goal_position`: where the vector begins. Default: at the `frame`."""
+    frame: str | None = None
+    """For those three: the site or body whose axes they are in. Default: the world."""
     at: Literal["centre_of_mass"] | None = None
     """For `base_linear_velocity`: that of the base's centre of mass, as Isaac Lab has it."""
     bodies: list[str] | None = Field(default=None, min_length=1)
@@ -81,7 +102,7 @@ class ObservationTerm(Section):
     resolution: Positive | None = None
     """The distance between its points, m."""
     quaternion: Literal["wxyz", "xyzw"] | None = None
-    """For `pose_goal`: the order of the four values after the position. Default: `wxyz`."""
+    """For `pose_goal` and `orientation`: the order of its four values. Default: `wxyz`."""
     period: Positive | None = None
     """For `gait_phase`: the seconds in a cycle. For `progress`: the seconds until it is 1."""
     phases: PerJoint | None = None
@@ -136,11 +157,51 @@ class NormalizerConfig(Section):
     """Likewise."""
 
 
+class ToolConfig(Section):
+    """Makes the action a [target for the tool](manipulation.md#actions)."""
+
+    at: Place
+    """What is moved."""
+    command: Literal["pose", "position"] = "pose"
+    """A pose is a position and a quaternion. A relative one is a shift and a rotation vector."""
+    frame: str | None = None
+    """The fixed body in whose frame targets are. Default: the world."""
+    quaternion: Literal["wxyz", "xyzw"] = "wxyz"
+    """The order of an absolute pose's last four values."""
+    damping: Positive = 0.01
+    """Of the least-squares inverse, which bounds the joints' motion near a singularity."""
+    kp: Positive = 100.0
+    """The tool's position gain in effort mode, 1/s^2. Velocity mode takes its root."""
+    kd: NonNegative | None = None
+    """Its velocity gain in effort mode, 1/s. Default: critical."""
+
+
+class BinaryConfig(Section):
+    """A gripper that one value of the action closes, if it is negative, or else opens."""
+
+    joints: list[str] = Field(min_length=1)
+    """Usually one, which the model couples to the other fingers."""
+    open: PerJoint
+    """Their commands when it is open."""
+    closed: PerJoint
+    """And when it is closed."""
+
+
 class ActionConfig(Section):
-    """How the network's output becomes a command: `offset + scale * action`."""
+    """How the policy's output becomes a command: `offset + scale * action`."""
 
     joints: list[str] | None = None
-    """The joints that it drives, in order. Others stay at `home`. Default: `policy.joints`."""
+    """The joints that it drives, in order. Others stay at `home`. Default: `policy.joints`, but for
+    those under `binary`."""
+    relative_to: Literal["position", "target"] | None = None
+    """The result is added to the present position, or to the last target. Default: to neither."""
+    tool: ToolConfig | None = None
+    """The result is for the tool, and the lists here have a value for each of its values."""
+    binary: list[BinaryConfig] | None = None
+    """Grippers with one value each, after all the others."""
+    rate: Positive | None = None
+    """How often a second a tool's commands are worked out, or a joint's step is added to its
+    position anew. Isaac Lab does so at each step of its physics. Default: once a policy step."""
     clip: Positive | None = None
     """Bounds the action's size. `last_action` is the action so bounded."""
     lower: PerJoint | None = None
@@ -150,7 +211,7 @@ class ActionConfig(Section):
     scale: PerJoint = [1.0]
     """Multiplies the action."""
     offset: PerJoint | None = None
-    """Default: `home` in position mode, and else zero."""
+    """Default: `home` for absolute targets of joints, and else zero."""
     command_lower: PerJoint | None = None
     """Bounds the result from below."""
     command_upper: PerJoint | None = None
@@ -170,7 +231,7 @@ class ReachConfig(Section):
     """The pose goals that the policy was trained on. The built-in task draws from them."""
 
     body: str
-    """The body that should reach the goal."""
+    """The body that should reach the goal: the robot's, or a tracked object's."""
     frame: str | None = None
     """The body in whose frame goals are given, such as an arm's base. Default: the world."""
     lower: Vector
@@ -181,6 +242,8 @@ class ReachConfig(Section):
     """The least roll, pitch and yaw, rad."""
     rpy_upper: Vector = [0.0, 0.0, 0.0]
     """The greatest."""
+    tolerance: Positive | None = None
+    """How near the goal an object has to end for a success, m. Default: 0.03."""
 
 
 class MotionConfig(Section):
@@ -255,6 +318,8 @@ class PythonConfig(Section):
     """The site or body where its base terms are measured. Default: the base's origin."""
     reach: ReachConfig | None = None
     """The range of pose goals."""
+    action: ActionConfig | None = None
+    """How what it returns becomes a command. Default: it is the command."""
 
 
 def _policy_type(given: Any) -> str:

@@ -30,11 +30,14 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"driver: {error}") from None
     merged = _merged(profile, robot)
     mode = profile.get("actuation", {}).get("mode")
-    if (
-        mode
-        and isinstance(merged["actuation"], dict)
-        and set(as_list(merged["actuation"]["mode"])) != {mode}
-    ):
+    # A gripper on a topic of its own may have another.
+    is_parted = isinstance(merged.get("ros"), dict) and bool(merged["ros"].get("parts"))
+    given = (
+        as_list(merged["actuation"]["mode"])
+        if mode and isinstance(merged["actuation"], dict)
+        else []
+    )
+    if set(given[:1] if is_parted else given) - {mode}:
         raise ValueError(
             f"driver: {name} takes {mode} commands, and actuation.mode is"
             f" {merged['actuation']['mode']}"

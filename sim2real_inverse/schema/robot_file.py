@@ -20,9 +20,19 @@ from sim2real_inverse.schema.fields import (
 )
 from sim2real_inverse.schema.inputs import InputConfig
 from sim2real_inverse.schema.log import LogConfig
+from sim2real_inverse.schema.objects import ObjectConfig
 from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
 from sim2real_inverse.schema.profiles import shipped_profiles, with_profile
-from sim2real_inverse.schema.ros import LOW_CMD, STANDARD_COMMANDS, RosConfig, with_namespace
+from sim2real_inverse.schema.ros import (
+    GRIPPER_COMMAND,
+    INTERBOTIX_GROUP,
+    LOW_CMD,
+    STANDARD_COMMANDS,
+    CommandConfig,
+    PartConfig,
+    RosConfig,
+    with_namespace,
+)
 from sim2real_inverse.schema.safety import LimitsConfig, RealtimeConfig, SafetyConfig
 from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml
 
@@ -181,6 +191,9 @@ class RobotConfig(Section):
     """What drives the robot. Offline training needs none."""
     inputs: dict[str, InputConfig] = {}
     """By name: what the policy observes beside the robot's own state."""
+    objects: dict[str, ObjectConfig] = {}
+    """By the name of its free body or passive joint: each [object](manipulation.md#objects) that is
+    tracked."""
     inverse_model: InverseModelConfig = InverseModelConfig()
     """The parts of the inverse model."""
     learning: LearningConfig = LearningConfig()
@@ -200,23 +213,44 @@ class RobotConfig(Section):
         ros, effort = self.ros, self.actuation.mode == "effort"
         if ros.command.kp_topic and effort:
             raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
-        if ros.command.type.endswith("JointTrajectory") and self.actuation.mode != "position":
-            raise ValueError("ros.command.type: a JointTrajectory belongs to position mode")
-        known = (*STANDARD_COMMANDS, LOW_CMD)
+        known = (*STANDARD_COMMANDS, INTERBOTIX_GROUP, LOW_CMD)
         if ros.command.type not in known and self.driver in (None, *shipped_profiles()):
             raise ValueError(f"ros.command.type: {unknown('type', ros.command.type, known)}")
         if ros.command.type == LOW_CMD and len(self.joints) > 20:
             raise ValueError("ros.command.type: a LowCmd has room for 20 joints")
-        for key, names in (("command.joints", self.command_joints), ("joints", ros.joints)):
+        in_parts = [joint for part in ros.parts for joint in part.joints]
+        for key, names in (
+            ("command.joints", self.main_joints),
+            ("parts", in_parts),
+            ("joints", ros.joints),
+        ):
             for joint in names:
                 if joint not in self.joints:
                     raise ValueError(f"ros.{key}: {unknown('joint', joint, self.joints)}")
         if sorted(self.command_joints) != sorted(self.joints):
-            raise ValueError(f"ros.command.joints must name each of {', '.join(self.joints)} once")
-        renamed = [joint in ros.joints and ros.joints[joint].name or joint for joint in self.joints]
-        if len(set(renamed)) < len(set(self.joints)):
-            raise ValueError("ros.joints gives two joints the same name")
+            owner = "ros.command.joints" + " and ros.parts" * bool(ros.parts)
+            raise ValueError(f"{owner} must name each of {', '.join(self.joints)} once")
+        for joints in self.state_topics.values():
+            renamed = [joint in ros.joints and ros.joints[joint].name or joint for joint in joints]
+            if len(set(renamed)) < len(set(joints)):
+                raise ValueError("ros.joints gives two joints the same name")
         return self
+
+    def _check_parts(self) -> None:
+        ros, modes = self.ros, dict(zip(self.joints, self.modes, strict=True))
+        if ros.parts and (ros.command.kp_topic or ros.command.type == LOW_CMD):
+            raise ValueError("ros.parts cannot be used with a driver that is sent gains")
+        if self.joints[0] not in self.main_joints:
+            raise ValueError(
+                f"ros.parts: {self.joints[0]} is the first joint, and stays with ros.command"
+            )
+        outputs = [("command", ros.command.type, self.main_joints)]
+        for key, kind, joints in outputs + [("parts", p.type, p.joints) for p in ros.parts]:
+            takes_targets = kind.endswith("JointTrajectory") or kind == GRIPPER_COMMAND
+            if takes_targets and {modes[joint] for joint in joints} != {"position"}:
+                raise ValueError(
+                    f"ros.{key}.type: a {kind.partition('/')[2]} belongs to position mode"
+                )
 
     @model_validator(mode="after")
     def _check_joints(self) -> "RobotConfig":
@@ -230,6 +264,9 @@ class RobotConfig(Section):
                 raise ValueError(
                     f"{key} has {len(pose)} values; give {len(self.joints)}, for {listed}"
                 )
+        self._check_parts()
+        for name in self.objects.keys() & self.inputs.keys():
+            raise ValueError(f"{name} is under both objects and inputs")
         if self.policy is not None and self.policy.rate > self.rate:
             raise ValueError(f"policy.rate {self.policy.rate:g} is above rate {self.rate:g}")
         return self
@@ -248,9 +285,36 @@ class RobotConfig(Section):
         return self.actuation.uses("effort") or (self.actuation.uses("velocity") and is_mounted)
 
     @property
+    def main_joints(self) -> list[str]:
+        """Those whose commands go on `ros.command`, in its order."""
+        in_parts = {joint for part in self.ros.parts for joint in part.joints}
+        own = [joint for joint in self.joints if joint not in in_parts]
+        return own if self.ros.command.joints is None else self.ros.command.joints
+
+    @property
     def command_joints(self) -> list[str]:
-        """In the driver's order."""
-        return self.joints if self.ros.command.joints is None else self.ros.command.joints
+        """In the driver's order, and then in those of its other parts."""
+        return self.main_joints + [joint for part in self.ros.parts for joint in part.joints]
+
+    @property
+    def state_topics(self) -> dict[str, list[str]]:
+        """The joints whose states come on each."""
+        topics = {self.ros.joint_states: [*self.main_joints]}
+        for part in self.ros.parts:
+            topics.setdefault(part.joint_states or self.ros.joint_states, []).extend(part.joints)
+        return topics
+
+    def only(self, joints: list[str], part: PartConfig | None = None) -> "RobotConfig":
+        """As much as a driver needs of these joints, under `ros.command` or one of the parts."""
+        own = part or self.ros.command
+        command = CommandConfig(topic=own.topic, type=own.type)
+        modes = [self.modes[self.joints.index(joint)] for joint in joints]
+        return self.changed(
+            driver=None if part else self.driver,
+            joints=joints,
+            actuation=self.actuation.model_copy(update={"mode": modes}),
+            ros=self.ros.model_copy(update={"command": command, "parts": []}),
+        )
 
     @property
     def files(self) -> list[Path]:
@@ -278,7 +342,14 @@ class RobotConfig(Section):
             "stop_activates": [],
         }
         ros = self.ros.under(prefix, with_goals).model_copy(update={"network": False})
-        return self.changed(ros=ros, safety=self.safety.model_copy(update=stopping))
+        objects = {
+            name: ObjectConfig(
+                **own.model_dump(include={"frame", "timeout", "scatter"})
+            ).model_copy(update={"topic": f"{prefix}/objects/object_{number}"})
+            for number, (name, own) in enumerate(self.objects.items(), 1)
+        }
+        safety = self.safety.model_copy(update=stopping)
+        return self.changed(ros=ros, safety=safety, objects=objects)
 
     @property
     def required_policy(self) -> PolicyConfig:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from sim2real_inverse.errors import InputError
-from sim2real_inverse.schema.fields import Number, RosName
+from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.schema.fields import Number, Positive, RosName
 from sim2real_inverse.schema.yaml_file import Section
 
 Unit = Literal["rad", "deg", "rev", "m", "mm"]
@@ -18,6 +18,10 @@ STANDARD_COMMANDS = (
     "trajectory_msgs/JointTrajectory",
 )
 LOW_CMD = "unitree_go/LowCmd"
+INTERBOTIX_GROUP = "interbotix_xs_msgs/JointGroupCommand"
+INTERBOTIX_SINGLE = "interbotix_xs_msgs/JointSingleCommand"
+GRIPPER_COMMAND = "control_msgs/GripperCommand"
+_PART_TYPES = (*STANDARD_COMMANDS, GRIPPER_COMMAND, INTERBOTIX_GROUP, INTERBOTIX_SINGLE)
 NETWORK_HINT = "if its driver is on another machine or behind a router, set ros.network: true"
 _SENSORS, _GOALS = (
     ("joint_states", "imu", "odometry"),
@@ -25,6 +29,7 @@ _SENSORS, _GOALS = (
 )
 _TOPICS = _SENSORS + _GOALS
 _STAND_IN = re.compile(r"/sim2real_(sim|demo|replay|bench)(_\w*)?(?=/)")
+_PART_TOPICS = ("topic", "joint_states")
 _COMMAND_TOPICS = ("topic", "kp_topic", "kd_topic")
 
 
@@ -45,10 +50,12 @@ class CommandConfig(Section):
     """The driver's command topic."""
     type: str = STANDARD_COMMANDS[0]
     """Its message type: `std_msgs/Float64MultiArray`, `sensor_msgs/JointState`,
-    `trajectory_msgs/JointTrajectory`, `unitree_go/LowCmd`, or that of another package's `driver`.
+    `trajectory_msgs/JointTrajectory`, `unitree_go/LowCmd`,
+    `interbotix_xs_msgs/JointGroupCommand`, or that of another package's `driver`.
     With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
     joints: list[str] | None = None
-    """The order that the driver expects, in the model's names. Default: that of `joints`."""
+    """The order that the driver expects, in the model's names. Default: that of `joints`, less
+    those of `ros.parts`."""
     kp_topic: RosName | None = None
     """Where the driver takes its servos' stiffness, as a `Float64MultiArray` in that order."""
     kd_topic: RosName | None = None
@@ -65,6 +72,28 @@ class CommandConfig(Section):
         return self
 
 
+class PartConfig(Section):
+    """Joints that take their commands elsewhere, such as a gripper's or a second arm's."""
+
+    joints: list[str] = Field(min_length=1)
+    """In the order that their driver expects."""
+    topic: RosName
+    """Where their commands go, or the name of an action."""
+    type: str = STANDARD_COMMANDS[0]
+    """A standard type as for `ros.command`; Interbotix's `JointGroupCommand` or
+    `JointSingleCommand`; or the action `control_msgs/GripperCommand`."""
+    joint_states: RosName | None = None
+    """Where their states come. Default: `ros.joint_states`."""
+
+    @model_validator(mode="after")
+    def _check_type(self) -> "PartConfig":
+        if self.type not in _PART_TYPES:
+            raise ValueError(str(unknown("type", self.type, _PART_TYPES)))
+        if self.type in (GRIPPER_COMMAND, INTERBOTIX_SINGLE) and len(self.joints) > 1:
+            raise ValueError(f"a {self.type} is for one joint")
+        return self
+
+
 class DriverJoint(Section):
     """How the driver counts one joint: `model = sign * driver * unit + offset`."""
 
@@ -76,6 +105,8 @@ class DriverJoint(Section):
     """The model's position where the driver reads zero, rad."""
     unit: Unit | None = None
     """Default: `ros.unit`."""
+    scale: Positive | None = None
+    """In place of a unit: the model's units for one of the driver's, as for a gripper's motor."""
 
 
 class RosConfig(Section):
@@ -85,8 +116,8 @@ class RosConfig(Section):
     """Opens the suite to other machines, as far as your ROS settings do. Without it, only this
     machine can reach it, and it reaches no other. A `role` opens it too."""
     namespace: RosName | None = None
-    """Goes before each default topic, and each name here, in `safety` or in `inputs` that has no
-    leading `/`."""
+    """Goes before each default topic, and each name here, in `safety`, `inputs` or `objects` that
+    has no leading `/`."""
     joint_states: RosName = "/joint_states"
     """`sensor_msgs/JointState`, matched by name."""
     unit: Unit = "rad"
@@ -119,6 +150,8 @@ class RosConfig(Section):
     """`std_msgs/Float64`: the second from which a tracking policy's motion is to go on."""
     command: CommandConfig = CommandConfig()
     """Where commands go."""
+    parts: list[PartConfig] = []
+    """Joints whose commands, and perhaps states, are on [other topics](drivers.md#parts)."""
 
     @property
     def is_standard(self) -> bool:
@@ -157,10 +190,15 @@ class RosConfig(Section):
             return {key: rename(topic) for key in keys if (topic := getattr(section, key))}
 
         command = self.command.model_copy(update=moved(self.command, _COMMAND_TOPICS))
-        return self.model_copy(update={**moved(self, keys), "command": command})
+        parts = [part.model_copy(update=moved(part, _PART_TOPICS)) for part in self.parts]
+        return self.model_copy(update={**moved(self, keys), "command": command, "parts": parts})
 
     def with_standard_types(self) -> "RosConfig":
         """For a stand-in, which should not need a maker's messages."""
+        if self.parts:
+            # On one topic, the model's names tell two arms apart, and modes may differ by joint.
+            whole = {"parts": [], "joints": {}, "command": CommandConfig(type=STANDARD_COMMANDS[1])}
+            return self.model_copy(update=whole)
         if self.is_standard:
             return self
         command = CommandConfig(joints=self.command.joints)
@@ -199,8 +237,11 @@ def with_namespace(robot: dict[str, Any]) -> dict[str, Any]:
         }
 
     command = placed(ros.get("command"), _COMMAND_TOPICS, CommandConfig())
-    if isinstance(inputs := robot.get("inputs"), dict):
-        robot = robot | {"inputs": {k: placed(own, ("topic",), None) for k, own in inputs.items()}}
+    for key in ("inputs", "objects"):
+        if isinstance(named := robot.get(key), dict):
+            robot = robot | {key: {k: placed(own, ("topic",), None) for k, own in named.items()}}
+    if isinstance(parts := ros.get("parts"), list):
+        ros = ros | {"parts": [placed(part, _PART_TOPICS, None) for part in parts]}
     return robot | {
         "ros": placed(ros, _TOPICS, RosConfig()) | {"command": command},
         "safety": placed(robot.get("safety"), ("stop_service",), None),

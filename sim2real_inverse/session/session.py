@@ -195,10 +195,10 @@ class Session:
         self._goal = checked
 
     def observe(self, name: str, value: ArrayLike, time: float) -> None:
-        """A value of one of the robot file's `inputs`, with the time when it was measured."""
+        """A value of one of the robot file's `inputs` or `objects`, and when it was measured."""
         self._require_open()
         stamp = finite_numbers([time], 1, "time").item()
-        self._send_observed(inputs.checked(self._robot.config.inputs, name, value, stamp))
+        self._send_observed(inputs.checked(self._robot, name, value, stamp))
 
     def reset(self) -> None:
         """The robot has been placed at rest. Clears the goal, keeps the model, and starts."""

@@ -38,14 +38,18 @@ BASE_SAMPLES = topics.rows_topic("base_samples", lambda robot: 15)
 """A row a step: stamp, arrival, wxyz, gyro, accelerometer and linear velocity."""
 
 
+def _observable(robot: Robot) -> list[str]:
+    return [*robot.config.inputs, *robot.config.objects]
+
+
 def _encode_observed(observed: Observed, robot: Robot) -> bytes:
-    number = list(robot.config.inputs).index(observed.name)
+    number = _observable(robot).index(observed.name)
     return standard.encode_float_array(np.append([number, observed.stamp], observed.values))
 
 
 def _decode_observed(raw: bytes, robot: Robot) -> Observed:
     values = standard.decode_float_array(raw)
-    return Observed(list(robot.config.inputs)[int(values[0])], values[2:], float(values[1]))
+    return Observed(_observable(robot)[int(values[0])], values[2:], float(values[1]))
 
 
 OBSERVED = Topic("observed", standard.FLOAT_ARRAY, _encode_observed, _decode_observed)
@@ -60,7 +64,7 @@ def connect_planner(planner: Planner, bus: Bus) -> None:
             sensor.add(samples)
 
     bus.subscribe(BASE_SAMPLES, on_samples)
-    bus.subscribe(OBSERVED, planner.inputs.add)
+    bus.subscribe(OBSERVED, planner.observe)
     bus.subscribe(topics.TICKS, planner.update, newest=2)
     bus.subscribe(topics.goal_topic(goal_kind(planner.robot.config)), planner.goals.offer)
     bus.subscribe(RESET, lambda _: planner.reset())

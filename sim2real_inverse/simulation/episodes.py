@@ -37,6 +37,9 @@ class Agent(Protocol):
     def follow(self, goal: Any) -> None:
         """From the next `answer` on."""
 
+    def observe(self, name: str, value: Array, time: float) -> None:
+        """A sighting of an object."""
+
     def answer(self, time: float, measured: Measurement) -> Array:
         """The command for a state."""
 
@@ -59,6 +62,8 @@ def play(
         while pending and pending[0][0] <= (tick + 0.5) * dt:
             agent.follow(pending.popleft()[1])
         began, measured, later = tick * dt, plant.measure(), round(count * agent.stride)
+        for sighting in plant.sightings(began):
+            agent.observe(*sighting)
         command = agent.answer(began, measured)
         plant.hold(command, later - tick)
         tick = later
@@ -82,6 +87,9 @@ class Episode:
     fell: bool
     seconds: float
     command_change: Array
+    succeeded: bool | None = None
+    """None for a task that only has an error."""
+    peak_force: float = 0.0
 
 
 class Episodes:
@@ -110,15 +118,17 @@ class Episodes:
         plant, (goals, noise) = self._plant, episode_random(scoring, seed, index)
         drawn, score = self.task.draw(goals), Score(self._robot, self.task)
         plant.reset(noise, self.task.start)
-        self.steps = []
+        plant.arrange(self.task.objects)
+        self.steps, force = [], 0.0
         for step in play(self._robot, plant, self._agent, drawn, seconds):
             self.steps.append(step)
-            score.add(
-                step.time, plant.data.qpos, plant.data.qvel, step.command, self._agent.has_failed
-            )
+            score.add(step.time, *plant.truth, step.command, self._agent.has_failed)
+            force = max(force, plant.contact_force)
             if score.fell:
                 break
-        episode = Episode(score.error, score.fell, step.time, score.command_change)
+        episode = Episode(
+            score.error, score.fell, step.time, score.command_change, score.succeeded, force
+        )
         self.on_episode(episode)
         return episode
 

@@ -11,10 +11,12 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.goals import Goal
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import ObjectStates
 from sim2real_inverse.simulation.tasks import Score, Task
 
 # A trajectory is stamped this far ahead, so that it arrives before it begins.
 _NOTICE = 0.1
+_SIGHTING_TIME = 0.1  # s more, for a tracker to see the objects in their new places
 
 
 class Truth(NamedTuple):
@@ -24,12 +26,19 @@ class Truth(NamedTuple):
 
 
 def play_episode(
-    robot: Robot, task: Task, random: np.random.Generator, send: Callable[[Goal], None]
+    robot: Robot,
+    task: Task,
+    random: np.random.Generator,
+    send: Callable[[Goal], None],
+    arrange: Callable[[ObjectStates], None],
 ) -> Generator[None, Truth, Score]:
     """Is sent each true state, and returns once the robot is ready for another episode."""
     pending, score, command = task.draw(random), Score(robot, task), np.zeros(robot.size)
     truth = yield
     start = truth.time + _NOTICE
+    if task.objects:
+        arrange(task.objects)
+        start += _SIGHTING_TIME
     rest = task.recovery if math.isfinite(task.recovery) else 0.0
     while not score.fell and truth.time < start + task.seconds + rest:
         if pending and isinstance(pending[0][1], Trajectory):

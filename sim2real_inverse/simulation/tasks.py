@@ -3,7 +3,6 @@
 import math
 from typing import Protocol
 
-import mujoco
 import numpy as np
 from numpy.random import Generator
 
@@ -17,8 +16,15 @@ from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.spline import Spline
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import ObjectStates
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
+from sim2real_inverse.simulation.object_task import (
+    ObjectDistance,
+    moves_an_object,
+    pose_within,
+    scattered,
+)
 from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
@@ -29,6 +35,8 @@ _COMMANDS = np.array([[-0.8, -0.4, -0.8], [1.0, 0.4, 0.8]])
 _FIRST_FRAMES = 0.2  # s
 _LONGEST_MOTION = 120.0  # s of one, in an episode that plays it from its start
 _CHUNK_TIME = 1.0  # s, of which half has passed when the next comes, as ACT is usually served
+_LAST_LOOK = 0.1  # s at an episode's end, over which an object's distance is taken
+_TOLERANCE = 0.03  # m
 _REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
@@ -46,6 +54,11 @@ class Task(Protocol):
     seconds: float = EPISODE_SECONDS
     start: Measurement | None = None
     """The state in which the drawn episode begins. Default: at rest at home."""
+    objects: ObjectStates = {}
+    """Where it has the objects begin. Default: where they are."""
+    scored_from: float = UNSCORED_SECONDS
+    tolerance: float | None = None
+    """The largest error of a success, for a task that has such a thing."""
 
     def draw(self, random: Generator) -> list[tuple[float, Goal]]:
         """Begin an episode: its goals, each with its time from the start."""
@@ -200,17 +213,30 @@ class SimulatedTask(Task):
         return _from_simulated(self._robot, self._simulated, time, qpos)
 
 
+class ObjectTask(Task):
+    """Bring an object to a pose goal. The error is its distance from there at the end."""
+
+    unit = "m"
+    recovery = 0.0
+    scored_from = EPISODE_SECONDS - _LAST_LOOK
+
+    def __init__(self, robot: Robot, reach: ReachConfig) -> None:
+        self._robot, self._reach, self._distance = robot, reach, ObjectDistance(robot, reach)
+        self.tolerance = reach.tolerance or _TOLERANCE
+
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
+        self._goal = pose_within(self._reach, random.random(6))
+        self.objects = scattered(self._robot, random)
+        return [(0.0, self._goal)]
+
+    def squared_error(self, time: float, qpos: Array, qvel: Array) -> float:
+        return self._distance(self._goal, qpos) ** 2
+
+
 def _from_simulated(robot: Robot, simulated: Array, time: float, qpos: Array) -> float:
     row = min(round(time / robot.dt), len(simulated)) - 1
-    return float(np.mean((qpos - simulated[row])[robot.qpos_index[~robot.wheels]] ** 2))
-
-
-def pose_within(reach: ReachConfig, shares: Array) -> Array:
-    """A position and a wxyz quaternion, this far along each of the six ranges."""
-    low, high = np.array([reach.lower + reach.rpy_lower, reach.upper + reach.rpy_upper])
-    values, quaternion = low + shares * (high - low), np.empty(4)
-    mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
-    return np.r_[values[:3], quaternion]
+    joints = robot.qpos_index[~robot.wheels]
+    return float(np.mean((qpos[joints] - simulated[row, joints]) ** 2))
 
 
 def walks(robot: Robot) -> bool:
@@ -228,6 +254,8 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     if walks(robot):
         return VelocityTask(robot, policy.base_site)
     if goal_name(policy) == "pose" and policy.reach is not None:
+        if moves_an_object(robot, policy.reach):
+            return ObjectTask(robot, policy.reach)
         return SimulatedTask(robot, policy.reach, continuous)
     if goal_name(policy) == "motion":
         return MotionTask(robot, continuous)
@@ -246,7 +274,7 @@ class Score:
         self._task = task
         self._squares = 0.0
         self._change = np.zeros(robot.size)
-        self._ticks = 0
+        self._ticks = self._scored = 0
         self._last: Array | None = None
         self.fell = False
 
@@ -257,15 +285,24 @@ class Score:
         self.fell = has_failed or self._task.fallen(qpos)
         last, self._last = self._last, command
         # An early fall still has to count for something.
-        if time >= UNSCORED_SECONDS or self.fell:
+        if time >= self._task.scored_from or self.fell:
             self._squares += self._task.squared_error(time, qpos, qvel)
+            self._scored += 1
+        if time >= UNSCORED_SECONDS or self.fell:
             self._change += 0.0 if last is None else np.abs(command - last)
             self._ticks += 1
 
     @property
     def error(self) -> float:
         """RMS, in the task's unit."""
-        return math.sqrt(self._squares / max(1, self._ticks))
+        return math.sqrt(self._squares / max(1, self._scored))
+
+    @property
+    def succeeded(self) -> bool | None:
+        """None for a task that only has an error."""
+        if (tolerance := self._task.tolerance) is None:
+            return None
+        return self._scored > 0 and not self.fell and self.error <= tolerance
 
     @property
     def command_change(self) -> Array:

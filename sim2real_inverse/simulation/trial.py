@@ -18,12 +18,12 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
+from sim2real_inverse.simulation.object_task import ObjectDistance, moves_an_object, pose_within
 from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import (
     EPISODE_SECONDS,
     MotionTask,
     TrackingTask,
-    pose_within,
     task_for,
     walks,
 )
@@ -137,7 +137,11 @@ def _track(robot: Robot, rollout: Rollout, longest: float | None) -> Trial:
 
 
 def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
-    pose = BodyPose(robot, reach)(motion.qpos[-1])
+    if moves_an_object(robot, reach):
+        distance = ObjectDistance(robot, reach)(goal, motion.qpos[-1])
+        summary = f"brings {reach.body} within {distance:.3f} m of its goal"
+        return Trial(summary, distance / _FAR, motion, {"goal_distance": distance})
+    pose = BodyPose(robot, reach)(motion.qpos[-1, : robot.model.nq])
     distance = float(np.linalg.norm(pose[:3] - goal[:3]))
     angle = 2 * float(np.arccos(min(1.0, abs(float(pose[3:] @ goal[3:])))))
     summary = f"brings {reach.body} within {distance:.3f} m and {angle:.2f} rad of its goal"

@@ -8,9 +8,12 @@ import yaml
 from joblib import Parallel, delayed
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.objects.tracking import object_tracking
+from sim2real_inverse.control.plan import Metronome
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.state_estimator import velocity_estimator
 from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser, Values
@@ -146,12 +149,20 @@ class _BarePolicy:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._policy, self._source = robot, load_policy(robot), Dynamics(robot)
-        self.stride = robot.config.rate / robot.config.required_policy.rate
+        self._rate = robot.config.required_policy.rate
+        self.stride = self._policy.adjusts_every or robot.config.rate / self._rate
 
     def reset(self) -> None:
         self._policy.reset(self._robot.home_qpos)
         self._estimator, self._goal = velocity_estimator(self._robot), None
         self._sent = self._robot.drives.choose(self._robot.home, 0.0)
+        self._steps, self._objects = (
+            Metronome(self._rate, self.stride * self._robot.dt),
+            object_tracking(self._robot),
+        )
+
+    def observe(self, name: str, value: Array, time: float) -> None:
+        self._objects.add(name, value, time)
 
     def follow(self, goal: Any) -> None:
         self._goal = goal
@@ -161,6 +172,11 @@ class _BarePolicy:
         if self._goal is not None:
             self._policy.follow(self._goal, time)
             self._goal = None
-        own = np.nan_to_num(self._policy.act(time, qpos, qvel))
+        if self._steps.due(time) or not self._policy.adjusts_every:
+            self._objects.update(Recording.of([(time, qpos, qvel, self._sent)]), 0.0)
+            self._policy.see(self._objects.view(predicts=False))
+            own = np.nan_to_num(self._policy.act(time, qpos, qvel))
+        else:
+            own = self._policy.adjust(qpos, qvel)
         self._sent = robot.limits.clip(own - self._source.compensation(qpos[robot.qpos_index]))
         return self._sent

@@ -56,6 +56,8 @@ def test_every_profile_has_a_stand_in():
     profiles = {name: yaml.safe_load(file.read_text()) for name, file in shipped_profiles().items()}
     # test_controller_switch.py drives `forward_effort`, and the test of units `forward_position`.
     others = {"forward_effort", "forward_position", "mujoco_ros2_control", "unitree_go2"}
+    # These are in test_parts.py, here and under recordings.
+    others |= {"aloha", "so101"}
     assert {*STAND_INS, *others} == set(profiles)
     del profiles["gz_ros2_control"]["safety"]["holds_itself"]
     assert profiles["mujoco_ros2_control"] == profiles["gz_ros2_control"]

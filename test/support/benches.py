@@ -6,8 +6,8 @@ import numpy as np
 
 import sim2real_inverse as s2r
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
-from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.tasks import task_for
 
 OFFSET = np.array([0.3, -0.2, 0.2, 0.1, -0.3, 0.4])
@@ -17,7 +17,8 @@ class Bench:
     """A stand-in behind the calls of a vendor's SDK. Its brakes are on until a command comes."""
 
     def __init__(self, robot, gap=None, began=0.0):
-        self.robot, self.plant = robot, Plant(robot, gap if isinstance(gap, Gap) else load_gap(gap))
+        self.robot, gap = robot, gap if isinstance(gap, Gap) else load_gap(gap)
+        self.plant, self.sees = make_plant("mujoco", robot, gap), True
         self.time, self.stops = began, 0
         self.commands, self.states = [], []
         self.world = lambda plant: None
@@ -25,11 +26,11 @@ class Bench:
 
     @property
     def true_position(self):
-        return self.plant.data.qpos[self.robot.qpos_index]
+        return self.plant.truth[0][self.robot.qpos_index]
 
     @property
     def speed(self):
-        return np.abs(self.plant.data.qvel[self.robot.dof_index]).max()
+        return np.abs(self.plant.truth[1][self.robot.dof_index]).max()
 
     def brake(self):
         self.stops += 1
@@ -54,6 +55,8 @@ class Bench:
         """Returns the commands. `paced` waits a tick between steps, so a busy machine slows it."""
         first = len(self.commands)
         for _ in range(round(seconds / self.robot.dt)):
+            for sighting in self.plant.sightings(self.time) if self.sees else ():
+                session.observe(*sighting)
             self.commands.append(session.step(self.time, **change(self.read(), self.time)))
             if self.states[-1:] != [session.state]:
                 self.states.append(session.state)

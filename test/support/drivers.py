@@ -153,7 +153,7 @@ class Robot:
 
 def main():
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("controller", start_parameter_services=False)
+    node = rclpy.create_node("controller", start_parameter_services=SETTINGS["takes"] == "array")
     executor = rclpy.get_global_executor()
     robot, steps, tick = Robot(node, SETTINGS), round(1000 / SETTINGS["rate"]), 0
     executor.add_node(node)

@@ -23,6 +23,7 @@ from support.json_keys import with_released_keys
 
 ROOT = Path(__file__).resolve().parents[2]
 ARM = ROOT / "config/robots/arm.yaml"
+LIFT = ROOT / "config/robots/lift.yaml"
 QUADRUPED = ROOT / "config/robots/quadruped.yaml"
 COMMAND = [sys.executable, "-m", "sim2real_inverse"]
 

@@ -191,7 +191,10 @@ def test_rl_sar_reads_the_base_file_and_the_direction_of_history(run_import, tmp
         ("name: mine", "no known format"),
         ("- 1", "not a mapping"),
         ("sim: {}\ndecimation: 2", "direct environment"),
-        (ENV.replace("JointPositionAction", "RelativeJointPositionAction"), "need a Python policy"),
+        (
+            ENV.replace("JointPositionAction", "EMAJointPositionToLimitsAction"),
+            "need a Python policy",
+        ),
         (ENV.replace("joint_names: [.*]", "joint_names: ['(']"), "not as Isaac Lab writes it"),
     ],
     ids=["foreign", "list", "direct", "relative", "pattern"],

@@ -11,6 +11,7 @@ from sim2real_inverse.control.contact.drift import Drift
 from sim2real_inverse.control.contact.load import LoadEstimate
 from sim2real_inverse.control.contact.release import STALLED, Release
 from sim2real_inverse.control.contact.unexplained import Sample, UnexplainedTorque
+from sim2real_inverse.control.objects.tracking import Touch
 from sim2real_inverse.control.plan import DIRECT, Contact
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
@@ -40,6 +41,10 @@ class ContactMonitor:
     """What the controller has to know. None while there is nothing."""
     is_touching = is_held = False
     """In contact; and brought to a stand by it."""
+    is_handling = False
+    """Whether it is at a tracked object."""
+    freedom = 1.0
+    """How free it is to move, from 0 to 1."""
     force = 0.0
     """The unexplained force, N."""
     load_change = 0.0
@@ -49,7 +54,7 @@ class ContactMonitor:
     def reset(self) -> None:
         """The policy begins afresh."""
 
-    def update(self, recent: Recording, model: InverseModel | None) -> None:
+    def update(self, recent: Recording, model: InverseModel | None, touch: Touch) -> None:
         """Call before each plan, with the model that it is under."""
 
     def restrain(self, command: Array, qpos: Array, qvel: Array) -> Array:
@@ -90,9 +95,11 @@ class ArmContact(ContactMonitor):
 
     def reset(self) -> None:
         self.contact, self.is_touching, self.force, self.blocked = None, False, 0.0, ()
-        self._share, self._quiet, self._stopped, self.is_held = 1.0, 0.0, 0.0, False
+        self.freedom, self._quiet, self._stopped, self.is_held = 1.0, 0.0, 0.0, False
         self._own: Array = np.zeros(self._robot.size)
         self._world: Array = np.zeros(self._robot.size)
+        self._free: Array = np.zeros(self._robot.size)
+        self.is_handling = False
         self._stalled_at: Array | None = None
         self._met = np.zeros(self._robot.size, dtype=bool)
         self._release.reset()
@@ -100,10 +107,11 @@ class ArmContact(ContactMonitor):
             watched.load.forget_motion()
             watched.drift.torque = np.zeros(self._robot.size)
 
-    def update(self, recent: Recording, model: InverseModel | None) -> None:
+    def update(self, recent: Recording, model: InverseModel | None, touch: Touch) -> None:
         robot, watched = self._robot, self._watch(model)
         if (sample := watched.sample(recent)) is None:
             return
+        sample, self.is_handling = sample.without(touch.weight), touch.is_touching
         is_fitted = model is not None and model.is_fitted
         self._tips.place(sample.q)
         least = robot.config.safety.contact_force * self._tips.levers
@@ -114,13 +122,13 @@ class ArmContact(ContactMonitor):
         self._judge(world / threshold, sample.stiction / threshold, sample.dq)
         speed = float(giving_way(world + sample.stiction, sample.dq, self._tips.levers))
         self._yield(speed, bool((np.abs(world) > threshold).any()))
-        if not self._stopped:
+        if not (self._stopped or self.is_handling):
             watched.drift.follow(world, sample.dq, self._tips.levers)
-        if not self.is_touching:
+        if self.is_handling or not self.is_touching:
             watched.load.forget_motion()
         elif is_fitted and watched.load.consider(sample, least):
             load, watched.drift.torque = watched.load.torque(sample), 0 * load
-            world, self.is_touching, self._share = sample.torque - load, False, 1.0
+            world, self.is_touching, self.freedom = sample.torque - load, False, 1.0
         time, self._world = float(recent.time[-1]), world * self.is_touching
         self.is_held = self.is_touching and bool((np.abs(sample.dq) < STALLED).all())
         if is_fitted:
@@ -130,9 +138,17 @@ class ArmContact(ContactMonitor):
         self.load_change, self.contact = float(watched.load.mass.sum()), None
         presses = self.is_touching or bool((np.abs(world) > least).any())
         self.force = self._tips.force(world) if presses else 0.0
-        if presses or self._share < 1 or load.any():
-            pressing = -(world + sample.stiction) * presses / watched.model.twin.strength
-            self.contact = Contact(self._share, load, pressing)
+        if not touch.is_resisted:
+            step = min(1.0, self._period / _OWN_TIME)
+            self._free = self._free + step * (
+                np.clip(world, -usual, usual) * self.freedom - self._free
+            )
+        pressing = -(world + sample.stiction) * presses / watched.model.twin.strength
+        if touch.is_resisted:
+            # However light, a new force is now the object's. What acted just before is still ours.
+            self.contact = Contact(0.0, load + self._free, pressing)
+        elif presses or self.freedom < 1 or load.any() or touch.weight.any():
+            self.contact = Contact(self.freedom, load, pressing, touch.weight)
 
     def as_loaded(self, model: InverseModel) -> InverseModel:
         watched = self._watched.get(model.version)
@@ -197,13 +213,13 @@ class ArmContact(ContactMonitor):
         """A force that goes with the arm only exceeds the observer's budget. One that stops it also
         makes the twin's prediction and its extra inertia false."""
         stops = (
-            speed < RIGID and is_strong if self._share else speed < 2 * RIGID and self.is_touching
+            speed < RIGID and is_strong if self.freedom else speed < 2 * RIGID and self.is_touching
         )
         self._stopped = self._stopped + self._period if stops else 0.0
-        if self._stopped > (_STOPPING_TIME if self._share == 1 else 0.0):
-            self._share = 0.0
+        if self._stopped > (_STOPPING_TIME if self.freedom == 1 else 0.0):
+            self.freedom = 0.0
         else:
-            self._share = min(1.0, self._share + self._period / _RETURN_TIME)
+            self.freedom = min(1.0, self.freedom + self._period / _RETURN_TIME)
 
 
 def contact_monitor(robot: Robot) -> ContactMonitor:

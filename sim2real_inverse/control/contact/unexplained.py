@@ -31,6 +31,10 @@ class Sample(NamedTuple):
     stiction: Array
     """What the friction of joints at rest was taken to explain beside that."""
 
+    def without(self, known: Array) -> "Sample":
+        """Less a torque whose cause is known."""
+        return self._replace(torque=self.torque - known)
+
 
 class UnexplainedTorque:
     def __init__(self, robot: Robot, model: InverseModel) -> None:

@@ -62,6 +62,10 @@ class LookAhead:
         for twin in self._twins.values():
             twin.observer.reset()
 
+    def carry(self, weight: Array) -> None:
+        """The torque of the objects that the robot holds from now on."""
+        self._simulator.weight = weight
+
     def plan(self, history: History, model: InverseModel | None, share: float = 1.0) -> Plan:
         """Run the policy from where the robot will be, or with no model from where it is.
 

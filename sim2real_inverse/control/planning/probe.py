@@ -83,6 +83,10 @@ class Probe:
         self._pending: list[_Stretch] = []
         self._next_start = -np.inf
 
+    def carry(self, weight: Array) -> None:
+        """The torque of the objects that the robot holds from now on."""
+        self._simulator.weight = weight
+
     def note(self, plan: Plan, memory: Any, before: Array | None = None) -> None:
         """Offer a plan as a starting point, with the policy's memory from before it, and its own
         command from `before` it if that is not the one which the robot had."""

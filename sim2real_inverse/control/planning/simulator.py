@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.safety.limiter import Limiter
@@ -23,6 +24,8 @@ class SourceSimulator:
         self._ground = robot.base.ground
         self._limiter = Limiter(robot)
         self.data = mujoco.MjData(robot.model)
+        self.weight = np.zeros(robot.size)
+        """The torque of the objects that the robot holds, Nm."""
         self.period = math.ceil(robot.config.rate / robot.config.required_policy.rate - 1e-6)
 
     def run(
@@ -50,13 +53,18 @@ class SourceSimulator:
     ) -> Iterator[int]:
         robot, policy, data = self._robot, self._policy, self.data
         data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = start.qpos, start.qvel, 0.0
+        data.qfrc_applied[robot.dof_index] = self.weight
         is_limited = self._limiter.last is not None and self._limiter.can_bind
         for tick in range(ticks):
             step, within = divmod(tick, self.period)
             if not within and 0 < step <= len(later):
                 policy.take_goal(later[step - 1])
-            if not within or policy.acts_each_tick:
-                command = policy.act(time + tick * robot.dt, data.qpos, data.qvel)
+            acts = not within or policy.acts_each_tick
+            if acts or (policy.adjusts_every and not within % policy.adjusts_every):
+                state = data.qpos, data.qvel
+                command = (
+                    policy.act(time + tick * robot.dt, *state) if acts else policy.adjust(*state)
+                )
                 if self._restrain is not None:
                     command = self._restrain(command, data.qpos, data.qvel)
                 data.ctrl[:] = robot.limits.clip(command)

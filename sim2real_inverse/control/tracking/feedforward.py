@@ -113,10 +113,11 @@ class Feedforward:
         if compensation is not None:
             wanted = wanted - compensation / self._gain
         if self._observer is not None:
-            least, most = self._bounds[row]
+            (least, most), found = self._bounds[row], self._observer.update(time, q, dq)
             if contact is not None:
+                found = found - contact.weight
                 least, most = contact.load + self._withheld[row] + contact.share * self._budget
-            observed = self._observed(self._observer.update(time, q, dq), self._elapsed)
+            observed = self._observed(found, self._elapsed)
             disturbance = np.minimum(np.maximum(observed, least), most)
             self.force, wanted = self.force + disturbance, wanted - disturbance / self._gain
         if self._acting is None or self._overdrive == 1:

@@ -18,6 +18,7 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 
 WIDE_WINDOW = 4 * WINDOW  # s, which hides resonances above 8 Hz
 _LIGHTER = 0.8  # Of a joint's inertia. Rigid arms keep within a twentieth, once they have moved.
+_UNKNOWN = 0.5  # Of its inertia, as an uncertainty: such a joint has hardly moved.
 FLEXIBLE_SECONDS = 6.0  # s of data that a fit through the wide window needs
 
 _SECONDS = 15.0  # s of data, which is plenty
@@ -37,9 +38,10 @@ def flexes(robot: Robot, recordings: Sequence[Recording]) -> bool:
         Equations.join(list(filter(None, map(EquationBuilder(robot, window), sample))))
         for window in (WINDOW, WIDE_WINDOW)
     )
-    narrow, wide = (fit_twin(robot, equations).twin for equations in (sharp, slow))
-    pose = slow.q.mean(axis=0)
-    return bool((_inertia(robot, narrow, pose) < _LIGHTER * _inertia(robot, wide, pose)).any())
+    narrow, wide = (fit_twin(robot, equations) for equations in (sharp, slow))
+    light, heavy = (_inertia(robot, fit.twin, slow.q.mean(axis=0)) for fit in (narrow, wide))
+    has_moved = ~robot.grippers & (wide.uncertainty.armature < _UNKNOWN * heavy)
+    return bool((has_moved & (light < _LIGHTER * heavy)).any())
 
 
 def _inertia(robot: Robot, twin: Twin, q: Array) -> Array:

@@ -10,12 +10,15 @@ from sim2real_inverse.policy.terms.registry import (
     Read,
     from_input,
     input_size,
+    is_of_the_scene,
     joints_of,
     plain,
+    scene_joints,
     term,
 )
 from sim2real_inverse.robot.frames import FloatingFrame
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
 
 
@@ -52,14 +55,23 @@ def _accelerometer(robot: Robot, config: NetworkConfig, own: ObservationTerm) ->
 
 @term(optional=("joints",))
 def _joint_position(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
+    if is_of_the_scene(robot, own):
+        return _of_the_scene(robot, own, 0)
     joints = joints_of(robot, config, own)
     return plain(lambda state: state.joint_position[joints])
 
 
 @term(optional=("joints",))
 def _joint_velocity(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
+    if is_of_the_scene(robot, own):
+        return _of_the_scene(robot, own, 1)
     joints = joints_of(robot, config, own)
     return plain(lambda state: state.joint_velocity[joints])
+
+
+def _of_the_scene(robot: Robot, own: ObservationTerm, row: int) -> Read:
+    scene, places = scene_of(robot), scene_joints(robot, own)[row]
+    return plain(lambda s: scene.joint_states(s.qpos, s.qvel, s.objects)[row][places])
 
 
 @term()

@@ -9,6 +9,7 @@ from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.policy.terms.registry import Memory, Read, joints_of, plain, term
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.poses import TO_XYZW
 from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
 
 _SKIP = 0.25  # s of the motion from one step to the next, beyond which it has begun anew
@@ -21,7 +22,7 @@ def _velocity_command(robot: Robot, config: NetworkConfig, own: ObservationTerm)
 
 @term(goal="pose", optional=("quaternion",))
 def _pose_goal(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
-    order = [0, 1, 2, 4, 5, 6, 3] if own.quaternion == "xyzw" else slice(None)
+    order = TO_XYZW if own.quaternion == "xyzw" else slice(None)
     return plain(lambda state: state.goal[order])
 
 

@@ -9,6 +9,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.schema.policy import NetworkConfig, ObservationTerm
 
 Memory = dict[str, Any]
@@ -89,3 +90,23 @@ def joint_indices(robot: Robot, names: list[str] | None, key: str) -> Array:
 def joints_of(robot: Robot, config: NetworkConfig, given: ObservationTerm) -> Array:
     """The indices of those that a term observes."""
     return joint_indices(robot, given.joints or config.joints, "policy.observations")
+
+
+def is_of_the_scene(robot: Robot, given: ObservationTerm) -> bool:
+    """Whether a term observes a joint that is not commanded."""
+    return not set(given.joints or ()) <= set(robot.joints)
+
+
+def scene_joints(robot: Robot, given: ObservationTerm) -> tuple[Array, Array]:
+    """The places of such a term's joints in the scene's `qpos` and `qvel`."""
+    try:
+        return scene_of(robot).joints(given.joints or [])
+    except InputError as error:
+        raise InputError(f"policy.observations: {error}") from None
+
+
+def home_of(robot: Robot, config: NetworkConfig, given: ObservationTerm) -> Array:
+    """The resting position of each joint that a term observes."""
+    if is_of_the_scene(robot, given):
+        return np.take(scene_of(robot).robot.home_qpos, scene_joints(robot, given)[0])
+    return np.take(robot.home, joints_of(robot, config, given))

@@ -24,10 +24,12 @@ from sim2real_inverse.recordings.streams import (
     BASE_SIGNALS,
     COMMAND,
     GAINS_TOPIC,
+    OBJECTS_TOPIC,
     OPTIONAL,
     ORIENTATION,
     POSITION,
     TERMS_TOPIC,
+    TOUCHING,
     VELOCITY,
     Log,
     StreamBuilder,
@@ -174,6 +176,13 @@ class _Signal:
 
 def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
     """Each signal that the robot needs, in the model's order and units."""
+    if robot.config.ros.parts and not (
+        _for_bags(log.position).topic and _for_bags(log.command).topic
+    ):
+        raise InputError(
+            f"{path}: with ros.parts, only a run's own bags are read as they are; give the topics"
+            " of log.position and log.command"
+        )
     signals = {key: _Signal(key, robot, log) for key in signals_of(robot)}
     own = load_msg_files(log.messages)
 
@@ -181,11 +190,17 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         return [signal for signal in signals.values() if _full_name(topic) in signal.topics]
 
     gains: list[tuple[float, Gains]] = []
-    read_gains = standard.JointStateReader(robot.joints)
+    touches: list[float] = []
+    read_gains, read_touch = map(standard.JointStateReader, (robot.joints, [TOUCHING]))
+
+    def is_read(topic: Topic) -> bool:
+        return bool(readers(topic)) or topic.name.endswith((GAINS_TOPIC, OBJECTS_TOPIC))
 
     def take(topic: Topic, logged: Array, contents: list[bytes]) -> None:
         if topic.name == GAINS_TOPIC:
             gains.extend((stamp, Gains(*rows[:2])) for stamp, rows in map(read_gains, contents))
+        if topic.name.endswith(OBJECTS_TOPIC):
+            touches.extend(stamp for stamp, rows in map(read_touch, contents) if rows[0, 0])
         for signal in readers(topic):
             known = definitions_for(topic, own)
             try:
@@ -193,9 +208,7 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
             except InputError as error:
                 raise _MappingError(signal.problem(topic, known, error)) from None
 
-    scan = Scan(
-        lambda topic: sys.maxsize if readers(topic) or topic.name == GAINS_TOPIC else 0, take
-    )
+    scan = Scan(lambda topic: sys.maxsize * is_read(topic), take)
     try:
         scan_bag(path, scan)
     except _MappingError as error:
@@ -211,7 +224,7 @@ def read_bag(path: Path, robot: Robot, log: LogConfig) -> Log:
         if signal.is_optional and not ((values > 0).any() or (values < 0).any()):
             del streams[key]
     is_marked = any(topic.name == TERMS_TOPIC for topic in scan.counts)
-    return Log(streams, scan.problems, holds, gains, is_marked=is_marked)
+    return Log(streams, scan.problems, holds, gains, is_marked=is_marked, touches=touches)
 
 
 def _full_name(topic: Topic) -> str:

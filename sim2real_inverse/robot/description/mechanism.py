@@ -7,6 +7,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 
+ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 ON_A_JOINT = (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 """These transmissions differ only on ball and free joints."""
 LOOPS = (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD)
@@ -49,7 +50,7 @@ def actuators_on(model: mujoco.MjModel, name: str) -> list[tuple[Any, float]]:
     own = on_joint & (model.actuator_trnid[:, 0] == joint)
     gears = model.actuator_gear[:, 0] * own
     if not gears.any():
-        ratios, targets = _mimic_ratios(model, joint), model.actuator_trnid[:, 0]
+        ratios, targets = mimic_ratios(model, joint), model.actuator_trnid[:, 0]
         for index in np.flatnonzero(on_joint):
             gears[index] = ratios[targets[index]]
         for index in np.flatnonzero(model.actuator_trntype == _ON_A_TENDON):
@@ -61,7 +62,7 @@ def actuators_on(model: mujoco.MjModel, name: str) -> list[tuple[Any, float]]:
     return [(model.actuator(int(index)), float(gears[index])) for index in moved]
 
 
-def _mimic_ratios(model: mujoco.MjModel, joint: int) -> Array:
+def mimic_ratios(model: mujoco.MjModel, joint: int) -> Array:
     """How far each joint moves with this one, by the model's joint equalities."""
     ratios = np.zeros(model.njnt)
     ratios[joint] = 1.0

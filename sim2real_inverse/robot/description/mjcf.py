@@ -21,7 +21,9 @@ from sim2real_inverse.robot.description.actuators import (
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.grippers import find_grippers
 from sim2real_inverse.robot.description.hulls import lightened
-from sim2real_inverse.robot.description.roles import MOVING, carriers, joint_roles
+from sim2real_inverse.robot.description.mechanism import ONE_AXIS
+from sim2real_inverse.robot.description.objects import followers, object_joints
+from sim2real_inverse.robot.description.roles import MOVING, Role, carriers, joint_roles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
 from sim2real_inverse.robot.description.welding import weld
@@ -29,7 +31,6 @@ from sim2real_inverse.robot.drives import Drives
 from sim2real_inverse.schema.fields import is_description_topic, per_joint
 from sim2real_inverse.schema.robot_file import RobotConfig
 
-ONE_AXIS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 _ROUNDING = 1e-3  # rad, by which a pose that is typed may pass a limit
 _NOMINAL_INERTIA = 0.02  # kg m^2, a small geared motor's, as a start for the fit
 _NOMINAL_SPEED_GAIN = 1.0  # Nm s/rad, likewise of a velocity drive
@@ -55,20 +56,27 @@ Scenery = Callable[[mujoco.MjSpec], None]
 
 
 def compile_model(
-    config: RobotConfig, measured_joints: Sequence[str], scenery: Scenery | None
+    config: RobotConfig,
+    measured_joints: Sequence[str],
+    scenery: Scenery | None,
+    is_whole: bool = False,
 ) -> Compiled:
-    """The policy's simulator, whose time step divides the control period."""
+    """The policy's simulator, whose time step divides the control period. A whole one keeps its
+    tracked objects, and the joints that follow commanded ones."""
     try:
         path, joints = config.model, config.joints
         spec, notes = (
             load_spec(path, joints, config.floating_base) if path else (_loose_joints(config), [])
         )
+        if config.objects:
+            # Both models have to number their bodies alike.
+            spec.compiler.fusestatic = False
         original = spec.compile()
         _check_joints(original, config.joints)
         set_on_floor(spec, config)
         drives = read_drives(original, config)
         grippers = find_grippers(original, config)
-        notes += _hold_unmeasured_joints(spec, config.joints, measured_joints, grippers)
+        notes += _hold_unmeasured_joints(spec, config, measured_joints, grippers, is_whole)
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
         detach_gravcomp(spec, original)
@@ -81,7 +89,8 @@ def compile_model(
     substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
     model.opt.timestep = 1 / config.rate / substeps
     steady_light_joints(model, drives)
-    if not (model.nv > len(config.joints) if config.contacts is None else config.contacts):
+    touches = model.nv > len(config.joints) if config.contacts is None else config.contacts
+    if not (touches or is_whole):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     limits = [read_limits(original, *joint) for joint in zip(joints, drives.servos, strict=True)]
     home = _read_home(original, config, limits, notes)
@@ -204,7 +213,11 @@ def _read_home(
 
 
 def _hold_unmeasured_joints(
-    spec: mujoco.MjSpec, driven: list[str], measured: Sequence[str], grippers: Array
+    spec: mujoco.MjSpec,
+    config: RobotConfig,
+    measured: Sequence[str],
+    grippers: Array,
+    is_whole: bool,
 ) -> list[str]:
     """Welds them, and drops what refers to joints or actuators. Returns a note if there are any."""
     # An accelerometer stays, to say where the IMU is.
@@ -212,14 +225,24 @@ def _hold_unmeasured_joints(
     spec.option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
     for element in [*spec.keys, *sensors, *spec.actuators]:
         spec.delete(element)
-    roles = joint_roles(spec, driven, measured)
-    held = [
-        f"{joint.name or f'the joint of {joint.parent.name}'} ({role.value})"
-        for joint, role in zip(spec.joints, roles, strict=True)
-        if role not in MOVING
-    ]
-    if not held:
+    driven, roles = config.joints, joint_roles(spec, config.joints, measured)
+    if all(role in MOVING for role in roles) and not config.objects:
         return []
     model = spec.compile()
+    tracked = set(object_joints(model, config.objects, driven).values())
+    scenic = tracked | followers(model, driven).keys() if config.objects or is_whole else set()
+    held = [
+        f"{joint.name or f'the joint of {joint.parent.name}'} ({role.value})"
+        for index, (joint, role) in enumerate(zip(spec.joints, roles, strict=True))
+        if role not in MOVING and index not in scenic
+    ]
+    if is_whole:
+        roles = [Role.MEASURED if index in scenic else role for index, role in enumerate(roles)]
+    else:
+        # An object is not where the model has it, so it must be no obstacle there.
+        for geom in (
+            geom for joint in tracked for geom in spec.joints[joint].parent.find_all("geom")
+        ):
+            geom.contype = geom.conaffinity = 0
     weld(spec, model, roles, {model.joint(name).id for name in np.compress(grippers, driven)})
-    return [f"the simulator holds these fixed: {', '.join(held)}"]
+    return [f"the simulator holds these fixed: {', '.join(held)}"] * bool(held)

@@ -7,7 +7,7 @@ import mujoco
 
 
 class Role(Enum):
-    """The last three are held fixed, since nothing measures them."""
+    """The last three are held fixed, since nothing measures them. A scene moves some of them."""
 
     DRIVEN = "driven"
     BASE = "the floating base"

@@ -10,7 +10,6 @@ import rclpy
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.safety.driver_stop import DriverStop
 from sim2real_inverse.control.sensing.joint_feed import JointFeed
-from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.process import StopSignal
@@ -19,6 +18,7 @@ from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros.checkup import topics
+from sim2real_inverse.ros.io.parts import driver_on
 from sim2real_inverse.ros.io.robot_topics import RobotTopics
 from sim2real_inverse.ros.io.sources import Source, base_sources
 from sim2real_inverse.ros.io.stop_services import stop_service_for
@@ -40,7 +40,7 @@ _STATES, _IMU, _ODOMETRY = "ros.joint_states", "ros.imu", "ros.odometry"
 class Examination(SuiteNode):
     def __init__(self, robot: Robot) -> None:
         super().__init__(f"doctor_{os.getpid()}", robot)
-        self._driver, ros = load_driver(robot.config), robot.config.ros
+        self._driver, ros = driver_on(self), robot.config.ros
         states = (ros.joint_states, self._driver.state_type, self._driver.decode_state)
         self._sources = {_STATES: Source(self, *states, _DEPTH)}
         # An IMU that the robot file lacks has been reported already.

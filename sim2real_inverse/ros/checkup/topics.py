@@ -18,7 +18,7 @@ from sim2real_inverse.ros.io.robot_topics import (
     traffic_on_commands,
 )
 from sim2real_inverse.ros.node import SuiteNode
-from sim2real_inverse.schema.ros import NETWORK_HINT, stand_in_of
+from sim2real_inverse.schema.ros import GRIPPER_COMMAND, NETWORK_HINT, stand_in_of
 from sim2real_inverse.tools.doctor.finding import Finding, error, fine, warning
 
 _LISTENING_TIME = 1.5  # s, for a publisher that is already known to be matched and heard
@@ -65,7 +65,7 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
     publishers = node.get_publishers_info_by_topic(topic)
     # One running suite is no rival to itself.
     suite = {info.node_name: full_name(info) for info in publishers if info.node_name in COMMANDERS}
-    if rivals := rival_publishers(node, [*suite.values()] if allows_suite else []):
+    if rivals := rival_publishers(node, topic, [*suite.values()] if allows_suite else []):
         mend = "stop it; or if it never sends, list it in ros.command.idle_publishers"
         found.append(error("rivals", f"{', '.join(rivals)} also publishes {topic}", mend))
     listeners = node.get_subscriptions_info_by_topic(topic)
@@ -87,6 +87,15 @@ def check_commands(node: SuiteNode, allows_suite: bool) -> list[Finding]:
             found.append(error("qos", message, "make it subscribe volatile, with no deadline"))
         elif kind == standard.FLOAT_ARRAY and not info.node_name.endswith("_bridge_inboxes"):
             found += _check_controller(node, full_name(info))
+    for part in node.robot.config.ros.parts:
+        is_action = part.type == GRIPPER_COMMAND
+        if not (
+            node.count_publishers(f"{part.topic}/_action/status")
+            if is_action
+            else node.count_subscribers(part.topic)
+        ):
+            message = f"nothing takes the commands of {', '.join(part.joints)} on {part.topic}"
+            found.append(error("topics", message, "start its driver, or change ros.parts"))
     return found or [fine("topics", f"{full_name(listeners[0])} takes commands on {topic}")]
 
 
@@ -117,7 +126,7 @@ def _check_controller(node: SuiteNode, controller: str) -> list[Finding]:
     """An array has no names, but a ros2_control controller tells its order in a parameter."""
     config = node.robot.config
     names = dict(zip(config.joints, Calibration(config).names, strict=True))
-    ours = [names[joint] for joint in config.command_joints]
+    ours = [names[joint] for joint in config.main_joints]
     theirs = list(getattr(_parameter(node, controller, "joints"), "string_array_value", []))
     if not theirs:
         message = f"{controller} does not tell its order of joints"
@@ -128,8 +137,8 @@ def _check_controller(node: SuiteNode, controller: str) -> list[Finding]:
         message = f"{how}: {controller} takes {', '.join(theirs)}"
         return [error("order", message, "list them so in ros.command.joints")]
     interface = getattr(_parameter(node, controller, "interface_name"), "string_value", "")
-    if interface and interface != config.actuation.mode:
-        message = f"{controller} takes {interface} commands, not {config.actuation.mode}"
+    if interface and interface != (mode := config.modes[0]):
+        message = f"{controller} takes {interface} commands, not {mode}"
         return [error("topics", message, "use another controller, or set actuation.mode")]
     return []
 

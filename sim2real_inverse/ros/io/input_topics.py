@@ -20,7 +20,7 @@ class InputTopics:
 
     def __init__(self, node: SuiteNode) -> None:
         self._bus, self._inputs = node.bus, node.robot.config.inputs
-        self._inboxes = {}
+        self._robot, self._inboxes = node.robot, {}
         for name, own in self._inputs.items():
             if own.topic is None:
                 raise InputError(f"inputs.{name}: the nodes need its topic")
@@ -41,7 +41,7 @@ class InputTopics:
                 stamp = getattr(getattr(message, "header", None), "stamp", None)
                 time = 0.0 if stamp is None else stamp.sec + 1e-9 * stamp.nanosec
                 try:
-                    yield checked(self._inputs, name, _numbers(_part(message, own.field)), time)
+                    yield checked(self._robot, name, _numbers(_part(message, own.field)), time)
                 except InputError as error:
                     self._bus.warn(f"ignored a message on {own.topic}: {error}", name)
 

@@ -16,6 +16,7 @@ from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.ros.io.parts import driver_on, part_outputs
 from sim2real_inverse.ros.io.traffic import DEPTH, Traffic
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, Inbox, best_effort, message_class
@@ -30,10 +31,10 @@ def full_name(endpoint: Any) -> str:
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
-def rival_publishers(node: SuiteNode, own: list[str]) -> list[str]:
-    """The nodes that publish commands, less one of each of the `own`."""
+def rival_publishers(node: SuiteNode, topic: str, own: list[str]) -> list[str]:
+    """The nodes that publish commands on a topic, less one of each of the `own`."""
     command = node.robot.config.ros.command
-    found = node.get_publishers_info_by_topic(command.topic)
+    found = node.get_publishers_info_by_topic(topic)
     idle = set(command.idle_publishers)
     names = [full_name(info) for info in found if not {full_name(info), info.node_name} & idle]
     for name in set(own) & set(names):
@@ -56,7 +57,8 @@ def foreign_traffic(topic: str) -> str:
 class RobotTopics(RobotLink):
     def __init__(self, node: SuiteNode) -> None:
         self._node, self._ros = node, node.robot.config.ros
-        self.driver = driver = load_driver(node.robot.config)
+        self.driver = driver = driver_on(node)
+        self.parts = part_outputs(node)
         self.source, command = self._ros.joint_states, self._ros.command
         self.state_type, self._type = map(message_class, (driver.state_type, driver.command_type))
         self._commands = node.create_publisher(self._type, command.topic, 1)
@@ -89,6 +91,8 @@ class RobotTopics(RobotLink):
     def send(self, stamp: float, command: Array, gains: Gains) -> None:
         self._commands.publish(raw := self.driver.encode_command(stamp, command, gains))
         self.sent_at, self._countdown = time.perf_counter(), self._countdown - 1
+        for part in self.parts:
+            part.send(stamp, command, gains)
         if self._traffic is not None:
             self._traffic.sent(raw)
         # After the target, so that stiffness never returns on an old one.
@@ -103,10 +107,12 @@ class RobotTopics(RobotLink):
             self._traffic = self._traffic or traffic_on_commands(node)
             if self._traffic.is_foreign(self._guard_has_sent()):
                 return foreign_traffic(topic)
-        if quickly and node.count_publishers(topic) <= len(COMMANDERS):
-            return ""
-        names = rival_publishers(node, [f"{node.get_namespace()}/{name}" for name in COMMANDERS])
-        return f"{', '.join(names)} also publishes {topic}" if names else ""
+        own = [f"{node.get_namespace()}/{name}" for name in COMMANDERS]
+        for topic in (self._ros.command.topic, *(part.topic for part in self._ros.parts)):
+            is_crowded = not quickly or node.count_publishers(topic) > len(COMMANDERS)
+            if is_crowded and (names := rival_publishers(node, topic, own)):
+                return f"{', '.join(names)} also publishes {topic}"
+        return ""
 
     def _guard_has_sent(self) -> bool:
         """Since the look before last. Its commands cannot be told from a rival's."""
@@ -115,6 +121,9 @@ class RobotTopics(RobotLink):
     def explain_silence(self, missing: list[str], has_ticked: bool) -> str:
         if missing and (names := self.driver.states.names):
             absent = self.driver.names[self.driver.config.command_joints.index(missing[0])]
+            for topic, joints in self.driver.config.state_topics.items():
+                if missing[0] in joints and topic != self.source:
+                    return f"{topic} gives no new position for {absent}"
             return f"{self.source} gives no position for {absent}; it names: {', '.join(names)}"
         if has_ticked:
             return f"no new joint states on {self.source}"

@@ -81,7 +81,7 @@ LAUNCH_FILES = {
     "demo": LaunchFile(
         ("run_dir", "duration", "viewer"),
         _demo,
-        f"arm or quadruped. It learns for {DEMO_SECONDS:g} s.",
+        f"arm, quadruped or lift. It learns for {DEMO_SECONDS:g} s.",
         "arm",
     ),
 }

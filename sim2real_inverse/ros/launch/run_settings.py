@@ -13,9 +13,8 @@ from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.store import open_model
-from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator
+from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator, make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
-from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.tasks import task_for
 
 ROLES = ("all", "robot", "workstation")
@@ -23,8 +22,9 @@ ROLES = ("all", "robot", "workstation")
 _DEMOS: dict[str, dict[str, Any]] = {
     "arm": {"gap": "arm/moderate"},
     "quadruped": {"gap": "demo/quadruped", "sim_time": True, "episodes": 4},
+    "lift": {"gap": "demo/lift", "episodes": 20},
 }
-DEMO_SECONDS = 45.0  # s of learning, so that a whole demo is under two minutes
+DEMO_SECONDS = 45.0  # s of learning, which is enough for each of them
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def check_settings(settings: RunSettings, robot: Robot) -> None:
             robot.config.require_stop_service()
         return
     check_simulator(settings.sim, robot)
-    Plant(robot, load_gap(settings.gap))
+    make_plant("mujoco", robot, load_gap(settings.gap))
     if settings.task:
         task_for(robot)
     if settings.compare and not (settings.duration and settings.task and settings.learn):

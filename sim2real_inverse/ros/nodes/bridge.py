@@ -9,10 +9,11 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sim2real_inverse.arrays import Array
+from sim2real_inverse.arrays import Array, finite_numbers
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder
+from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.ros.io.sensor_output import SensorOutput
 from sim2real_inverse.ros.launch.run_settings import require_display
 from sim2real_inverse.ros.node import SuiteNode
@@ -57,6 +58,8 @@ class Bridge(SuiteNode):
             self._plan_age = PlanAge()
         self.serve_trigger("bridge/stop", self._brake)
         self.serve_trigger("bridge/reset", self._reset)
+        if robot.config.objects:
+            self.bus.listen(standard.FLOAT_ARRAY, "bridge/objects", self._arrange, 1)
         self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
         self._tick = 0
         self._epoch = robot.dt if self._own_clock else time.time()
@@ -83,11 +86,10 @@ class Bridge(SuiteNode):
         now = self._epoch + self._tick * self.robot.dt
         self._publish_sensors(now)
         if self._tick % self._slow_ticks == 0:
-            data = self._plant.data
-            self._truth.publish(standard.encode_float_array(np.r_[now, data.qpos, data.qvel]))
+            self._truth.publish(standard.encode_float_array(np.hstack([now, *self._plant.truth])))
             self.spin_once(0.0)
             if self._viewer is not None and self._viewer.is_running():
-                self._shown.qpos[:] = data.qpos
+                self._shown.qpos[:] = self._plant.data.qpos
                 mujoco.mj_kinematics(self._plant.model, self._shown)
                 self._viewer.sync()
 
@@ -136,7 +138,16 @@ class Bridge(SuiteNode):
     def _publish_sensors(self, now: float) -> None:
         if self._own_clock:
             self._clock_ticks.publish(Builder().time(now).done())
+        for name, value, stamp in self._plant.sightings(now):
+            self._sensors.publish_sighting(name, value, max(stamp, self._epoch))
         self._sensors.publish(now, *self._plant.measure())
+
+    def _arrange(self, raw: bytes) -> None:
+        scene = scene_of(self.robot)
+        count = len(scene.flat(scene.resting))
+        self._plant.arrange(
+            scene.named(finite_numbers(standard.decode_float_array(raw), count, "it"))
+        )
 
     def _brake(self) -> str:
         self._commands.clear()

@@ -12,6 +12,7 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.policy.goals import GoalKind, goal_kind
 from sim2real_inverse.ros.io.input_topics import InputTopics
+from sim2real_inverse.ros.io.object_topics import ObjectTopics
 from sim2real_inverse.ros.io.sources import base_sources
 from sim2real_inverse.ros.network.context import DISCOVERY_TIME
 from sim2real_inverse.ros.node import SuiteNode
@@ -32,6 +33,7 @@ class SimPolicy(SuiteNode):
         base = base_input(robot, ros.imu or ros.joint_states, ros.odometry or "")
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
+        self._objects = ObjectTopics(self)
         self._listen_for_goals(goal_kind(robot.config))
         self._after_each_plan = self._serve_action()
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
@@ -50,8 +52,8 @@ class SimPolicy(SuiteNode):
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
             if samples := [[stamp, at, *values.tolist()] for stamp, at, values in source.take()]:
                 sensor.add(np.array(samples))
-        for observed in self._inputs.take():
-            self._core.inputs.add(observed)
+        for observed in (*self._inputs.take(), *self._objects.take()):
+            self._core.observe(observed)
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
             self._after_each_plan()

@@ -18,6 +18,7 @@ from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.policy.goals import Goal, goal_kind
+from sim2real_inverse.robot.scene import ObjectStates, scene_of
 from sim2real_inverse.ros.node import STAND_IN, SuiteNode
 from sim2real_inverse.ros.node_bus import message_class
 from sim2real_inverse.schema.ros import placed_under
@@ -62,6 +63,8 @@ class TaskRunner(SuiteNode):
             # The robot file's own may be a real robot's too.
             self._goal_topic = placed_under(robot.config.ros.stand_in, kind.topic)
             self._goals = self.create_publisher(message_class(kind.type), self._goal_topic, 1)
+        if robot.config.objects:
+            self._objects = self.create_publisher(Float64MultiArray, "bridge/objects", 1)
         self._summary = RunSummary(robot.config.name, self._task.unit if self._sends_goals else "")
         self._console = Console(highlight=False, markup=False)
         self._progress = Progress(console=self._console, transient=True, refresh_per_second=1)
@@ -95,9 +98,7 @@ class TaskRunner(SuiteNode):
         if self._velocity and self._now - self._velocity_sent >= _VELOCITY_PERIOD:
             self._send_velocity()
         for raw, _ in self._truths.take():
-            time, qpos, qvel = np.split(
-                standard.decode_float_array(raw), [1, 1 + self.robot.model.nq]
-            )
+            time, qpos, qvel = np.split(standard.decode_float_array(raw), [1, -self.robot.model.nv])
             self._now = float(time[0])
             try:
                 self._script.send(Truth(self._now, qpos, qvel))
@@ -165,13 +166,14 @@ class TaskRunner(SuiteNode):
             yield
             return
         self._progress.update(self._bar, description=phase, completed=self._now - self._began)
-        score = yield from play_episode(self.robot, self._task, random, self._send)
+        score = yield from play_episode(self.robot, self._task, random, self._send, self._arrange)
         # A robot that lies down because someone stopped it has not fallen, and stays stopped.
         tripped = self._has_tripped()
         if not (tripped or self._has_the_floor()):
             return
         fell, elapsed = score.fell or tripped, self._now - self._began
-        result = EpisodeResult(phase, elapsed, score.error, fell, self._gate.incumbent)
+        succeeded = score.succeeded and not fell
+        result = EpisodeResult(phase, elapsed, score.error, fell, self._gate.incumbent, succeeded)
         self._summary.episodes.append(result)
         self._console.print(result.describe(self._task.unit))
         self._is_astray = math.isinf(self._task.recovery)
@@ -200,6 +202,9 @@ class TaskRunner(SuiteNode):
             message = self._kind.encode(self._now, goal)
             self._velocity, self._velocity_sent = message if self._kind.lapses else None, self._now
             self._goals.publish(message)
+
+    def _arrange(self, objects: ObjectStates) -> None:
+        self._objects.publish(standard.encode_float_array(scene_of(self.robot).flat(objects)))
 
     def _send_velocity(self) -> None:
         """It lapses unless it is repeated."""

@@ -1,12 +1,13 @@
 """The physics engines that a stand-in robot can run in."""
 
-from sim2real_inverse.errors import unknown
+from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.gazebo.install import gazebo_python
 from sim2real_inverse.simulation.gazebo.plant import GazeboPlant
 from sim2real_inverse.simulation.gazebo.sdf import check_convertible
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in.scene_plant import ScenePlant
 
 SIMULATORS = ("mujoco", "gazebo")
 
@@ -16,6 +17,8 @@ def check_simulator(name: str, robot: Robot) -> None:
     if name not in SIMULATORS:
         raise unknown("simulator", name, SIMULATORS)
     if name == "gazebo":
+        if robot.config.objects:
+            raise InputError("objects are simulated in MuJoCo alone; give --sim mujoco")
         check_convertible(robot.model)
         gazebo_python()
 
@@ -23,4 +26,5 @@ def check_simulator(name: str, robot: Robot) -> None:
 def make_plant(name: str, robot: Robot, gap: Gap) -> Plant:
     """A stand-in in the engine of this name."""
     check_simulator(name, robot)
-    return (GazeboPlant if name == "gazebo" else Plant)(robot, gap)
+    in_mujoco = ScenePlant if robot.config.objects else Plant
+    return (GazeboPlant if name == "gazebo" else in_mujoco)(robot, gap)

@@ -135,6 +135,19 @@ class Wall(Section):
         return self
 
 
+class Tracker(Section):
+    """What reports the robot file's `objects`."""
+
+    rate: Positive = 30.0
+    """Sightings a second."""
+    delay: Annotated[NonNegative, Field(le=1)] = 0.0
+    """From a sighting's stamp to its arrival, s."""
+    noise: NonNegative = 0.0005
+    """Of a position, m, or of a hinge, rad."""
+    turn_noise: NonNegative = 0.005
+    """Of an orientation, rad."""
+
+
 class Sensors(Section):
     """What the measurements suffer."""
 
@@ -160,6 +173,8 @@ class Sensors(Section):
     """Time constant of a first-order filter on the joints' velocities, s."""
     dropped: Annotated[NonNegative, Field(lt=1)] = 0.0
     """The share of readings that are lost. The last one is repeated in their place."""
+    tracker: Tracker = Tracker()
+    """What reports the objects."""
 
 
 class Gap(Section):

@@ -1,6 +1,7 @@
 """The stand-in robot: the simulator with a gap, behind noisy sensors."""
 
 import itertools
+from collections.abc import Iterator
 
 import mujoco
 import numpy as np
@@ -10,6 +11,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.timing import lag_step
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import ObjectStates
 from sim2real_inverse.simulation.stand_in.disturbances import (
     DelayLine,
     ExtraForces,
@@ -92,6 +94,23 @@ class Plant:
     def measure(self) -> Measurement:
         """What its sensors report now."""
         return self._bus.arrived if self._bus else self._read()
+
+    def arrange(self, objects: ObjectStates) -> None:
+        """Puts the tracked objects here, at rest."""
+
+    def sightings(self, now: float) -> Iterator[tuple[str, Array, float]]:
+        """What has come from its tracker since the last call: names, values and stamps."""
+        return iter(())
+
+    @property
+    def truth(self) -> tuple[Array, Array]:
+        """The robot's `qpos` and then the objects' values; and its `qvel`."""
+        return self.data.qpos, self.data.qvel
+
+    @property
+    def contact_force(self) -> float:
+        """That of its objects and their surroundings on an arm, N. A squeeze cancels itself."""
+        return 0.0
 
     def _read(self) -> Measurement:
         measured = self._sensors(self.data.time, *self._at_encoders())

@@ -26,7 +26,7 @@ def check_ranges(robot: Robot, qpos: Array, qvel: Array) -> list[Finding]:
     for episode in range(_EPISODES):
         rollout.reset()
         motion = rollout.run(task_goals(robot, episode), EPISODE_SECONDS)[::10]
-        rows = zip(motion.qpos, motion.qvel, strict=True)
+        rows = zip(motion.qpos[:, : robot.model.nq], motion.qvel, strict=True)
         simulated += [read(0, *row, nothing, nothing) for row in rows]
     live, found = read(0, qpos, qvel, nothing, nothing), []
     for term in ("joint_position", "joint_velocity", *BASE_TERMS):

@@ -123,7 +123,13 @@ def _other_layouts(policy: NetworkConfig) -> Iterator[Variant]:
 
 
 def _other_joints(config: RobotConfig, policy: NetworkConfig) -> Iterator[Variant]:
-    if policy.action.joints or any(term.joints for term in policy.observations):
+    action = policy.action
+    if (
+        action.joints
+        or action.tool
+        or action.binary
+        or any(term.joints for term in policy.observations)
+    ):
         return
     joints = policy.joints or config.joints
     scale = np.broadcast_to(policy.action.scale, len(joints))

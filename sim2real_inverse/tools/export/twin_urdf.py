@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.robot.description.gravcomp import CARRIER
-from sim2real_inverse.robot.description.mjcf import ONE_AXIS
+from sim2real_inverse.robot.description.mechanism import ONE_AXIS
 from sim2real_inverse.robot.description.urdf import is_urdf
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.export.assets import FOLDER

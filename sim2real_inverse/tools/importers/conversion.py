@@ -85,7 +85,11 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         limits["clip_targets"] = False
     if motion := policy.get("motion"):
         motion["joints"] = None if motion.get("joints") == joints else motion.get("joints")
-    if policy["action"].get("offset") == found.home and actuation["mode"] == "position":
+    if (
+        policy["action"].get("offset") == found.home
+        and actuation["mode"] == "position"
+        and not policy["action"].get("relative_to")
+    ):
         policy["action"]["offset"] = None
     for part in (policy["action"], *policy["observations"]):
         if part.get("joints") == joints:

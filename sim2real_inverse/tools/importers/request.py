@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.errors import InputError, one_line, unknown
 from sim2real_inverse.policy.terms import TERMS
-from sim2real_inverse.robot.description.mjcf import ONE_AXIS, load_spec
+from sim2real_inverse.robot.description.mechanism import ONE_AXIS, mimic_ratios
+from sim2real_inverse.robot.description.mjcf import load_spec
 
 Content = dict[str, Any]
 Value = TypeVar("Value")
@@ -54,6 +56,23 @@ class Request:
         model = self.compiled
         return [model.joint(i).name for i in range(model.njnt) if model.jnt_type[i] in ONE_AXIS]
 
+    @cached_property
+    def robot_joints(self) -> list[str]:
+        """Those of them in the tree that has the most, which leaves out a cabinet's."""
+        model = self.compiled
+        roots = [model.body_rootid[model.joint(name).bodyid[0]] for name in self.model_joints]
+        own = max(roots, key=roots.count, default=0)
+        return [name for name, root in zip(self.model_joints, roots, strict=True) if root == own]
+
+    def ratios(self, leader: str, joints: list[str]) -> list[float]:
+        """How far each of these moves with one joint, by the model's mimics."""
+        ratios = mimic_ratios(self.compiled, self.compiled.joint(leader).id)
+        return [float(ratios[self.compiled.joint(name).id]) for name in joints]
+
+    def without_followers(self, joints: list[str]) -> list[str]:
+        """Less each that the model couples to an earlier one, as a second finger."""
+        return [name for at, name in enumerate(joints) if not any(self.ratios(name, joints[:at]))]
+
     def of_joints(self, field: str, joints: list[str]) -> list[float]:
         """The model's own `armature`, `damping` or `frictionloss`."""
         return [float(getattr(self.compiled.joint(joint), field)[0]) for joint in joints]
@@ -66,8 +85,11 @@ class Request:
 
     @property
     def is_free(self) -> bool:
-        """Whether the model has a free joint."""
-        return int(mujoco.mjtJoint.mjJNT_FREE) in self.compiled.jnt_type
+        """Whether the robot has a free joint. An object's does not count."""
+        model = self.compiled
+        roots = model.body_rootid[model.jnt_bodyid]
+        free = roots[model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]
+        return bool(np.isin(free, roots[np.isin(model.jnt_type, ONE_AXIS)]).any())
 
     def note(self, text: str) -> None:
         """Once."""

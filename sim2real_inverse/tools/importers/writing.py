@@ -9,7 +9,17 @@ import yaml
 from sim2real_inverse.tools.importers.request import Content
 
 # Elsewhere a list of equal numbers means one number for all.
-_WHOLE_LISTS = ("home", "gravity", "clip", "reach", "size", "phases", "velocity_command")
+_WHOLE_LISTS = (
+    "home",
+    "gravity",
+    "clip",
+    "reach",
+    "size",
+    "phases",
+    "velocity_command",
+    "point",
+    "scatter",
+)
 
 
 def robot_text(content: Content, folder: Path, heading: str) -> str:

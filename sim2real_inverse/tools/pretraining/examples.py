@@ -17,6 +17,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.simulation.episodes import Step, play, recording_of
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
 from sim2real_inverse.simulation.randomising.ranges import Ranges
+from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.stand_in_session import StandInSession
@@ -74,7 +75,7 @@ class ExampleMaker:
         examples, length = [], self._read.ticks
         for _ in range(count):
             gap = random_gap(self._randomiser, random)
-            plant = Plant(self._robot, gap)
+            plant = make_plant("mujoco", self._robot, gap)
             plant.reset(random)
             values = self._values(gap, plant.model)
             ticks = self._move(plant, self._guess(values, random), random)

@@ -23,11 +23,17 @@ class EpisodeResult:
     error: float
     fell: bool
     model: int
+    succeeded: bool | None = None
+    """None for a task that only has an error."""
 
     def describe(self, unit: str) -> str:
         """As one line of progress."""
         model = f"model {self.model}" if self.model else "no model"
-        fell = "  fell" if self.fell else ""
+        fell = (
+            "  fell"
+            if self.fell
+            else {None: "", True: "  success", False: "  failure"}[self.succeeded]
+        )
         return (
             f"{self.time:5.0f} s  {self.phase:<8}  {model:<9} error {self.error:.4f} {unit}{fell}"
         )
@@ -47,12 +53,14 @@ class RunSummary:
     def figures(self) -> dict[str, Any]:
         """What `--json` prints."""
         before, after = self.compared()
+        shares = {"direct_success": _success(before), "adapted_success": _success(after)}
         return {
             "format": _FORMAT,
             "robot": self.robot,
             "unit": self.unit,
             "direct_error": fmean(episode.error for episode in before),
             "adapted_error": fmean(episode.error for episode in after),
+            **({} if before[0].succeeded is None else shares),
             "direct_falls": sum(episode.fell for episode in before),
             "falls": sum(episode.fell for episode in after),
             "model": after[-1].model,
@@ -61,14 +69,21 @@ class RunSummary:
 
     def table(self) -> Table:
         """For the terminal."""
-        table = Table("", "Model", f"Error, {self.unit}", "Falls", "Episodes")
+        has_successes = self.episodes[0].succeeded is not None
+        table = Table(
+            "",
+            "Model",
+            f"Error, {self.unit}",
+            "Successes" if has_successes else "Falls",
+            "Episodes",
+        )
         scored = self.episodes[0].phase == BEFORE and self.episodes[-1].phase == AFTER
         errors, labels = [], ("Before", "After") if scored else ("First", "Last")
         for label, episodes in zip(labels, self.compared(), strict=True):
             errors.append(fmean(episode.error for episode in episodes))
-            falls = sum(episode.fell for episode in episodes)
+            count = sum(bool(e.succeeded) if has_successes else e.fell for e in episodes)
             model = str(episodes[-1].model or "none")
-            table.add_row(label, model, f"{errors[-1]:.4f}", str(falls), str(len(episodes)))
+            table.add_row(label, model, f"{errors[-1]:.4f}", str(count), str(len(episodes)))
         # Other episodes have different goals, so their ratio would say little.
         if scored:
             table.caption = f"before / after = {errors[0] / max(errors[1], 1e-12):.1f}"
@@ -91,3 +106,7 @@ class RunSummary:
         axes.legend()
         save_plot(figure, folder / PLOT_FILE, dpi=120)
         return folder / PLOT_FILE
+
+
+def _success(episodes: list[EpisodeResult]) -> float:
+    return fmean(bool(episode.succeeded) for episode in episodes)

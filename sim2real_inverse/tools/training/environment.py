@@ -39,7 +39,10 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._robot, self._rate = robot, layout.rate
         self._randomiser = Randomiser(robot, ranges, base)
         self._objective = objective_for(robot, layout)
-        self._command, self._source = ActionMap(robot, layout), Dynamics(robot)
+        self._command, self._source = (
+            ActionMap(robot, layout.action, layout.joints),
+            Dynamics(robot),
+        )
         self._read = StateReader(robot, layout.base_site, layout.rate)
 
         self._observes_velocity = layout.observes("base_linear_velocity")
@@ -59,12 +62,14 @@ class RobotEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         robot, plant = self._robot, self._plant
-        command, action = self._command(action.astype(float))
+        q, dq = plant.data.qpos[robot.qpos_index], plant.data.qvel[robot.dof_index]
+        action = self._command.bounded(action.astype(float))
+        command = self._command.command(self._command.aim(action, q), q, dq)
         change, self._action = action - self._action, action
         self._steps += 1
         time = self._steps / self._rate
         ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
-        command -= self._source.compensation(plant.data.qpos[robot.qpos_index])
+        command -= self._source.compensation(q)
         self._sent = robot.limits.clip(command)
         plant.hold(self._sent, ticks)
         outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))

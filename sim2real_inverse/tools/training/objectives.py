@@ -12,8 +12,9 @@ from sim2real_inverse.policy.goal_errors import BodyPose
 from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, ReachConfig
+from sim2real_inverse.simulation.object_task import pose_within
 from sim2real_inverse.simulation.stand_in.plant import Plant
-from sim2real_inverse.simulation.tasks import VelocityTask, pose_within
+from sim2real_inverse.simulation.tasks import VelocityTask
 
 # A little wider than the scoring task's commands.
 _SLOWEST, _FASTEST = [-0.9, -0.45, -0.9], [1.1, 0.45, 0.9]
@@ -48,6 +49,9 @@ class Objective(Protocol):
 
 def objective_for(robot: Robot, layout: NetworkConfig) -> Objective:
     """By the kind of goal that the policy observes."""
+    action = layout.action
+    if robot.config.objects or action.relative_to or action.tool or action.binary:
+        raise InputError("a policy can be trained with no objects, and absolute actions for joints")
     if goal_name(layout) == "velocity" and robot.base.has_floor:
         return Walking(robot, layout)
     if goal_name(layout) == "pose" and layout.reach is not None:

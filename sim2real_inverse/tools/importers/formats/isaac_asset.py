@@ -66,7 +66,7 @@ def read_actuation(
 
 
 def read_gravity(
-    request: Request, env: Content, asset: Content, mounting: Mounting | None
+    request: Request, env: Content, asset: Content, mounting: Mounting | None, has_objects: bool
 ) -> list[float] | None:
     """As the robot felt it, where that is not the model's. A floating base has no `mounting`."""
     spawn = asset.get("spawn") or {}
@@ -76,7 +76,13 @@ def read_gravity(
     if not np.allclose(spawn.get("scale") or 1, 1):
         request.refuse("scale", "the robot was scaled in training. Scale the model likewise")
     if any(entry.get("disable_gravity") for entry in _entries(spawn, "rigid_props")):
-        return [0.0, 0.0, 0.0]
+        if not has_objects:
+            return [0.0, 0.0, 0.0]
+        if not request.compiled.body_gravcomp.any():
+            request.refuse(
+                "disable_gravity",
+                'in training only the objects had weight. Give the robot gravcomp="1" in the model',
+            )
     gravity = np.array(env["sim"].get("gravity") or _EARTH, float)
     if mounting is None:
         return None if np.allclose(gravity, _EARTH, atol=0.01) else gravity.tolist()

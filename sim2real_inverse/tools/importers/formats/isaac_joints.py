@@ -16,7 +16,7 @@ class IsaacJoints:
     def __init__(self, request: Request, asset: str, ordering: object = None) -> None:
         """`ordering` is the asset's `joint_ordering`: a list of names, or a convention's name."""
         self._request, self._order = request, request.joints
-        folder = request.file.absolute().parent
+        self.asset, folder = asset, request.file.absolute().parent
         usual = (folder / _DESCRIPTORS, folder.parent / "io_descriptors" / _DESCRIPTORS)
         file = request.descriptors or next((path for path in usual if path.is_file()), None)
         self.ranges: dict[str, list[float]] = {}
@@ -27,7 +27,7 @@ class IsaacJoints:
             self._order = ordering
         elif self._order is None and ordering:
             request.note(f"joint_ordering is {ordering}, which does not say the order itself")
-        self._names = request.known(self._order or request.model_joints, "the order of joints")
+        self._names = request.known(self._order or request.robot_joints, "the order of joints")
 
     def chosen(self, entity: Content | None) -> list[str]:
         """Those of a `SceneEntityCfg`, which goes by names, by indices, or else takes all."""
@@ -58,8 +58,10 @@ class IsaacJoints:
         return [name for group in groups for name in group]
 
     def _is_chain(self, names: list[str]) -> bool:
-        """Along a single chain, every way to walk the tree gives the same order."""
-        model = self._request.compiled
+        """Along a single chain, every way to walk the tree gives the same order. Of fingers that
+        move alike, it does not matter."""
+        model, ratios = self._request.compiled, self._request.ratios
+        names = [name for at, name in enumerate(names) if 1 not in ratios(name, names[at - 1 : at])]
         for upper, lower in pairwise(int(model.joint(name).dofadr[0]) for name in names):
             while lower > upper:
                 lower = model.dof_parentid[lower]

@@ -1,33 +1,27 @@
 """Isaac Lab: the `params/env.yaml` of a manager-based environment."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.schema.fields import as_list
 from sim2real_inverse.tools.importers.formats import managers
 from sim2real_inverse.tools.importers.formats.actuator_groups import ActuatorGroups, value_for
 from sim2real_inverse.tools.importers.formats.agent import Agent
+from sim2real_inverse.tools.importers.formats.isaac_actions import action_terms, read_actions
 from sim2real_inverse.tools.importers.formats.isaac_asset import (
     quaternion_order,
     read_actuation,
     read_gravity,
 )
 from sim2real_inverse.tools.importers.formats.isaac_joints import IsaacJoints
+from sim2real_inverse.tools.importers.formats.isaac_places import PLACE_FUNCTIONS, place_term
 from sim2real_inverse.tools.importers.formats.mounting import Mounting
+from sim2real_inverse.tools.importers.formats.scene_objects import SceneObjects
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
-_MODES = {
-    "JointPositionAction": "position",
-    "JointEffortAction": "effort",
-    "JointVelocityAction": "velocity",
-}
-_ACTION_KEYS = (
-    "class_type asset_name joint_names preserve_order scale offset use_default_offset clip"
-)
 _GROUP_KEYS = (
     "history_length flatten_history_dim concatenate_terms concatenate_dim enable_corruption"
     " history_order"
@@ -49,62 +43,58 @@ def convert(request: Request, env: Content) -> Found:
             f"{request.file.name} is of a direct environment, whose observation is code;"
             " list the terms in a robot file instead"
         )
-    actions = [term for term in env["actions"].values() if term]
-    kinds = sorted({managers.last_name(term["class_type"]) for term in actions})
-    if not kinds or set(kinds) - set(_MODES):
-        raise InputError(
-            f"{request.file.name}: the actions are {', '.join(kinds)}; only {' or '.join(_MODES)}"
-            " can be imported, and others need a Python policy"
-        )
-    asset = env["scene"][actions[0]["asset_name"]]
-    resolver = IsaacJoints(request, actions[0]["asset_name"], asset.get("joint_ordering"))
-    home = asset["init_state"]["joint_pos"]
-    agent = Agent(request.file.parent)
-    action: Content = _action(request, actions, resolver, home) | {"clip": agent.action_clip}
-    driven = dict(zip(action["joints"], action.pop("modes"), strict=True))
-    mounting = Mounting(request, action["joints"][0])
-    policy = _observations(request, env, agent.groups, resolver, mounting)
+    name = action_terms(request, env)[0]["asset_name"]
+    asset, agent, objects = env["scene"][name], Agent(request.file.parent), SceneObjects(request)
+    resolver, home = (
+        IsaacJoints(request, name, asset.get("joint_ordering")),
+        asset["init_state"]["joint_pos"],
+    )
+    actions = read_actions(request, env, resolver, home)
+    mounting = Mounting(request, actions.action["joints"][0])
+    policy = _observations(request, env, agent.groups, resolver, mounting, objects)
     policy |= managers.exported_weights(request) | {"observation_clip": agent.observation_clip}
     agent.check_normaliser(request, policy["file"])
     observed = (joint for term in policy["observations"] for joint in term.get("joints") or [])
-    joints = list(dict.fromkeys([*action["joints"], *observed]))
-
-    modes = [
-        driven.get(joint, "effort" if kinds == ["JointEffortAction"] else "position")
-        for joint in joints
+    own = [
+        joint
+        for joint in dict.fromkeys([*actions.modes, *observed])
+        if joint not in objects.tracked
     ]
-    groups = ActuatorGroups(list(asset["actuators"].values()), joints)
-    gravity = read_gravity(request, env, asset, None if request.floats(policy) else mounting)
+    joints = [j for j in own if j in actions.modes or j in request.without_followers(own)]
+
+    usual = "effort" if set(actions.modes.values()) == {"effort"} else "position"
+    modes = [actions.modes.get(joint, usual) for joint in joints]
+    drives = list(asset["actuators"].values())
+    groups, fingers = (
+        ActuatorGroups(drives, joints),
+        [j for j in request.robot_joints if j not in joints],
+    )
+
+    def gains(key: str) -> list[float] | None:
+        """One joint's servo stands for those of the fingers that follow it."""
+        values, more = (
+            groups.all(key),
+            [v or 0.0 for v in ActuatorGroups(drives, fingers).each(key)],
+        )
+        shares = np.square([request.ratios(joint, fingers) for joint in joints])
+        return values and (values + shares @ more).tolist()
+
+    fixed = None if request.floats(policy) else mounting
     return Found(
         joints,
         [value_for(joint, home, 0.0) for joint in joints],
-        groups.all("stiffness"),
-        groups.all("damping"),
+        gains("stiffness"),
+        gains("damping"),
         1 / (float(env["sim"]["dt"]) * int(env["decimation"])),
-        policy | {"action": action},
+        policy | {"action": actions.action | {"clip": agent.action_clip}},
         actuation=read_actuation(request, groups, joints, modes),
         limits=managers.trained_commands(env),
         ranges=resolver.ranges,
-        others={"gravity": gravity},
+        others={
+            "gravity": read_gravity(request, env, asset, fixed, bool(objects.tracked)),
+            "objects": objects.tracked,
+        },
     )
-
-
-def _action(request: Request, terms: list[Content], resolver: IsaacJoints, home: Any) -> Content:
-    action: Content = {"joints": [], "modes": [], "scale": [], "offset": []}
-    bounds = []
-    for term in terms:
-        request.account("an action", term, _ACTION_KEYS, "debug_vis")
-        mode = _MODES[managers.last_name(term["class_type"])]
-        for joint in resolver.select(term["joint_names"], term.get("preserve_order", False)):
-            usual = home if mode == "position" else 0.0
-            offset = usual if term.get("use_default_offset") else term["offset"]
-            action["modes"].append(mode)
-            action["joints"].append(joint)
-            action["scale"].append(value_for(joint, term["scale"], 1.0))
-            action["offset"].append(value_for(joint, offset, 0.0))
-            bounds.append(value_for(joint, term.get("clip"), [-math.inf, math.inf]))
-
-    return action | managers.command_bounds(bounds if any(t.get("clip") for t in terms) else None)
 
 
 def _observed(request: Request, env: Content, groups: list[str]) -> Iterator[tuple[str, Content]]:
@@ -125,9 +115,15 @@ def _observed(request: Request, env: Content, groups: list[str]) -> Iterator[tup
 
 
 def _observations(
-    request: Request, env: Content, groups: list[str], resolver: IsaacJoints, mounting: Mounting
+    request: Request,
+    env: Content,
+    groups: list[str],
+    resolver: IsaacJoints,
+    mounting: Mounting,
+    objects: SceneObjects,
 ) -> Content:
-    terms, goal, flattened = [], {}, True
+    terms, flattened = [], True
+    goal: Content = {}
     for label, keys in _observed(request, env, groups):
         flattened &= keys.get("flatten_history_dim", True)
         function, params, name = (
@@ -137,8 +133,11 @@ def _observations(
         )
         own: Content = {"at": "centre_of_mass"} if function == "base_lin_vel" else {}
         if function.startswith(("joint_pos", "joint_vel")):
-            own["joints"] = resolver.chosen(params.get("asset_cfg"))
-        if function == "joint_pos_rel_without_wheel":
+            own |= _joints(env, function, params.get("asset_cfg") or {}, resolver, objects)
+        if function in PLACE_FUNCTIONS and label not in request.terms:
+            name, own = place_term(request, env, objects, function, params)
+            own["frame"] = mounting.frame
+        elif function == "joint_pos_rel_without_wheel":
             is_leg = ~np.isin(own["joints"], resolver.chosen(params["wheel_asset_cfg"]))
             name, keys = (
                 "joint_position",
@@ -166,7 +165,23 @@ def _observations(
         terms.append(managers.managed_term(request, label, function, keys, name, **own))
         if label not in request.terms:
             request.account(f"the term {label}", params, _FUNCTION_KEYS)
+    if objects.bodies and goal.get("reach"):
+        # Its lift task names the hand, and rewards the object's distance.
+        goal["reach"]["body"] = objects.bodies[0]
     return managers.with_history(terms, flattened) | goal
+
+
+def _joints(
+    env: Content, function: str, entity: Content, resolver: IsaacJoints, objects: SceneObjects
+) -> Content:
+    """The options of a term of the robot's joints, or of another articulation's."""
+    if (name := entity.get("name", resolver.asset)) == resolver.asset:
+        return {"joints": resolver.chosen(entity)}
+    joints = objects.joints(name, as_list(entity.get("joint_names") or ".*"))
+    start = [
+        value_for(joint, env["scene"][name]["init_state"]["joint_pos"], 0.0) for joint in joints
+    ]
+    return {"joints": joints, "offset": start if function == "joint_pos_rel" else None}
 
 
 def _scan(request: Request, scanner: Content, offset: float) -> tuple[str | None, Content]:

@@ -13,6 +13,7 @@ from sim2real_inverse.tools.importers.data_yaml import read_data
 from sim2real_inverse.tools.importers.formats import managers
 from sim2real_inverse.tools.importers.formats.actuator_groups import ActuatorGroups
 from sim2real_inverse.tools.importers.formats.agent import Agent
+from sim2real_inverse.tools.importers.formats.mjlab_lift import LIFT_TERMS, Lift
 from sim2real_inverse.tools.importers.formats.mounting import Mounting
 from sim2real_inverse.tools.importers.request import Content, Found, Request
 
@@ -40,16 +41,11 @@ def convert(request: Request, metadata: Content) -> Found:
         raise InputError(
             f"{request.file} has no mjlab metadata; give its config file, and it as --policy"
         )
-    joints = request.known(request.joints or metadata["joint_names"].split(","), "joint_names")
+    observed = request.known(request.joints or metadata["joint_names"].split(","), "joint_names")
     stiffness, labels = (
         _values(metadata["joint_stiffness"]),
         metadata["observation_names"].split(","),
     )
-    if len(stiffness) != len(joints):
-        raise InputError(
-            f"{request.file.name} has gains for {len(stiffness)} of its {len(joints)} joints;"
-            " joints that are measured and not driven are not supported"
-        )
     columns = {
         key: _values(metadata[f"observation_terms_{key}"])
         for key in _TERM_KEYS
@@ -70,30 +66,38 @@ def convert(request: Request, metadata: Content) -> Found:
     env = (
         read_data(params / "env.yaml") if (params / "env.yaml").is_file() and not is_isaacs else {}
     )
-    terms = []
+    joints = _driven(request, observed, len(stiffness), env)
+    terms, lift = [], Lift(request, env, joints[0])
     for index, label in enumerate(labels):
         keys = {key: column[index] for key, column in columns.items()}
         own: Content = {"at": "centre_of_mass"} if is_isaacs and label == "base_lin_vel" else {}
         if label == "phase":
             keys["params"], own = _params(env, label), {"rests_below": managers.RESTING_COMMAND}
         name, function = commands if "command" in label else None, _FUNCTIONS.get(label, label)
+        if label in LIFT_TERMS and label not in request.terms:
+            name, own = lift.term(label, _params(env, label))
+        elif label in ("joint_pos", "joint_vel"):
+            own["joints"] = observed
         terms.append(managers.managed_term(request, label, function, keys, name, **own))
     flattened = not any(v in (0.0, "False") for v in columns.get("flatten_history_dim", []))
     policy = {
         "file": request.weights(request.file),
         "base_site": next(filter(None, columns.get("sensor_site", [])), None),
         **managers.with_history(terms, flattened),
+        "reach": lift.reach,
         "action": {"scale": _values(metadata["action_scale"]), "clip": Agent(params).action_clip},
     }
     if anchor := metadata.get("anchor_body_name"):
         own_file = request.motion_file(request.file)
         policy["motion"] = {"file": own_file, "anchor": request.body(anchor, "anchor_body_name")}
-    home, damping = _values(metadata["default_joint_pos"]), _values(metadata["joint_damping"])
+    pose, damping = _values(metadata["default_joint_pos"]), _values(metadata["joint_damping"])
+    home = [value for name, value in zip(observed, pose, strict=True) if name in joints]
     # These are the gains of the plain motors behind an actuator that runs in Python.
     is_motor = any(pair == (1, 0) for pair in zip(stiffness, damping, strict=True))
     found = Found(
         joints, home, None if is_motor else stiffness, None if is_motor else damping, None, policy
     )
+    found.others = {"objects": lift.objects.tracked}
     if env:
         return _with_env(request, found, env)
     if anchor and request.policy_rate is None:
@@ -108,6 +112,25 @@ def convert(request: Request, metadata: Content) -> Found:
             " run's params/env.yaml beside the ONNX file, or set them under actuation"
         )
     return found
+
+
+def _driven(request: Request, observed: list[str], gains: int, env: Content) -> list[str]:
+    """Of two coupled fingers, the file has gains for one."""
+    joints = observed if gains == len(observed) else request.without_followers(observed)
+    if env and gains != len(observed):
+        groups = ActuatorGroups(_robot(env)["articulation"]["actuators"], observed).groups
+        joints = [joint for joint, group in zip(observed, groups, strict=True) if group]
+    if gains != len(joints):
+        raise InputError(
+            f"{request.file.name} has gains for {gains} of its {len(observed)} joints, and the"
+            " model does not couple the others to those"
+        )
+    return joints
+
+
+def _robot(env: Content) -> Content:
+    entities = env["scene"]["entities"]
+    return dict(entities["robot"] if "robot" in entities else next(iter(entities.values())))
 
 
 def _params(env: Content, label: str) -> Content:
@@ -126,8 +149,7 @@ def _beyond_mimics_rotors(request: Request, found: Found) -> Content:
 
 
 def _with_env(request: Request, found: Found, env: Content) -> Found:
-    entities, joints, physics = env["scene"]["entities"], found.joints, env["sim"]["mujoco"]
-    robot = entities["robot"] if "robot" in entities else next(iter(entities.values()))
+    robot, joints, physics = _robot(env), found.joints, env["sim"]["mujoco"]
     groups = ActuatorGroups(robot["articulation"]["actuators"], joints)
     for group in groups.groups:
         if "saturation_effort" in group or "network_file" in group:
@@ -155,7 +177,7 @@ def _with_env(request: Request, found: Found, env: Content) -> Found:
         rate=1 / (float(physics["timestep"]) * int(env["decimation"])),
         actuation=actuation,
         limits=managers.trained_commands(env),
-        others={"gravity": felt},
+        others=found.others | {"gravity": felt},
     )
 
 

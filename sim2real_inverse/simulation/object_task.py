@@ -1,0 +1,55 @@
+"""Bringing an object to a goal."""
+
+import mujoco
+import numpy as np
+from numpy.random import Generator
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.poses import pose_in, seen_from, turned
+from sim2real_inverse.robot.scene import ObjectStates, find_place, fixed_pose, scene_of
+from sim2real_inverse.schema.policy import ReachConfig
+
+
+def pose_within(reach: ReachConfig, shares: Array) -> Array:
+    """A position and a wxyz quaternion, this far along each of the six ranges."""
+    low, high = np.array([reach.lower + reach.rpy_lower, reach.upper + reach.rpy_upper])
+    values, quaternion = low + shares * (high - low), np.empty(4)
+    mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
+    return np.r_[values[:3], quaternion]
+
+
+def moves_an_object(robot: Robot, reach: ReachConfig) -> bool:
+    """Whether the body that should reach a goal is a tracked object's, and not the robot's."""
+    if not robot.config.objects:
+        return False
+    scene = scene_of(robot)
+    body, roots = find_place(scene.model, reach.body, "policy.reach")[0], scene.model.body_rootid
+    return any(roots[body] == roots[own.body] for own in scene.objects.values())
+
+
+def scattered(robot: Robot, random: Generator) -> ObjectStates:
+    """The objects at an episode's start."""
+    scene = scene_of(robot)
+    objects = dict(scene.resting)
+    for name, own in robot.config.objects.items():
+        if scene.objects[name].is_free:
+            *shift, yaw = random.uniform(-1, 1, 4) * own.scatter
+            objects[name] = turned(objects[name], np.array([0.0, 0.0, yaw]))
+            objects[name][:3] += shift
+    return objects
+
+
+class ObjectDistance:
+    """From `policy.reach`'s body to a goal, m."""
+
+    def __init__(self, robot: Robot, reach: ReachConfig) -> None:
+        self._scene, self._own = scene_of(robot), robot.model.nq
+        self._body = find_place(self._scene.model, reach.body, "policy.reach")
+        self._frame = fixed_pose(self._scene.model, reach.frame, "policy.reach.frame")
+
+    def __call__(self, goal: Array, truth: Array) -> float:
+        """`truth` is the robot's `qpos`, and then the objects' values."""
+        data = self._scene.place(truth[: self._own], self._scene.named(truth[self._own :]))
+        pose = seen_from(self._frame, pose_in(data, self._body))
+        return float(np.linalg.norm(pose[:3] - goal[:3]))
