@@ -202,7 +202,8 @@ class Planner:
             if reading is not None:
                 self._send_deviation(reading.deviation)
                 trip = trip or self.trips.strayed(reading) or self.trips.ringing(reading)
-                self.gate.observe(replace(reading, is_held=self.contact.is_held))
+                held, handling = self.contact.is_held, self.contact.is_handling
+                self.gate.observe(replace(reading, is_held=held, is_handling=handling))
             if self._version == DIRECT:
                 self._direct_until = now
             # A model is not to blame for the ringing that it took over.

@@ -30,6 +30,7 @@ _CHATTER_COST = 0.25  # The power of its added chatter by which a candidate has 
 _TASK_ALLOWANCE = 0.03  # Of the task's error, by which it may be further from the goal.
 _STRAYED = 4.0  # Times the incumbent's worst deviation, which ends probation at once.
 _HARMLESS = 0.01  # rad of deviation that never does
+_HARMLESS_AT_AN_OBJECT = 0.03  # rad: taking one up or putting it down gives 0.01 under any model
 _TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
 _SOLO_READINGS = 24  # 2.4 s
 _SOLO_GAIN = 0.7  # Of the forecast, which is only an estimate, and so has to be beaten clearly.
@@ -200,7 +201,8 @@ class Solo:
 
 
 def _strayed(reading: Reading, worst: float) -> Outcome | None:
-    is_close = reading.deviation < max(_HARMLESS, _STRAYED * worst)
+    harmless = _HARMLESS_AT_AN_OBJECT if reading.is_handling else _HARMLESS
+    is_close = reading.deviation < max(harmless, _STRAYED * worst)
     return None if is_close else Outcome(False, "the robot strayed from the plan")
 
 

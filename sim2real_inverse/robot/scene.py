@@ -26,7 +26,7 @@ ObjectStates = Mapping[str, Array]
 
 _OPENINGS, _SETTLING_STEPS = 9, 200  # At which linkages are tabulated, and the steps for each.
 _RIGID = 0.999  # A constraint's impedance.
-_LOCKED = 1e9  # kg m^2
+_LOCKED = 1e5  # kg m^2: any more, and the solver would stop before the light links had settled
 _FURTHEST = 20.0  # m from the frame's origin, beyond which a position is in another unit
 
 
@@ -162,7 +162,7 @@ class Scene:
         model, robot = copy.copy(self.model), self.robot
         for flag in ("CONTACT", "GRAVITY", "ACTUATION", "FRICTIONLOSS"):
             model.opt.disableflags |= int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag}"))
-        model.eq_solref[:], model.eq_solimp[:, :2] = [4 * model.opt.timestep, 1.0], _RIGID
+        model.eq_solref[:], model.eq_solimp[:, :2] = [10 * model.opt.timestep, 1.0], _RIGID
         loose = model.jnt_dofadr[[*self.followers]]
         model.dof_armature[np.setdiff1d(np.arange(model.nv), loose)] = _LOCKED
         ends = np.clip([robot.limits.lower, robot.limits.upper], -np.pi, np.pi)

@@ -112,7 +112,7 @@ def test_a_namespace_governs_relative_names_and_a_stored_file_stays_the_same(tmp
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"driver": "kuka"}, "unknown driver 'kuka'; valid choices: forward_effort"),
+        ({"driver": "kuka"}, "unknown driver 'kuka'; valid choices: aloha, forward_effort"),
         ({"driver": "forward_position"}, "takes position commands, and actuation.mode is effort"),
         ({"ros": {"joints": {"knee": {"sign": -1}}}}, "ros.joints: unknown joint 'knee'"),
         ({"ros": {"joints": {"elbow_joint": {"sign": 2}}}}, "should be 1 or -1"),

@@ -114,13 +114,14 @@ class RealRobot:
 @pytest.mark.parametrize(
     "names",
     [
-        list(SIMULATED)[:5],
+        ["replay with no bag", "bench loop"],
         ["demo.launch.py", "mujoco.launch.py", "replay.launch.py"],
         ["gazebo.launch.py"],
     ],
     ids=["verbs", "launch files", "gazebo"],
 )
 def test_no_simulated_run_touches_a_robot_that_is_up(request, lab, arm, severe_recordings, names):
+    """The launch files build the other verbs' own graphs, so they stand for those here."""
     if "gazebo.launch.py" in names:
         request.getfixturevalue("gazebo")
     real = RealRobot(lab, arm, severe_recordings)
@@ -130,9 +131,9 @@ def test_no_simulated_run_touches_a_robot_that_is_up(request, lab, arm, severe_r
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*list(SIMULATED)[:5], "mujoco.launch.py"])
+@pytest.mark.parametrize("name", list(SIMULATED)[:5])
 def test_nor_one_that_comes_up_beside_it(lab, arm, severe_recordings, name):
-    """The launch files build the verbs' own graphs, so one stands for them here."""
+    """And here the verbs stand for the launch files."""
     real = RealRobot(lab, arm, severe_recordings)
     simulated = begin(lab, name, real.file, real.bag)
     # Alone, these took the usual namespace.

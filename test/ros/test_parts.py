@@ -34,7 +34,7 @@ def test_a_gripper_on_its_own_action_closes_when_the_tracked_cube_comes_near(lab
         policy={"type": "python", "entry": "watcher.py:act", "rate": 50, "action": action},
     )
     lab.run(file, "--role", "robot")
-    cube, goals = PoseStamped(), []
+    cube, goals, state = PoseStamped(), [], JointState(name=["finger_joint"], position=[0.04])
     cube.pose.position.x = 0.6
     states = lab.node.create_publisher(JointState, "/hand/states", 1)
     poses = lab.node.create_publisher(PoseStamped, "/cube/pose", 1)
@@ -43,12 +43,12 @@ def test_a_gripper_on_its_own_action_closes_when_the_tracked_cube_comes_near(lab
 
     def execute(handle):
         goals.append(handle.request.command)
+        state.position = [goals[-1].position]
         handle.succeed()
         return GripperCommand.Result()
 
     server = ActionServer(lab.node, GripperCommand, "/hand", execute)
     lab.refuses_start("/hand/states gives no new position for finger_joint")
-    state = JointState(name=["finger_joint"], position=[0.04])
     lab.node.create_timer(0.05, lambda: states.publish(state))
     lab.start()
     driver.gets_commands()

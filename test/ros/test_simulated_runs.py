@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 from sim2real_inverse.recordings.writing.segments import finished_segments
 from support.json_keys import with_released_keys
 from support.processes import alive, descendants
-from support.robots import COMMAND, QUADRUPED, arm_file, read_recordings
+from support.robots import COMMAND, LIFT, QUADRUPED, arm_file, edited, read_recordings
 
 NODES = {"sim_policy", "inverse_dynamics", "guard", "explorer", "trainer", "mujoco_bridge"}
 
@@ -134,3 +134,11 @@ def test_the_demos_quadruped_learns_to_walk_with_no_fall(lab):
     # With no model its error is 0.35 to 0.45 m/s.
     assert result["model"] and result["adapted_error"] < 0.32, lab.output
     assert result["falls"] == 0
+
+
+@pytest.mark.slow
+def test_a_stand_in_lifts_a_cube_that_it_tracks_through_the_nodes(lab):
+    robot = edited(LIFT, lab.folder, safety={"timeout": 5})
+    options = ("--sim", "mujoco", "--sim-time", "--role", "robot", "--duration", 1, "--json")
+    result = figures_of(lab, lab.run(robot, *options))
+    assert result["adapted_success"] == 1 and result["adapted_error"] < 0.01, lab.output

@@ -3,9 +3,10 @@ import pytest
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.dynamics import Dynamics
+from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap, shipped_gaps
 from sim2real_inverse.simulation.stand_in.plant import Plant
-from support.robots import changed_arm
+from support.robots import LIFT, changed_arm
 
 
 def torques(robot, gap, commands):
@@ -81,6 +82,7 @@ def test_sensors_hide_the_bases_position_and_add_their_noise(walker):
 def test_every_shipped_gap_fits_its_kind_of_robot(arm, walker, quadruped, name):
     robot = arm if name.startswith("arm") else walker
     robot = {"real/gears": arm, "real/legs": quadruped}.get(name, robot)
+    robot = load_robot(LIFT) if name == "demo/lift" else robot
     plant = Plant(robot, load_gap(name))
     plant.step(robot.home)
     assert np.isfinite(plant.data.qpos).all() and load_gap(name) != Gap()

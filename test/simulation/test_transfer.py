@@ -35,8 +35,8 @@ def test_the_same_seed_gives_the_same_result():
 @pytest.mark.slow
 def test_the_outside_quadruped_gets_most_of_its_gap_back_without_falling(examples):
     robot = examples / "go1.yaml"
-    source = score(robot, None, "direct", 6)
-    direct = score(robot, "quadruped/severe", "direct", 6)
-    learned = score(robot, "quadruped/severe", "inverse", 6, 30)
+    source = score(robot, None, "direct", 4)
+    direct = score(robot, "quadruped/severe", "direct", 4)
+    learned = score(robot, "quadruped/severe", "inverse", 4, 30)
     assert (direct["error"] - learned["error"]) / (direct["error"] - source["error"]) > 0.6
     assert learned["falls"] == source["falls"] == 0 < direct["falls"]

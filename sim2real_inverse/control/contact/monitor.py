@@ -133,7 +133,9 @@ class ArmContact(ContactMonitor):
         self.is_held = self.is_touching and bool((np.abs(sample.dq) < STALLED).all())
         if is_fitted:
             self._stalled_at = None
-        self._release.update(time, sample, self._world, self._own * (not is_fitted), is_fitted)
+        # At a tracked object the policy expects to be held up, and has to leave at its own pace.
+        blocking = self._world * (not self.is_handling)
+        self._release.update(time, sample, blocking, self._own * (not is_fitted), is_fitted)
         self.blocked = [robot.joints[joint] for joint in np.flatnonzero(self._release.joints)]
         self.load_change, self.contact = float(watched.load.mass.sum()), None
         presses = self.is_touching or bool((np.abs(world) > least).any())

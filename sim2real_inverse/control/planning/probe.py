@@ -43,6 +43,8 @@ class Reading:
     """At the end of the horizon: a row of the robot's joints, and a row of the simulator's."""
     is_held: bool = False
     """Whether something in its way kept the robot from moving."""
+    is_handling: bool = False
+    """Whether it was at a tracked object, whose contacts the simulator lacks."""
     task_error: float | None = None
     """The mean distance from the goal, where the goal defines one."""
     chatter: float = 1.0

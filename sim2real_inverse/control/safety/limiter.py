@@ -91,7 +91,8 @@ def limited_ticks(robot: Robot, command: Array, q: Array, dq: Array, period: flo
     is_limited = (command <= least) | (command >= most) | (np.abs(dq) > limits.velocity)
     is_limited |= np.abs(command - robot.drives.fed_back(q, dq)) >= AT_LIMIT * limits.lead
     slews = np.abs(np.diff(command, axis=0)) >= AT_LIMIT * limits.command_rate * period
-    either: Array = is_limited[1:] | slews
+    # A gripper is meant to be sent to its ends.
+    either: Array = (is_limited[1:] | slews) & ~robot.grippers
     return either
 
 

@@ -21,6 +21,7 @@ from sim2real_inverse.schema.ros import GRIPPER_COMMAND, PartConfig
 _GRIPPER_PATIENCE = 0.5  # s: a gripper's states come at 10 to 30 Hz, and feed nothing back
 _GOAL_PERIOD = 0.1  # s between a gripper's goals, each of which interrupts the last
 _GOAL_STEP = 0.02  # Of its range: any less is no new goal.
+_SETTLED = 0.5  # s
 _DEPTH = 4
 
 
@@ -109,12 +110,15 @@ class _ActionOutput:
         span, effort = robot.limits.upper - robot.limits.lower, robot.drives.effort[self._joint]
         self._step = _GOAL_STEP * min(span[self._joint], 1.0)
         self._effort = float(np.nan_to_num(effort, posinf=0.0))
-        self._goal, self._sent_at, self._last = math.inf, -math.inf, math.inf
+        self._goal = self._last = math.inf
+        self._sent_at = self._changed_at = -math.inf
 
     def send(self, stamp: float, command: Array, gains: Gains) -> None:
         wanted, now = command[self._joint], time.monotonic()
         # A small change waits until the command has settled, so that the last goal is exact.
-        least, self._last = self._step * (wanted != self._last), wanted
+        if wanted != self._last:
+            self._last, self._changed_at = wanted, now
+        least = self._step * (now - self._changed_at < _SETTLED)
         if abs(wanted - self._goal) > least and now - self._sent_at >= _GOAL_PERIOD:
             self._goal, self._sent_at, goal = wanted, now, self._kind.Goal()
             goal.command.position = self._driver.in_own_terms(np.array([wanted])).item()
