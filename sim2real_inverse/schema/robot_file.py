@@ -171,7 +171,7 @@ class RobotConfig(Section):
     joints: list[str] = Field(min_length=1)
     """The commanded joints. The model's other joints are held fixed."""
     grippers: list[str] | None = None
-    """Those of them that [grasp](policies.md#grippers). Default: each that ends a chain, is no
+    """Those of them that [grasp](manipulation.md#grippers). Default: each that ends a chain, is no
     hand's, and has `grip`, `finger`, `jaw` or `knuckle` in its name or in its actuator's."""
     home: list[Number] | None = None
     """The resting pose, rad. Default: the model's `home` keyframe, or else its zero pose."""
