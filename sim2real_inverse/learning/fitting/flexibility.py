@@ -18,7 +18,9 @@ from sim2real_inverse.robot.recording import Recording, spread_out
 
 WIDE_WINDOW = 4 * WINDOW  # s, which hides resonances above 8 Hz
 _LIGHTER = 0.8  # Of a joint's inertia. Rigid arms keep within a twentieth, once they have moved.
-_UNKNOWN = 0.5  # Of its inertia, as an uncertainty: such a joint has hardly moved.
+# Uncertainties by which it must be lighter. Friction hides a light joint's inertia, and a rigid arm
+# that is taken to flex is corrected less for good. Flexing ones show five and more.
+_SIGNIFICANT = 3.0
 FLEXIBLE_SECONDS = 6.0  # s of data that a fit through the wide window needs
 
 _SECONDS = 15.0  # s of data, which is plenty
@@ -40,8 +42,8 @@ def flexes(robot: Robot, recordings: Sequence[Recording]) -> bool:
     )
     narrow, wide = (fit_twin(robot, equations) for equations in (sharp, slow))
     light, heavy = (_inertia(robot, fit.twin, slow.q.mean(axis=0)) for fit in (narrow, wide))
-    has_moved = ~robot.grippers & (wide.uncertainty.armature < _UNKNOWN * heavy)
-    return bool((has_moved & (light < _LIGHTER * heavy)).any())
+    is_significant = heavy - light > _SIGNIFICANT * wide.uncertainty.armature
+    return bool((~robot.grippers & is_significant & (light < _LIGHTER * heavy)).any())
 
 
 def _inertia(robot: Robot, twin: Twin, q: Array) -> Array:
