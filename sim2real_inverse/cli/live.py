@@ -25,8 +25,8 @@ RunDir = Annotated[
     typer.Option(help="Keeps bags and models; an earlier one resumes. Default: new, in runs/."),
 ]
 Namespace = Annotated[str, typer.Option(help="Goes before /sim2real, for a second robot.")]
-_TRIGGERS = ("start", "stop", "estop", "clear_fault", "rollback")
-_SWITCHES = ("explore", "learn", "record", "shadow")
+_TRIGGERS = ("stand", "start", "stop", "estop", "clear_fault", "rollback")
+_SWITCHES = ("correct", "explore", "learn", "record", "shadow")
 Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
 
 
@@ -139,7 +139,7 @@ def replay(
 
 def call(
     service: Annotated[str, typer.Argument(help=", ".join(_TRIGGERS + _SWITCHES))],
-    value: Annotated[str | None, typer.Argument(help="on or off, for the last four.")] = None,
+    value: Annotated[str | None, typer.Argument(help="on or off, for the last five.")] = None,
     namespace: Namespace = "",
     network: Annotated[
         bool, typer.Option("--network", help="Reach a suite that is wholly on other machines.")

@@ -27,6 +27,7 @@ _WATCH_PERIOD = 0.1  # s between the checks that are too slow for every tick
 _DRIVER_PATIENCE = 10.0  # s, in which a driver that is started alongside comes up
 _BEYOND_LIMITS = 0.3  # rad: further than a joint can be pushed, so its unit or sign is wrong
 _OTHERS_COMMAND_STANDS = 0.2  # s, so that a slow controller in shadow leaves no gaps
+_NO_PLANS = "no desired states yet: is sim_policy running, with its inputs?"
 
 
 class Controller:
@@ -121,16 +122,15 @@ class Controller:
             self._announce()
 
     def start(self) -> str:
-        """Ramps to the policy, or raises why not. This and the next four return the new state."""
-        if self.machine.state in (State.IDLE, State.SHADOW):
-            if refusal := self._link.refusal():
-                raise InputError(refusal)
-            self.driver.check()
-            if refusal := self._refusal():
-                raise InputError(refusal)
-            self.driver.resume()
-            self._unheard_since = self._bus.now()
+        """Ramps to the policy, or raises why not. This and the next five return the new state."""
+        self._take_control()
         self.machine.start()
+        return self._announce()
+
+    def stand(self) -> str:
+        """Holds a pose with no policy, after the same checks."""
+        self._take_control()
+        self.machine.stand()
         return self._announce()
 
     def stop(self) -> str:
@@ -179,6 +179,19 @@ class Controller:
             if runs:
                 self.machine.start(ramp=False)
         self._announce()
+
+    def _take_control(self) -> None:
+        state = self.machine.state
+        if state in (State.IDLE, State.SHADOW):
+            if refusal := self._link.refusal():
+                raise InputError(refusal)
+            self.driver.check()
+            if refusal := self._refusal():
+                raise InputError(refusal)
+            self.driver.resume()
+            self._unheard_since = self._bus.now()
+        elif state is State.STANDING and not self.plans.is_recent:
+            raise InputError(_NO_PLANS)
 
     def _send_batch(self, rows: Array) -> None:
         self._link.pass_on_sensors()
@@ -254,7 +267,7 @@ class Controller:
                 " limits; `doctor` looks for a wrong unit, sign or order"
             )
         if not (self.objection or self.plans.is_recent):
-            return "no desired states yet: is sim_policy running, with its inputs?"
+            return _NO_PLANS
         return self.objection or self.guard.refusal() or self._link.rivals()
 
     def _watch(self) -> None:

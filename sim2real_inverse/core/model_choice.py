@@ -27,6 +27,8 @@ class ModelChoice:
         self.inference: Inference | None = None
         self.tries_models = True
         """While this is off, a new candidate waits."""
+        self.corrects = True
+        """While this is off, the robot gets the policy's own commands."""
         self._status = GateStatus(instance=secrets.token_hex(8))
         self._send_status = bus.publisher(topics.GATE)
         self._send_status(self._status)
@@ -34,18 +36,20 @@ class ModelChoice:
     @property
     def is_trying(self) -> bool:
         """Whether a candidate gets its turns."""
-        return self.tries_models or self.gate.is_retrial
+        return self.corrects and (self.tries_models or self.gate.is_retrial)
 
     @property
     def sensors(self) -> SensorErrors:
         """The newest belief. All models, and the comparisons between them, go by it."""
         model = (self.is_trying and self.gate.candidate) or self.gate.incumbent
-        return (model and model.sensors) or self._right_sensors
+        return (model.sensors if model and self.corrects else None) or self._right_sensors
 
     @property
     def withheld(self) -> str:
         """Why a model that would be in use is not, if it is not."""
         incumbent = self.gate.incumbent
+        if not self.corrects:
+            return "the correction is switched off"
         if not self.authority.is_standing:
             return "the robot is not standing on its feet"
         if incumbent is not None and not self.authority.explains(incumbent):
@@ -77,7 +81,7 @@ class ModelChoice:
             )
             sag = self._contact.sag_without(recent, *rivals)
         model = gate.model_at(float(recent.time[-1]), trials, sag)
-        if model is None or not (stands and self.authority.explains(model)):
+        if model is None or not (self.corrects and stands and self.authority.explains(model)):
             return None
         return self.as_inferred(model)
 

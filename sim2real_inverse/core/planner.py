@@ -257,7 +257,7 @@ class Planner:
 
     def _on_state(self, state: str) -> None:
         self._offer_arrived()
-        self.goals.is_ramping = state == State.RAMP.value
+        self.goals.is_ramping = state in (State.RAMP.value, State.STANDING.value)
         if state == State.FAULT.value and self._drove_until is not None:
             self.gate.suspend(self._drove_until)
             self.models.share_status()

@@ -61,6 +61,10 @@ class Driver:
         """Another controller's command, for shadow. NaN stands for a joint that it lacks."""
         raise InputError("this driver does not read commands")
 
+    def read_remote(self, raw: bytes) -> standard.PadState:
+        """The maker's own gamepad, from a state."""
+        raise InputError("this driver's states hold no remote")
+
     def stop_request(self) -> dict[str, Any]:
         """The fields of the request that stops it."""
         return {}

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from sim2real_inverse.drivers.driver import Driver
 from sim2real_inverse.drivers.interbotix import InterbotixGroup, InterbotixSingle
 from sim2real_inverse.drivers.standard import standard_driver
-from sim2real_inverse.drivers.unitree import UnitreeGo
+from sim2real_inverse.drivers.unitree import UnitreeGo, UnitreeHg
 from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.schema.profiles import shipped_profiles
 from sim2real_inverse.schema.robot_file import RobotConfig
-from sim2real_inverse.schema.ros import INTERBOTIX_GROUP, INTERBOTIX_SINGLE, LOW_CMD
+from sim2real_inverse.schema.ros import INTERBOTIX_GROUP, INTERBOTIX_SINGLE, LOW_CMD_GO, LOW_CMD_HG
 
 _MAKERS: dict[str, Callable[[RobotConfig], Driver]] = {
-    LOW_CMD: UnitreeGo,
+    LOW_CMD_GO: UnitreeGo,
+    LOW_CMD_HG: UnitreeHg,
     INTERBOTIX_GROUP: InterbotixGroup,
     INTERBOTIX_SINGLE: InterbotixSingle,
 }

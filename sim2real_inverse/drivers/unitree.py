@@ -1,31 +1,40 @@
-"""The Go2's `unitree_go/LowCmd` and `LowState`, as bytes."""
+"""Unitree's `LowCmd` and `LowState`, as bytes: `unitree_go`'s, and the humanoids' `unitree_hg`."""
 
 import struct
 import zlib
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers.driver import Driver
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.messages.standard import PadState
 from sim2real_inverse.robot.calibration import EFFORT, VELOCITY
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.schema.robot_file import RobotConfig
+from sim2real_inverse.schema.ros import LOW_CMD_SLOTS
 
-LOW_CMD = "unitree_go/msg/LowCmd"
-LOW_STATE = "unitree_go/msg/LowState"
+TYPES = [f"unitree_{family}/msg/Low{kind}" for family in ("go", "hg") for kind in ("Cmd", "State")]
 _PREAMBLE = b"\x00\x01\x00\x00"
-_SLOTS = 20  # Motors in each message, used or not.
-# The CRC is over the firmware's C struct, in 32-bit words: a head, the motors, and a tail.
-_HEAD_WORDS, _MOTOR_WORDS, _TAIL_WORDS = 6, 9, 16
-_HEAD = b"\xfe\xef\xff\x00"
 _SERVO_MODE = 1  # A motor's `mode` when it is on.
-# These targets tell a motor that it has none.
+# These targets tell a `unitree_go` motor that it has none.
 _NO_POSITION, _NO_VELOCITY = 2.146e9, 16000.0
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
-# In a LowState, counted in words from the end of the preamble.
-_IMU_AT, _MOTORS_AT, _STATE_WORDS = 6, 20, 12
-_STATE_BYTES = 4 + 4 * (_MOTORS_AT + _SLOTS * _STATE_WORDS)
+_REMOTE = struct.Struct("<2xH3f4xf")  # The buttons as bits; left x, right x, right y, and left y.
+
+
+class _Layout(NamedTuple):
+    """In 32-bit words. The CRC is over the firmware's C struct: a head, the motors, and a tail."""
+
+    head: int
+    motor: int
+    tail: int
+    # In a LowState, from the end of the preamble:
+    imu_at: int
+    motors_at: int
+    motor_state: int
+    remote_at: int
 
 
 def checksum(words: Array) -> int:
@@ -34,50 +43,78 @@ def checksum(words: Array) -> int:
     return int.from_bytes(mirrored.to_bytes(4, "little").translate(_MIRRORED), "big")
 
 
-class UnitreeGo(Driver):
-    """A `LowState` has no stamp, and holds the IMU too."""
+class _Unitree(Driver):
+    """A `LowState` has no stamp, and holds the IMU and the remote too."""
 
-    state_type, sends_gains = LOW_STATE, True
+    sends_gains = True
+    _layout: ClassVar[_Layout]
 
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)
-        self.imu_type = self.imu_type if config.ros.imu else LOW_STATE
-        motors = len(self.names)
-        self._state_words = (
-            _MOTORS_AT + _STATE_WORDS * np.arange(motors) + np.array([[0], [1], [3]])
-        )
-        self._words = np.zeros(_HEAD_WORDS + _SLOTS * _MOTOR_WORDS + _TAIL_WORDS, "<u4")
-        self._words[0] = int.from_bytes(_HEAD, "little")
-        slots = self._words[_HEAD_WORDS:-_TAIL_WORDS].reshape(_SLOTS, _MOTOR_WORDS)
-        slots[:, 0] = _SERVO_MODE
-        values = slots[:, 1:6].view("<f4")
-        values[:, :2] = _NO_POSITION, _NO_VELOCITY
-        values[:motors, VELOCITY] = np.where(self.rows == EFFORT, _NO_VELOCITY, 0.0)
-        self._values, self._commands = values, (np.arange(motors), self.rows)
-        self._kp, self._kd = values[:motors, 3:].T
+        self.imu_type = self.imu_type if config.ros.imu else self.state_type
+        at, motors, slots = self._layout, len(self.names), LOW_CMD_SLOTS[config.ros.command.type]
+        fields = np.array([[0], [1], [3]])
+        self._state_words: Array = at.motors_at + at.motor_state * np.arange(motors) + fields
+        self._state_bytes = 4 * (at.motors_at + slots * at.motor_state)
+        self._words = np.zeros(at.head + slots * at.motor + at.tail, "<u4")
+        self._slots = self._words[at.head : -at.tail].reshape(slots, at.motor)
+        self._slots[:motors, 0] = _SERVO_MODE
+        self._values = self._slots[:, 1:6].view("<f4")
+        self._commands = np.arange(motors), self.rows
+        self._kp, self._kd = self._values[:motors, 3:].T
 
     def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
         self._values[self._commands], self._kp[:], self._kd[:] = command, *gains
-        raw = self._words.tobytes()
+        raw, head = self._words.tobytes(), 4 * self._layout.head
         # CDR puts the first motor's mode straight after the head, where C pads.
-        return (
-            _PREAMBLE + raw[:22] + raw[24:26] + raw[28:] + struct.pack("<I", checksum(self._words))
-        )
+        packed = raw[: head - 2] + raw[head : head + 2] + raw[head + 4 :]
+        return _PREAMBLE + packed + struct.pack("<I", checksum(self._words))
 
     def read_command(self, raw: bytes) -> Array:
-        words = _words(raw, 4 * len(self._words), "LowCmd")[_HEAD_WORDS:]
-        return words[self.rows + _MOTOR_WORDS * np.arange(len(self.names))].astype(float)
+        words = _words(raw, 4 * len(self._words), self.command_type)[self._layout.head :]
+        return words[self.rows + self._layout.motor * np.arange(len(self.names))].astype(float)
 
     def read_state(self, raw: bytes) -> tuple[float, Array]:
-        return 0.0, _words(raw, _STATE_BYTES, "LowState")[self._state_words].astype(float)
+        return 0.0, _words(raw, self._state_bytes, self.state_type)[self._state_words].astype(float)
 
     def read_imu(self, raw: bytes) -> tuple[float, Array]:
-        if self.imu_type != LOW_STATE:
+        if self.imu_type != self.state_type:
             return super().read_imu(raw)
-        return 0.0, _words(raw, _STATE_BYTES, "LowState")[_IMU_AT : _IMU_AT + 10].astype(float)
+        words = _words(raw, self._state_bytes, self.state_type)
+        return 0.0, words[self._layout.imu_at :][:10].astype(float)
+
+    def read_remote(self, raw: bytes) -> PadState:
+        at = self._layout.remote_at
+        words = _words(raw, 4 + 4 * at + _REMOTE.size, self.state_type)
+        keys, left_x, right_x, right_y, left_y = _REMOTE.unpack_from(words[at:].tobytes())
+        # Its sticks count to the right, and a `Joy`'s to the left.
+        return PadState(np.array([-left_x, left_y, -right_x, right_y]), keys >> np.arange(16) & 1)
+
+
+class UnitreeGo(_Unitree):
+    state_type, _layout = "unitree_go/msg/LowState", _Layout(6, 9, 16, 6, 20, 12, 275)
+
+    def __init__(self, config: RobotConfig) -> None:
+        super().__init__(config)
+        self._words[0] = int.from_bytes(b"\xfe\xef\xff\x00", "little")
+        self._slots[:, 0] = _SERVO_MODE
+        self._values[:, :2] = _NO_POSITION, _NO_VELOCITY
+        self._values[: len(self.names), VELOCITY] = np.where(self.rows == EFFORT, _NO_VELOCITY, 0)
+
+
+class UnitreeHg(_Unitree):
+    """`mode_pr` stays 0, under which ankles and waist go by pitch and roll, as in a model."""
+
+    state_type, _layout = "unitree_hg/msg/LowState", _Layout(1, 7, 4, 4, 18, 14, 507)
+
+    def read_state(self, raw: bytes) -> tuple[float, Array]:
+        state = super().read_state(raw)
+        # The robot heeds only commands that repeat its own `mode_machine`.
+        self._words[0] = raw[len(_PREAMBLE) + 9] << 8
+        return state
 
 
 def _words(raw: bytes, least: int, kind: str) -> Array:
     if len(raw) < least or raw[:2] != _PREAMBLE[:2]:
-        raise InputError(f"the message is not a little-endian unitree_go/{kind}")
+        raise InputError(f"the message is not a little-endian {kind.replace('/msg', '')}")
     return np.frombuffer(raw, "<f4", (len(raw) - 4) // 4, 4)

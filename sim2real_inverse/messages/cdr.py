@@ -62,6 +62,11 @@ class Cursor:
         start = self._take(8 * count, 8 if count else 1)
         return np.frombuffer(self._raw, self._order + "f8", count, start)
 
+    def words(self, kind: str) -> Array:
+        """A sequence of four-byte numbers, `f4` or `i4`."""
+        count = self.count()
+        return np.frombuffer(self._raw, self._order + kind, count, self._take(4 * count, 4))
+
     def float_slots(self) -> Array:
         """Step over a sequence, and give its places in the message seen as an array of floats."""
         count = self.count()

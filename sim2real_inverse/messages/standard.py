@@ -16,6 +16,7 @@ from sim2real_inverse.robot.sensor_checks import is_marked_absent
 JOINT_STATE = "sensor_msgs/msg/JointState"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
 TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
+JOY = "sensor_msgs/msg/Joy"
 IMU = "sensor_msgs/msg/Imu"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TWIST = "geometry_msgs/msg/Twist"
@@ -226,3 +227,15 @@ def decode_odometry(raw: bytes) -> tuple[float, Array]:
     cursor = Cursor(raw)
     stamp, _, _, values = cursor.time(), cursor.text(), cursor.text(), cursor.floats(85)
     return stamp, values[43:46]
+
+
+class PadState(NamedTuple):
+    axes: Array
+    """From -1 to 1, to the left and forward."""
+    buttons: Array
+
+
+def decode_joy(raw: bytes) -> PadState:
+    """A `Joy`, without its stamp, which its sender's clock need not share."""
+    cursor = Cursor(raw).past_header()
+    return PadState(cursor.words("f4").astype(float), cursor.words("i4"))

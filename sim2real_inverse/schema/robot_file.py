@@ -18,6 +18,7 @@ from sim2real_inverse.schema.fields import (
     Vector,
     as_list,
 )
+from sim2real_inverse.schema.gamepad import REMOTE, GamepadConfig
 from sim2real_inverse.schema.inputs import InputConfig
 from sim2real_inverse.schema.log import LogConfig
 from sim2real_inverse.schema.objects import ObjectConfig
@@ -26,7 +27,7 @@ from sim2real_inverse.schema.profiles import shipped_profiles, with_profile
 from sim2real_inverse.schema.ros import (
     GRIPPER_COMMAND,
     INTERBOTIX_GROUP,
-    LOW_CMD,
+    LOW_CMD_SLOTS,
     STANDARD_COMMANDS,
     CommandConfig,
     PartConfig,
@@ -200,6 +201,8 @@ class RobotConfig(Section):
     """Recording and training while the robot runs."""
     ros: RosConfig = RosConfig()
     """The robot's own topics."""
+    gamepad: GamepadConfig | None = None
+    """The operator's buttons and sticks."""
     log: LogConfig = LogConfig()
     """Reading CSV files, and bags with other topics or types."""
 
@@ -213,11 +216,13 @@ class RobotConfig(Section):
         ros, effort = self.ros, self.actuation.mode == "effort"
         if ros.command.kp_topic and effort:
             raise ValueError("ros.command.kp_topic and kd_topic belong to position mode")
-        known = (*STANDARD_COMMANDS, INTERBOTIX_GROUP, LOW_CMD)
+        known = (*STANDARD_COMMANDS, INTERBOTIX_GROUP, *LOW_CMD_SLOTS)
         if ros.command.type not in known and self.driver in (None, *shipped_profiles()):
             raise ValueError(f"ros.command.type: {unknown('type', ros.command.type, known)}")
-        if ros.command.type == LOW_CMD and len(self.joints) > 20:
-            raise ValueError("ros.command.type: a LowCmd has room for 20 joints")
+        if (slots := LOW_CMD_SLOTS.get(ros.command.type)) and len(self.joints) > slots:
+            raise ValueError(f"ros.command.type: a LowCmd has room for {slots} joints")
+        if self._has_remote and not slots:
+            raise ValueError("gamepad.layout: Unitree's remote needs a Unitree driver's LowState")
         in_parts = [joint for part in ros.parts for joint in part.joints]
         for key, names in (
             ("command.joints", self.main_joints),
@@ -238,7 +243,7 @@ class RobotConfig(Section):
 
     def _check_parts(self) -> None:
         ros, modes = self.ros, dict(zip(self.joints, self.modes, strict=True))
-        if ros.parts and (ros.command.kp_topic or ros.command.type == LOW_CMD):
+        if ros.parts and (ros.command.kp_topic or ros.command.type in LOW_CMD_SLOTS):
             raise ValueError("ros.parts cannot be used with a driver that is sent gains")
         if self.joints[0] not in self.main_joints:
             raise ValueError(
@@ -276,6 +281,10 @@ class RobotConfig(Section):
         """Each joint's."""
         mode = self.actuation.mode
         return mode if isinstance(mode, list) else [mode] * len(self.joints)
+
+    @property
+    def _has_remote(self) -> bool:
+        return self.gamepad is not None and self.gamepad.layout == REMOTE
 
     @property
     def runs_away(self) -> bool:
@@ -330,12 +339,14 @@ class RobotConfig(Section):
 
     def with_standard_types(self) -> "RobotConfig":
         """For a stand-in, which should not need a maker's messages or code."""
-        return self.changed(driver=None, ros=self.ros.with_standard_types())
+        gamepad = None if self._has_remote else self.gamepad
+        return self.changed(driver=None, ros=self.ros.with_standard_types(), gamepad=gamepad)
 
     def for_stand_in(
         self, prefix: str, stop_service: str = "none", with_goals: bool = True
     ) -> "RobotConfig":
-        """The same robot, with none of its driver's topics or services, and on this machine."""
+        """The same robot, with none of its driver's topics or services, and on this machine.
+        One `with_goals` of its own has no operator either."""
         stopping: dict[str, Any] = {
             "stop_service": stop_service,
             "stop_deactivates": None,
@@ -349,7 +360,8 @@ class RobotConfig(Section):
             for number, (name, own) in enumerate(self.objects.items(), 1)
         }
         safety = self.safety.model_copy(update=stopping)
-        return self.changed(ros=ros, safety=safety, objects=objects)
+        gamepad = None if with_goals else self.gamepad
+        return self.changed(ros=ros, safety=safety, objects=objects, gamepad=gamepad)
 
     @property
     def required_policy(self) -> PolicyConfig:

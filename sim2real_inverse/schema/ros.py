@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.schema.fields import Number, Positive, RosName
+from sim2real_inverse.schema.gamepad import GamepadConfig
 from sim2real_inverse.schema.yaml_file import Section
 
 Unit = Literal["rad", "deg", "rev", "m", "mm"]
@@ -17,7 +18,8 @@ STANDARD_COMMANDS = (
     "sensor_msgs/JointState",
     "trajectory_msgs/JointTrajectory",
 )
-LOW_CMD = "unitree_go/LowCmd"
+LOW_CMD_GO, LOW_CMD_HG = "unitree_go/LowCmd", "unitree_hg/LowCmd"
+LOW_CMD_SLOTS = {LOW_CMD_GO: 20, LOW_CMD_HG: 35}  # Motors in each message, used or not.
 INTERBOTIX_GROUP = "interbotix_xs_msgs/JointGroupCommand"
 INTERBOTIX_SINGLE = "interbotix_xs_msgs/JointSingleCommand"
 GRIPPER_COMMAND = "control_msgs/GripperCommand"
@@ -50,7 +52,7 @@ class CommandConfig(Section):
     """The driver's command topic."""
     type: str = STANDARD_COMMANDS[0]
     """Its message type: `std_msgs/Float64MultiArray`, `sensor_msgs/JointState`,
-    `trajectory_msgs/JointTrajectory`, `unitree_go/LowCmd`,
+    `trajectory_msgs/JointTrajectory`, `unitree_go/LowCmd`, `unitree_hg/LowCmd`,
     `interbotix_xs_msgs/JointGroupCommand`, or that of another package's `driver`.
     With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
     joints: list[str] | None = None
@@ -67,7 +69,7 @@ class CommandConfig(Section):
     def _check_gains(self) -> "CommandConfig":
         if (self.kp_topic is None) != (self.kd_topic is None):
             raise ValueError("give both kp_topic and kd_topic, or neither")
-        if self.kp_topic and self.type == LOW_CMD:
+        if self.kp_topic and self.type in LOW_CMD_SLOTS:
             raise ValueError("a LowCmd holds its own gains; leave out kp_topic and kd_topic")
         return self
 
@@ -116,8 +118,8 @@ class RosConfig(Section):
     """Opens the suite to other machines, as far as your ROS settings do. Without it, only this
     machine can reach it, and it reaches no other. A `role` opens it too."""
     namespace: RosName | None = None
-    """Goes before each default topic, and each name here, in `safety`, `inputs` or `objects` that
-    has no leading `/`."""
+    """Goes before each default topic, and each name here, in `safety`, `inputs`, `objects` or
+    `gamepad` that has no leading `/`."""
     joint_states: RosName = "/joint_states"
     """`sensor_msgs/JointState`, matched by name."""
     unit: Unit = "rad"
@@ -240,6 +242,8 @@ def with_namespace(robot: dict[str, Any]) -> dict[str, Any]:
     for key in ("inputs", "objects"):
         if isinstance(named := robot.get(key), dict):
             robot = robot | {key: {k: placed(own, ("topic",), None) for k, own in named.items()}}
+    if pad := robot.get("gamepad"):
+        robot = robot | {"gamepad": placed(pad, ("topic",), GamepadConfig.model_construct())}
     if isinstance(parts := ros.get("parts"), list):
         ros = ros | {"parts": [placed(part, _PART_TOPICS, None) for part in parts]}
     return robot | {

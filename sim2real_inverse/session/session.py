@@ -106,6 +106,7 @@ class Session:
         self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
         self._send_observed = bus.publisher(OBSERVED)
         self._goal: Goal | None = None
+        self._beginning: Callable[[], str] = self._controller.start
         self._refusal: str | None = None
         """Why a start that was asked for has not happened yet."""
         self._time: float | None = None
@@ -125,7 +126,7 @@ class Session:
 
     @property
     def state(self) -> str:
-        """`idle`, `ramp`, `running` or `fault`."""
+        """`idle`, `ramp`, `standing`, `running` or `fault`."""
         return self._controller.machine.state.value
 
     @property
@@ -161,8 +162,11 @@ class Session:
 
     def start(self) -> None:
         """Ramps to the policy, from the first `step` that passes the checks. A fault ignores it."""
-        if self.state != State.FAULT.value and self._refusal is None:
-            self._refusal = "no step yet" if self.state == State.IDLE.value else ""
+        self._ask_for(self._controller.start)
+
+    def stand(self) -> None:
+        """Likewise, to `standing`: legs stand up, or an arm holds its pose, with no policy."""
+        self._ask_for(self._controller.stand)
 
     def stop(self) -> None:
         """Brakes or lies down over the next steps, calls `on_stop`, and goes idle."""
@@ -263,6 +267,11 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _ask_for(self, beginning: Callable[[], str]) -> None:
+        self._beginning = beginning
+        if self.state != State.FAULT.value and self._refusal is None:
+            self._refusal = "no step yet" if self.state == State.IDLE.value else ""
+
     def _require_open(self) -> None:
         if not self._is_open:
             raise InputError("the session is closed")
@@ -327,7 +336,7 @@ class Session:
         if self._lockstep and self.state == State.IDLE.value:
             controller.ask_for_plan()
         try:
-            controller.start()
+            self._beginning()
             self._refusal = None
         except InputError as error:
             self._refusal = None if self.state == State.FAULT.value else str(error)

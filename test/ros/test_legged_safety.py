@@ -1,4 +1,5 @@
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -6,11 +7,12 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import Imu, JointState, Joy
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.robot.rest_pose import rest_pose
-from support.robots import write_walker
+from support.live import PATIENCE
+from support.robots import QUADRUPED, edited, write_walker
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +42,51 @@ def test_stop_lays_it_down_start_stands_it_up_and_the_guard_crouches_it(lab, wal
     lab.more(commands, 100)
     assert height(truths) < 0.6 * standing
     assert all(truth.data[4] > 0.98 for truth in truths)
+
+
+def test_a_gamepad_alone_stands_starts_steers_halts_and_latches(lab, tmp_path):
+    keys = {"stand": 0, "start": 1, "estop": 2, "correct": 3, "forward": 1, "turn": 0}
+    file = edited(QUADRUPED, tmp_path, gamepad=keys | {"topic": "/pad"}, safety={"timeout": 5})
+    joy, publisher = (
+        Joy(axes=[0.0, 0.0], buttons=[0, 1, 0, 0]),
+        lab.node.create_publisher(Joy, "/pad", 10),
+    )
+    repeat = lab.node.create_timer(0.05, lambda: publisher.publish(joy))
+    lab.run(file, "--sim", "mujoco", "--sim-time", "--role", "robot")
+    truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")
+
+    def press(key, until):
+        """Again and again, since it may be refused while the nodes come up."""
+        while not until():
+            for down in (0, 1, 0):
+                joy.buttons = [down * (number == keys[key]) for number in range(4)]
+                publisher.publish(joy)
+            end = time.monotonic() + 1.5
+            lab.until(lambda end=end: until() or time.monotonic() > end)
+            assert time.monotonic() < deadline, lab.output
+
+    def speed():
+        lab.more(truths, 25)
+        return (truths[-1].data[1] - truths[-25].data[1]) / (
+            truths[-1].data[0] - truths[-25].data[0]
+        )
+
+    lab.until(
+        lambda: publisher.get_subscription_count() == 2 and lab.status("sim_policy")["message"]
+    )
+    deadline = time.monotonic() + PATIENCE
+    assert lab.state == "idle" and "from the gamepad" not in lab.output
+    press("stand", lambda: lab.state == "standing")
+    press("start", lambda: lab.state == "running")
+    joy.axes = [0.0, 0.6]
+    lab.until(lambda: speed() > 0.4)
+    press("correct", lambda: "switched off" in lab.status("sim_policy")["message"])
+    repeat.cancel()
+    lab.until(lambda: abs(speed()) < 0.1)
+    assert lab.state == "running" and height(truths) > 0.2
+    press("estop", lambda: lab.state == "fault")
+    press("start", lambda: "start, from the gamepad, was refused: in fault" in lab.output)
+    assert (lab.state, lab.reason) == ("fault", "estop was called")
 
 
 def test_where_gains_can_be_sent_a_fault_leaves_only_damping(lab, tmp_path):

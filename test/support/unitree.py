@@ -1,4 +1,4 @@
-"""The Go2's messages and checksum, written out the long way."""
+"""Unitree's messages and checksum, written out the long way."""
 
 import struct
 
@@ -16,15 +16,30 @@ _FIELDS = {
     "float32 dq_raw;float32 ddq_raw;int8 temperature;uint32 lost;uint32[2] reserve",
     "IMUState": "float32[4] quaternion;float32[3] gyroscope;float32[3] accelerometer;"
     "float32[3] rpy;int8 temperature",
-    # What follows the motors is not read.
-    "LowState": _HEAD + "IMUState imu_state;MotorState[20] motor_state;uint32 rest",
+    "BmsState": "uint8 version_high;uint8 version_low;uint8 status;uint8 soc;int32 current;"
+    "uint16 cycle;int8[2] bq_ntc;int8[2] mcu_ntc;uint16[15] cell_vol",
+    # What follows the remote is not read.
+    "LowState": _HEAD + "IMUState imu_state;MotorState[20] motor_state;BmsState bms_state;"
+    "int16[4] foot_force;int16[4] foot_force_est;uint32 tick;uint8[40] wireless_remote",
 }
+_HG_FIELDS = {
+    "MotorCmd": _FIELDS["MotorCmd"].replace("uint32[3]", "uint32"),
+    "LowCmd": "uint8 mode_pr;uint8 mode_machine;MotorCmd[35] motor_cmd;uint32[4] reserve;"
+    "uint32 crc",
+    "MotorState": "uint8 mode;float32 q;float32 dq;float32 ddq;float32 tau_est;"
+    "int16[2] temperature;float32 vol;uint32[2] sensor;uint32 motorstate;uint32[4] reserve",
+    "IMUState": _FIELDS["IMUState"].replace("int8", "int16"),
+    "LowState": "uint32[2] version;uint8 mode_pr;uint8 mode_machine;uint32 tick;IMUState imu_state;"
+    "MotorState[35] motor_state;uint8[40] wireless_remote;uint32[4] reserve;uint32 crc",
+}
+STATE_BYTES = {"go": 1140, "hg": 2088}
 
 
 def typestore():
     store = get_typestore(Stores.EMPTY)
-    for name, fields in _FIELDS.items():
-        store.register(get_types_from_msg(fields.replace(";", "\n"), f"unitree_go/msg/{name}"))
+    for package, messages in (("unitree_go", _FIELDS), ("unitree_hg", _HG_FIELDS)):
+        for name, fields in messages.items():
+            store.register(get_types_from_msg(fields.replace(";", "\n"), f"{package}/msg/{name}"))
     return store
 
 
@@ -36,6 +51,17 @@ def firmware_crc(command):
         raw += struct.pack("B5f3I", m.mode, m.q, m.dq, m.tau, m.kp, m.kd, *m.reserve)
     tail = (command.bms_cmd.off, *command.bms_cmd.reserve, *command.wireless_remote, *command.led)
     raw += struct.pack("59BI", *tail, *command.fan, command.gpio, command.reserve)
+    return _crc(raw)
+
+
+def hg_firmware_crc(command):
+    raw = struct.pack("2B2x", command.mode_pr, command.mode_machine)
+    for m in command.motor_cmd:
+        raw += struct.pack("B5fI", m.mode, m.q, m.dq, m.tau, m.kp, m.kd, m.reserve)
+    return _crc(raw + struct.pack("4I", *command.reserve))
+
+
+def _crc(raw):
     crc = 0xFFFFFFFF
     for (word,) in struct.iter_unpack("I", raw):
         crc ^= word

@@ -16,6 +16,9 @@ _SERVO_REACH = 0.6  # rad from its target, where it saturates
 # A weak or loaded robot sags under its policy's gains, and tips over. So standing up adds this
 # much of each joint's error to its target, and so much a second of it, up to the servo's reach.
 _STIFFENING, _STRAIGHTENING = 2.0, 2.0  # 1, 1/s
+# Once it stands, that pace would keep it swaying. And feet that cannot slide leave errors that
+# never close, so the lift then settles at a multiple of the error, and does not wind up.
+_SETTLING, _STEADY_LIFT = 0.3, 4.0  # 1/s, 1
 _USUAL_SAG = 0.08  # rad with no stiffening, since under a delay that shakes a leg in the air
 _SERVO_DAMPING_TIME = 0.015  # s: kd over kp
 
@@ -74,9 +77,10 @@ class LegPosture(SafeAction):
         """Only while it stands up, and until the policy has taken over."""
         self._stands_up = aim is Aim.STAND or (self._stands_up and aim is Aim.WAIT)
         if self._stands_up and is_fresh:
-            self._lift = np.clip(
-                self._lift + _STRAIGHTENING * elapsed * error, -_SERVO_REACH, _SERVO_REACH
-            )
+            has_stood = aim is Aim.STAND and self.has_reached(aim)
+            settling = _SETTLING * (error - self._lift / _STEADY_LIFT)
+            rate = settling if has_stood else _STRAIGHTENING * error
+            self._lift = np.clip(self._lift + elapsed * rate, -_SERVO_REACH, _SERVO_REACH)
             sag = error - np.clip(error, -_USUAL_SAG, _USUAL_SAG)
             self._added = np.clip(self._lift + _STIFFENING * sag, -_SERVO_REACH, _SERVO_REACH)
         elif not self._stands_up:

@@ -32,6 +32,7 @@ class State(Enum):
     IDLE = "idle"
     SHADOW = "shadow"
     RAMP = "ramp"
+    STANDING = "standing"
     RUNNING = "running"
     FAULT = "fault"
 
@@ -48,7 +49,7 @@ class StateMachine:
         self._long_gap = max(_LONG_GAP, 3 * robot.dt)
         self._period = robot.dt
         self._time: float | None = None
-        self._safe_begun = self._followed = False
+        self._safe_begun = self._followed = self._only_stands = False
         self._share = self._blend_time = self._waited = 0.0
         self.correction = Correction(robot)
         self.tracker = Tracker(robot, self.correction)
@@ -90,13 +91,27 @@ class StateMachine:
 
     def start(self, ramp: bool = True) -> None:
         """Begins to command. Raises in a fault, and while stopping."""
-        self._require_no_fault()
-        if self.aim is Aim.STOP:
-            raise InputError("still stopping")
+        self._require_ready()
+        self._only_stands = False
         if not self.commanding:
             self._begin(self._ramp_time if ramp else 0.0)
             self.state = State.RAMP if ramp else State.RUNNING
             self.aim = self.safe.first_aim if ramp else Aim.WAIT
+        elif self.state is State.STANDING:
+            self.state, self.aim = State.RAMP, Aim.WAIT
+
+    def stand(self) -> None:
+        """Legs stand up, or an arm holds its pose, until `start` or `stop`. Raises as `start`."""
+        self._require_ready()
+        if not self.commanding:
+            self._begin(self._ramp_time)
+        elif self.aim is Aim.WAIT:
+            if self._robot.base.balances:
+                raise InputError("only its policy keeps a biped up; let it rest with no command")
+            self._leave_policy()
+            self._ramp_anew(self._ramp_time)
+        if self.state is not State.STANDING:
+            self.state, self.aim, self._only_stands = State.RAMP, Aim.STAND, True
 
     def start_over(self) -> None:
         """The commands are not reaching the robot. It is held where it is, and then ramped anew."""
@@ -176,7 +191,10 @@ class StateMachine:
             return None
         command = self._limiter(self._safe_command(self._period, q, dq), q, dq)
         if self.aim is Aim.STAND and self.safe.has_reached(Aim.STAND):
-            self.aim = Aim.WAIT
+            if self._only_stands:
+                self.state = State.STANDING
+            else:
+                self.aim = Aim.WAIT
         return command
 
     def settle(self, acting: Array | None) -> None:
@@ -197,10 +215,19 @@ class StateMachine:
         if self.state is State.FAULT:
             raise InputError(f"in fault ({self.fault_reason}); call clear_fault first")
 
+    def _require_ready(self) -> None:
+        self._require_no_fault()
+        if self.aim is Aim.STOP:
+            raise InputError("still stopping")
+
     def _begin(self, ramp_time: float) -> None:
-        self._time = self._limiter.last = self.exploration = None
+        self._time = self._limiter.last = None
+        self._safe_begun = False
+        self._ramp_anew(ramp_time)
+
+    def _ramp_anew(self, ramp_time: float) -> None:
         self._share, self._blend_time = 0.0 if ramp_time else 1.0, ramp_time
-        self._safe_begun, self._waited = False, 0.0
+        self._waited, self.exploration = 0.0, None
         self.tracker.reset()
 
     def _leave_policy(self) -> None:

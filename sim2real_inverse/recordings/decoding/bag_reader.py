@@ -152,7 +152,7 @@ class _Signal:
         if topic.type == standard.JOINT_STATE and key not in BASE_SIGNALS:
             usual = [(POSITION, VELOCITY, "effort")[row] for row in self._used]
             return config.field or usual, None if config.joints else "name"
-        if not config.field and topic.type in (unitree.LOW_STATE, unitree.LOW_CMD):
+        if not config.field and topic.type in unitree.TYPES:
             if key in BASE_SIGNALS:
                 return [_UNITREE_FIELDS.get(key, "")], None
             motors = f"motor_{'cmd' if key == COMMAND else 'state'}[0:{len(self._order)}]"

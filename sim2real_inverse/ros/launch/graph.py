@@ -129,6 +129,9 @@ def build_graph(settings: RunSettings) -> Graph:
         place = Place.named(suite_namespace(settings.namespace), _NODES[settings.role], network)
     config = _for_stand_in(robot.config, place, settings.demo) if simulated else robot.config
     config = config.changed(ros=config.ros.model_copy(update={"network": network}))
+    if settings.compare:
+        # Both scorings need the built-in task's goals.
+        config = config.changed(gamepad=None)
     place.open(folder, config, origin, description)
     return Graph(folder, _processes(settings, folder, place), place)
 

@@ -9,6 +9,7 @@ from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.process import ask_for_short_slices, prefer_this_process
 from sim2real_inverse.ros.commander import Commander
+from sim2real_inverse.ros.io.gamepad_topic import GamepadTopic
 from sim2real_inverse.ros.io.pairing import announce_origin
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, best_effort
 from sim2real_inverse.ros.nodes.loop_meter import LoopMeter
@@ -30,8 +31,12 @@ class InverseDynamics(Commander):
         self._reported = time.monotonic()
         depth = best_effort(REPLAY_DEPTH if self.replays else STATE_DEPTH)
         self.bus.listen(link.driver.state_type, link.source, self._on_state, depth)
-        for service in (core.start, core.stop, core.estop, core.clear_fault):
-            self.serve_trigger(service.__name__, service)
+        actions = (core.stand, core.start, core.stop, core.estop, core.clear_fault)
+        services = {action.__name__: action for action in actions}
+        for service, action in services.items():
+            self.serve_trigger(service, action)
+        pad = self.robot.config.gamepad
+        self._gamepad = None if pad is None else GamepadTopic(self, pad, services)
         announce_origin(self, self.folder)
         self.serve_switch("shadow", core.shadow)
         core.shadow(self.setting("shadow", False, "Begin in shadow.") or self.replays)
@@ -41,6 +46,8 @@ class InverseDynamics(Commander):
     def work(self) -> None:
         self.spin_once(_LONGEST_WAIT)
         self._core.turn()
+        if self._gamepad is not None:
+            self._gamepad.poll()
         # A timer could fire just before a tick, and this comes just after one.
         if (now := time.monotonic()) - self._reported > 1:
             self._reported = now
@@ -85,6 +92,8 @@ class InverseDynamics(Commander):
             is_lost = bool(core.feed.problem(_PARTING_PATIENCE))
             return is_lost or machine.is_at_rest or not machine.commanding
 
+        # Nothing may start the robot again.
+        self._gamepad = None
         self.is_in_fault = machine.state is State.FAULT
         core.stop()
         self.work_until_at_rest(has_stopped, machine.safe)

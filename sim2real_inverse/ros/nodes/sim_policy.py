@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
+from rclpy.qos import QoSProfile
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.sensing.base_input import base_input
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
-from sim2real_inverse.policy.goals import GoalKind, goal_kind
+from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.ros.io.gamepad_topic import GamepadTopic
 from sim2real_inverse.ros.io.input_topics import InputTopics
 from sim2real_inverse.ros.io.object_topics import ObjectTopics
 from sim2real_inverse.ros.io.sources import base_sources
@@ -34,10 +37,19 @@ class SimPolicy(SuiteNode):
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
         self._objects = ObjectTopics(self)
-        self._listen_for_goals(goal_kind(robot.config))
+        self._kind, pad = goal_kind(robot.config), robot.config.gamepad
+        # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
+        own = topics.goal_topic(self._kind)
+        self._copies = self.create_publisher(message_class(own.type), own.name, qos_of(own))
+        buttons = {"correct": self._toggle_correction}
+        self._gamepad = None if pad is None else GamepadTopic(self, pad, buttons)
+        self._is_steered = bool(pad and pad.axes and self._kind.lapses)
+        if not self._is_steered:
+            self._listen_for_goals(qos_of(own, newest=self._kind.lapses))
         self._after_each_plan = self._serve_action()
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
         self.serve_trigger("rollback", self._core.models.rollback)
+        self.serve_switch("correct", partial(setattr, self._core.models, "corrects"))
         self._reported: tuple[float, list[str]] = (0.0, [])
 
     def _serve_action(self) -> Callable[[], None]:
@@ -54,6 +66,7 @@ class SimPolicy(SuiteNode):
                 sensor.add(np.array(samples))
         for observed in (*self._inputs.take(), *self._objects.take()):
             self._core.observe(observed)
+        self._read_gamepad()
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
             self._after_each_plan()
@@ -74,15 +87,23 @@ class SimPolicy(SuiteNode):
             model_withheld=bool(core.models.withheld),
         )
 
-    def _listen_for_goals(self, kind: GoalKind) -> None:
+    def _read_gamepad(self) -> None:
+        if self._gamepad is not None:
+            self._gamepad.poll()
+            if self._is_steered and (command := self._gamepad.pad.take_command()) is not None:
+                self._on_goal(self._kind.encode(0.0, command))
+
+    def _toggle_correction(self) -> str:
+        models = self._core.models
+        models.corrects = not models.corrects
+        return "on" if models.corrects else "off"
+
+    def _listen_for_goals(self, qos: QoSProfile) -> None:
         """A stand-in also takes goals under its own prefix, where no real robot hears them."""
-        # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
-        own, stand_in = topics.goal_topic(kind), self.robot.config.ros.stand_in
-        copies = self.create_publisher(message_class(kind.type), own.name, qos_of(own))
-
-        def on_goal(raw: bytes) -> None:
-            self._core.goals.offer(kind.decode(raw))
-            copies.publish(raw)
-
+        kind, stand_in = self._kind, self.robot.config.ros.stand_in
         for name in {kind.topic, placed_under(stand_in, kind.topic) if stand_in else kind.topic}:
-            self.bus.listen(kind.type, name, on_goal, qos_of(own, newest=kind.lapses))
+            self.bus.listen(kind.type, name, self._on_goal, qos)
+
+    def _on_goal(self, raw: bytes) -> None:
+        self._core.goals.offer(self._kind.decode(raw))
+        self._copies.publish(raw)
