@@ -1,5 +1,8 @@
 """Rewrites the tables of keys in the docs from the config classes that declare them."""
 
+import ast
+import inspect
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +25,17 @@ def sections_in(annotation: Any) -> Iterator[type[Section]]:
         yield from sections_in(argument)
 
 
+def meanings(section: type[Section]) -> dict[str, str]:
+    """The docstring under each key. Were pydantic to read them, every process would wait for it."""
+    return {
+        key.target.id: ast.literal_eval(below.value)
+        for owner in reversed(section.__mro__)
+        if issubclass(owner, Section)
+        for key, below in itertools.pairwise(ast.parse(inspect.getsource(owner)).body[0].body)
+        if isinstance(key, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+
+
 def heading(section: type[Section], path: str) -> str:
     if not path:
         return "\n## Top level\n\n"
@@ -37,7 +51,7 @@ def tables(section: type[Section], path: str, shown: set[tuple[type, str]]) -> I
     shown.add((section, path))
     yield heading(section, path)
     yield "| Key | Default | Meaning |\n| --- | --- | --- |\n"
-    nested = []
+    nested, described = [], meanings(section)
     for key, field in section.model_fields.items():
         inner = list(sections_in(field.annotation))
         nested += [(part, f"{path}.{key}".lstrip(".")) for part in inner]
@@ -53,7 +67,7 @@ def tables(section: type[Section], path: str, shown: set[tuple[type, str]]) -> I
                 if inner or default in (None, [], {}, "")
                 else f"`{json.dumps(default).strip(chr(34))}`"
             )
-        meaning = " ".join(str(field.description).split()).replace("|", "\\|")
+        meaning = " ".join(described[key].split()).replace("|", "\\|")
         if get_origin(field.annotation) is Literal:
             meaning += f" Values: {', '.join(f'`{v}`' for v in get_args(field.annotation))}."
         yield f"| `{key}` | {usual} | {meaning} |\n"

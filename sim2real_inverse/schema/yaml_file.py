@@ -19,7 +19,6 @@ class Section(BaseModel):
         frozen=True,
         allow_inf_nan=False,
         ser_json_inf_nan="constants",
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")
