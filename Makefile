@@ -23,7 +23,7 @@ ROS_PACKAGES := --requirement requirements/ros-wheels.txt
 export AMENT_PREFIX_PATH := $(abspath $(VENV))
 endif
 
-.PHONY: setup demo gazebo demo-gazebo interfaces test test-slow lint colcon
+.PHONY: setup demo gazebo demo-gazebo interfaces test test-slow test-benchmarks lint colcon
 
 setup: $(VENV)/.installed
 
@@ -39,10 +39,13 @@ demo-gazebo: setup gazebo
 	@$(VENV)/bin/sim2real-inverse demo --sim gazebo $(ARGS)
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not benchmark" $(ARGS)
 
 test-slow: $(VENV)/.dev interfaces
 	$(PYTEST) -m slow $(ARGS)
+
+test-benchmarks: $(VENV)/.dev
+	$(PYTEST) -m benchmark $(ARGS)
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .

@@ -6,7 +6,7 @@ import pytest
 
 from support.robots import cli, cli_json
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.benchmark
 
 
 def test_the_short_transfer_benchmark_closes_the_gap_and_resumes(tmp_path):

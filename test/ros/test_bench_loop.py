@@ -20,7 +20,7 @@ def test_the_replayed_robots_sensors_agree_in_both_directions(quadruped):
     assert not false_orientation_rows(loop.time, imu, dt, checks_gravity=True).any()
 
 
-@pytest.mark.slow
+@pytest.mark.benchmark
 def test_the_short_loop_benchmark_races_every_node_and_the_arm_comes_to_rest(lab, tmp_path):
     result = cli_json("bench", "loop", "--short", "--out", tmp_path, env=lab.environment)
     cost, events = result["cost"], result["reactions"]["events"]

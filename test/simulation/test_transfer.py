@@ -32,7 +32,7 @@ def test_the_same_seed_gives_the_same_result():
     assert first == second and first["verdicts"]
 
 
-@pytest.mark.slow
+@pytest.mark.benchmark
 def test_the_outside_quadruped_gets_most_of_its_gap_back_without_falling(examples):
     robot = examples / "go1.yaml"
     source = score(robot, None, "direct", 4)
