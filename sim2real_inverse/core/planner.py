@@ -194,7 +194,7 @@ class Planner:
         now, reading = float(ticks.time[-1]), self._probe.read(self.history)
         if ticks.activity[-1] not in SENDING:
             return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now, False)
-        trip = self.trips.tilted(qpos)
+        trip = fall = self.trips.tilted(qpos)
         if self._use == _DRIVING:
             self._drove_until = now
             trip = trip or self.trips.shaking(ticks.time, ticks.dq)
@@ -211,8 +211,8 @@ class Planner:
                 self.gate.drop(shakes, now)
                 # It gets the whole time to settle without that model.
                 self.trips.reset()
-            if trip and self.models.is_trying and not (self._trip or self.gate.is_resting(now)):
-                self.gate.veto(trip, now)
+            if trip and not self._trip:
+                self.gate.trip(trip, now, self.models.is_trying, bool(fall))
             self._do_a_chore(has_read=reading is not None)
         self._trip = self._trip or trip
         return TRIP + self._trip if self._trip else self.base.contradiction(now, True)
@@ -259,7 +259,7 @@ class Planner:
         self._offer_arrived()
         self.goals.is_ramping = state in (State.RAMP.value, State.STANDING.value)
         if state == State.FAULT.value and self._drove_until is not None:
-            self.gate.suspend(self._drove_until)
+            self.gate.fault(self._drove_until, self.models.is_trying)
             self.models.share_status()
         if state in (State.FAULT.value, State.IDLE.value):
             self._drove_until = None

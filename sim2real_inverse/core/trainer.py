@@ -97,8 +97,6 @@ class Trainer:
         if not self.learning:
             return
         learner = self.learner
-        while self._too_bold:
-            learner.caution.beyond(self._too_bold.pop())
         for recording in self.new_recordings():
             changes = learner.changes
             learner.add(recording)
@@ -109,7 +107,11 @@ class Trainer:
             return
         # In shadow no candidate is ever tried, so a better one takes its place.
         in_shadow = self._state == State.SHADOW.value
-        if learner.due(self._on_probation is not None and not in_shadow):
+        on_probation = self._on_probation is not None and not in_shadow
+        # Only now, or a verdict that came during the reading would let as bold a model follow.
+        while self._too_bold:
+            learner.caution.beyond(self._too_bold.pop())
+        if learner.due(on_probation):
             self._fitted = learner.propose((in_shadow and self._newest) or self.incumbent)
             self.fits += 1
         else:

@@ -8,7 +8,17 @@ from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import Reading
 from sim2real_inverse.inverse_model.model import InverseModel, knows_other_zeros
 from sim2real_inverse.learning.audit import Audit
-from sim2real_inverse.learning.probation import LONG_TURN, TURN, Outcome, Solo, Standard, Turns
+from sim2real_inverse.learning.probation import (
+    LONG_TURN,
+    TURN,
+    DirectRecord,
+    Outcome,
+    Probation,
+    Rescue,
+    Solo,
+    Standard,
+    Turns,
+)
 from sim2real_inverse.learning.verdict import Verdict
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
@@ -25,10 +35,10 @@ class Gate:
         self.verdicts: list[Verdict] = []
         self.is_retrial = False
         """The candidate was in use until a fault, and is tried even where new ones wait."""
-        self._probation: Turns | Solo = Turns(DIRECT, max_chatter)
+        self._probation: Probation = Turns(DIRECT, max_chatter)
         self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
-        self._audit = Audit(max_chatter)
+        self._audit, self._direct = Audit(max_chatter), DirectRecord()
 
     @property
     def incumbent(self) -> InverseModel | None:
@@ -68,6 +78,21 @@ class Gate:
         if self.candidate is not None:
             self._decide(Outcome(False, reason), time)
 
+    def trip(self, reason: str, time: float, trials: bool, has_fallen: bool) -> None:
+        """A safety check has tripped. `trials` is as in `model_at`."""
+        if self.candidate is not None and trials and not self.is_resting(time):
+            self._probation.trip(reason)
+            self._conclude(time)
+        elif not self.accepted:
+            self._direct.falls += has_fallen
+
+    def fault(self, time: float, trials: bool) -> None:
+        """The suite has latched one while the policy drove."""
+        if self.candidate is not None and trials:
+            self._probation.fault()
+            self._conclude(time)
+        self.suspend(time)
+
     def drop(self, reason: str, time: float) -> None:
         """A model is doing harm. Those before and after it are too like it to be kept."""
         self._dropped_at = time
@@ -97,15 +122,16 @@ class Gate:
         if self.candidate is None or not trials or self.is_resting(time):
             self.interrupt()
             return self.incumbent
-        if sag:
+        if self._direct.keeps_falling and not self.accepted:
+            if not isinstance(self._probation, Rescue):
+                self._probation = Rescue(self.candidate.version, self._max_chatter, self._direct)
+        elif sag:
             if not isinstance(self._probation, Solo):
                 self._probation = Solo(self.candidate.version, self._max_chatter, self._before)
             self._probation.forecast(sag)
         is_own = self._probation.is_own_turn(time)
-        if self._probation.outcome is not None:
-            self._decide(self._probation.outcome, time)
-            return self.incumbent
-        return self.candidate if is_own else self.incumbent
+        self._conclude(time)
+        return (is_own and self.candidate) or self.incumbent
 
     def is_resting(self, time: float) -> bool:
         """After a drop, the next candidate would be blamed for what is still dying away."""
@@ -117,6 +143,8 @@ class Gate:
 
     def observe(self, reading: Reading) -> None:
         """Counts a reading towards the probation, and drops a candidate that is doing harm."""
+        if reading.version == DIRECT:
+            self._direct.observe(reading)
         if self.candidate is None or reading.version != self.candidate.version:
             self._before.append(reading)
             self._audit.observe(reading)
@@ -126,8 +154,11 @@ class Gate:
                 self.suspend(reading.time, "the task's error was larger than without it", LONG_TURN)
         if self.candidate is not None:
             self._probation.observe(reading)
-            if self._probation.outcome is not None:
-                self._decide(self._probation.outcome, reading.time)
+            self._conclude(reading.time)
+
+    def _conclude(self, time: float) -> None:
+        if self._probation.outcome is not None:
+            self._decide(self._probation.outcome, time)
 
     def _decide(self, outcome: Outcome, time: float = 0.0) -> None:
         assert self.candidate is not None

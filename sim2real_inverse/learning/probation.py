@@ -1,6 +1,8 @@
 """How a candidate is compared, on the robot, with the model that it would replace."""
 
 import math
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -9,7 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import pdtr, stdtrit
 
 from sim2real_inverse.control.plan import DIRECT
 from sim2real_inverse.control.planning.probe import HORIZON, Reading
@@ -34,6 +36,8 @@ _HARMLESS_AT_AN_OBJECT = 0.03  # rad: taking one up or putting it down gives 0.0
 _TOPPLING = math.radians(40)  # Well short of `safety.max_tilt`, while the robot can still recover.
 _SOLO_READINGS = 24  # 2.4 s
 _SOLO_GAIN = 0.7  # Of the forecast, which is only an estimate, and so has to be beaten clearly.
+_FALLS, _BRIEF = 2, 10.0  # So many falls, no more than so many s apart, are not bad luck.
+_FALLING_TIME = 1.0  # s: a candidate that has driven for less took over a fall.
 # The deviation for each rad/s^2 that a model misses. A policy of 10 rad/s halves the t^2 / 2.
 _DEVIATION = 0.26 * HORIZON**2  # s^2
 
@@ -63,7 +67,47 @@ class _Turn:
     readings: list[Reading] = field(default_factory=list)
 
 
-class Turns:
+class DirectRecord:
+    """How long the policy's own commands have kept the robot up."""
+
+    def __init__(self) -> None:
+        self.readings: deque[Reading] = deque(maxlen=round(_FALLS * _BRIEF / HORIZON))
+        self.seconds, self.falls = 0.0, 0
+
+    @property
+    def keeps_falling(self) -> bool:
+        return self.falls >= _FALLS and 0 < self.seconds < _BRIEF * self.falls
+
+    def observe(self, reading: Reading) -> None:
+        self.readings.append(reading)
+        self.seconds += HORIZON
+
+
+class Probation(ABC):
+    outcome: Outcome | None = None
+
+    @abstractmethod
+    def is_own_turn(self, time: float) -> bool:
+        """Whether the candidate drives now."""
+
+    @abstractmethod
+    def observe(self, reading: Reading) -> None:
+        """Counts a reading, and ends a probation that is doing harm."""
+
+    def interrupt(self) -> None:
+        """The robot was stopped, reset or touched."""
+        return
+
+    def trip(self, reason: str) -> None:
+        """Whoever's turn it was, the candidate gets the blame."""
+        self.outcome = Outcome(False, reason)
+
+    def fault(self) -> None:
+        """The suite has latched one, after a trip or for any other reason."""
+        return
+
+
+class Turns(Probation):
     """The two take turns, and neighbouring ones are compared. The incumbent goes first."""
 
     def __init__(
@@ -73,14 +117,11 @@ class Turns:
         standard: Standard = Standard.CLOSER,
         turn: float = TURN,
     ) -> None:
-
         self._version, self._max_chatter, self._standard = version, max_chatter, standard
         self._turn = turn
         self._turns: list[_Turn] = []
-        self.outcome: Outcome | None = None
 
     def is_own_turn(self, time: float) -> bool:
-        """Whether the candidate drives now."""
         turns = self._turns
         if not turns or not 0 <= time - turns[-1].start < self._turn:
             outcome = self._judge()
@@ -94,7 +135,6 @@ class Turns:
             self._turns[-1].start = math.inf
 
     def observe(self, reading: Reading) -> None:
-        """Counts a reading towards its turn, and ends a probation that is doing harm."""
         is_own = reading.version == self._version
         for turn in self._turns[-2:]:
             if (
@@ -158,7 +198,7 @@ class Turns:
         return None
 
 
-class Solo:
+class Solo(Probation):
     """For a candidate that carries a load which the incumbent would drop at each turn. It drives
     alone, and has to beat the deviation that the incumbent's errors forecast."""
 
@@ -168,7 +208,6 @@ class Solo:
         self._readings: list[Reading] = []
         self._forecasts: list[float] = []
         self._began: float | None = None
-        self.outcome: Outcome | None = None
 
     def forecast(self, missed: float) -> None:
         """The RMS acceleration that the incumbent has just failed to explain, rad/s^2."""
@@ -184,7 +223,7 @@ class Solo:
         self._began = None
 
     def observe(self, reading: Reading) -> None:
-        """As `Turns.observe`. The simulator has no obstacle, so a held robot says nothing."""
+        """The simulator has no obstacle, so a held robot says nothing."""
         if reading.is_held or self._began is None or reading.time < self._began + _SETTLING:
             return
         self._readings.append(reading)
@@ -198,6 +237,46 @@ class Solo:
                 self.outcome = Outcome(True, Standard.CLOSER.value, ratio)
             else:
                 self.outcome = Outcome(False, "not measurably better", ratio)
+
+
+class Rescue(Probation):
+    """For a robot that keeps falling with no model. Each of direct's turns would bring it down, so
+    the candidate drives alone, and has to keep it up for clearly longer."""
+
+    def __init__(self, version: int, max_chatter: float, direct: DirectRecord) -> None:
+        self._version, self._max_chatter = version, max_chatter
+        self._theirs, self._between_falls = list(direct.readings), direct.seconds / direct.falls
+        self._readings: list[Reading] = []
+        self._falls = 0
+
+    def is_own_turn(self, time: float) -> bool:
+        return True
+
+    def observe(self, reading: Reading) -> None:
+        if reading.version != self._version:
+            return
+        (own := self._readings).append(reading)
+        if len(own) % _SOLO_READINGS:
+            return
+        mine, theirs = (_log_mean(r.deviation for r in part) for part in (own, self._theirs))
+        ratio = math.exp(mine - theirs)
+        self.outcome = _roughness(own, self._theirs, ratio, self._max_chatter)
+        # Falls come at random, so their number is Poisson's.
+        if self.outcome is None and pdtr(self._falls, self._directs_falls) < 1 - _CONFIDENCE:
+            reason = "it keeps the robot up" if ratio < 1 else "not measurably better"
+            self.outcome = Outcome(ratio < 1, reason, ratio)
+
+    def trip(self, reason: str) -> None:
+        """The fault that follows is counted."""
+
+    def fault(self) -> None:
+        self._falls += len(self._readings) * HORIZON > _FALLING_TIME
+        if self._falls >= max(_FALLS, self._directs_falls):
+            self.outcome = Outcome(False, "the robot fell as often as with no model")
+
+    @property
+    def _directs_falls(self) -> float:
+        return len(self._readings) * HORIZON / self._between_falls
 
 
 def _strayed(reading: Reading, worst: float) -> Outcome | None:
