@@ -7,12 +7,31 @@ ros:
     topic: lowcmd
     type: unitree_hg/LowCmd
     idle_publishers: [_CREATED_BY_BARE_DDS_APP_]  # The robot's own programs, and any on its SDK.
-    joints: [left_hip_yaw_joint, left_hip_pitch_joint, left_hip_roll_joint,
-             left_knee_joint, left_ankle_pitch_joint, left_ankle_roll_joint,
-             right_hip_yaw_joint, right_hip_pitch_joint, right_hip_roll_joint,
-             right_knee_joint, right_ankle_pitch_joint, right_ankle_roll_joint,
-             torso_joint,
-             left_shoulder_pitch_joint, left_shoulder_roll_joint, left_shoulder_yaw_joint,
-             left_elbow_joint, left_wrist_roll_joint, left_wrist_pitch_joint, left_wrist_yaw_joint,
-             right_shoulder_pitch_joint, right_shoulder_roll_joint, right_shoulder_yaw_joint,
-             right_elbow_joint, right_wrist_roll_joint, right_wrist_pitch_joint, right_wrist_yaw_joint]
+    motors:
+      - left_hip_yaw_joint
+      - left_hip_pitch_joint
+      - left_hip_roll_joint
+      - left_knee_joint
+      - left_ankle_pitch_joint
+      - left_ankle_roll_joint
+      - right_hip_yaw_joint
+      - right_hip_pitch_joint
+      - right_hip_roll_joint
+      - right_knee_joint
+      - right_ankle_pitch_joint
+      - right_ankle_roll_joint
+      - {joint: torso_joint, kp: 300, kd: 3}
+      - {joint: left_shoulder_pitch_joint, kp: 120, kd: 2}
+      - {joint: left_shoulder_roll_joint, kp: 120, kd: 2}
+      - {joint: left_shoulder_yaw_joint, kp: 120, kd: 2}
+      - {joint: left_elbow_joint, kp: 80, kd: 1}
+      - {joint: left_wrist_roll_joint, kp: 80, kd: 1}
+      - {joint: left_wrist_pitch_joint, kp: 80, kd: 1}
+      - {joint: left_wrist_yaw_joint, kp: 80, kd: 1}
+      - {joint: right_shoulder_pitch_joint, kp: 120, kd: 2}
+      - {joint: right_shoulder_roll_joint, kp: 120, kd: 2}
+      - {joint: right_shoulder_yaw_joint, kp: 120, kd: 2}
+      - {joint: right_elbow_joint, kp: 80, kd: 1}
+      - {joint: right_wrist_roll_joint, kp: 80, kd: 1}
+      - {joint: right_wrist_pitch_joint, kp: 80, kd: 1}
+      - {joint: right_wrist_yaw_joint, kp: 80, kd: 1}

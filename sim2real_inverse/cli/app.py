@@ -14,6 +14,7 @@ for verb in (
     live.demo,
     live.run,
     live.call,
+    live.release,
     live.replay,
     offline.evaluate,
     offline.train,

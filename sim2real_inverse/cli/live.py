@@ -1,6 +1,7 @@
 """The verbs that start the nodes."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,8 +26,9 @@ RunDir = Annotated[
     typer.Option(help="Keeps bags and models; an earlier one resumes. Default: new, in runs/."),
 ]
 Namespace = Annotated[str, typer.Option(help="Goes before /sim2real, for a second robot.")]
-_TRIGGERS = ("stand", "start", "stop", "estop", "clear_fault", "rollback")
+_TRIGGERS = ("stand", "start", "stop", "estop", "clear_fault", "rollback", "approve", "next_policy")
 _SWITCHES = ("correct", "explore", "learn", "record", "shadow")
+_SERVICES = (*_TRIGGERS, "policy", *_SWITCHES)
 Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
 
 
@@ -138,8 +140,10 @@ def replay(
 
 
 def call(
-    service: Annotated[str, typer.Argument(help=", ".join(_TRIGGERS + _SWITCHES))],
-    value: Annotated[str | None, typer.Argument(help="on or off, for the last five.")] = None,
+    service: Annotated[str, typer.Argument(help=", ".join(_SERVICES))],
+    value: Annotated[
+        str | None, typer.Argument(help="A name for policy; on or off for the last five.")
+    ] = None,
     namespace: Namespace = "",
     network: Annotated[
         bool, typer.Option("--network", help="Reach a suite that is wholly on other machines.")
@@ -149,9 +153,16 @@ def call(
     """Call one of the running suite's services. Exits with 1 if it refuses."""
     from sim2real_inverse.ros.network.lookups import require_ros
     from sim2real_inverse.ros.network.namespaces import Domain, suite_namespace
+    from sim2real_inverse.schema.other_policy import NAME
 
-    if service not in _TRIGGERS + _SWITCHES:
-        raise unknown("service", service, _TRIGGERS + _SWITCHES)
+    if service not in _SERVICES:
+        raise unknown("service", service, _SERVICES)
+    if service == "policy":
+        if not re.fullmatch(NAME, value or ""):
+            raise InputError(
+                "policy takes the name of one of the robot file's policies, or default"
+            )
+        service, value = f"policies/{value}", None
     if value not in (("on", "off") if service in _SWITCHES else (None,)):
         raise InputError(f"{service} takes {'on or off' if service in _SWITCHES else 'no value'}")
     require_ros()
@@ -165,6 +176,31 @@ def call(
     else:
         print(printable(message if success else f"refused: {message}"))
     raise typer.Exit(int(not success))
+
+
+def release(
+    robot: RobotFile,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Turn off a Unitree robot's built-in controller. THE ROBOT GOES LIMP."""
+    from sim2real_inverse.drivers.motion_switcher import MotionSwitcher
+    from sim2real_inverse.ros.network.lookups import require_ros
+    from sim2real_inverse.schema.robot_file import load_config
+    from sim2real_inverse.schema.ros import LOW_CMD_SLOTS
+
+    ros = load_config(robot).ros
+    if ros.command.type not in LOW_CMD_SLOTS:
+        raise InputError(f"{robot} has no Unitree driver, and only those can be released")
+    require_ros()
+    from sim2real_inverse.ros.network.queries import unitree_service
+
+    with unitree_service(ros.namespace or "", MotionSwitcher.NAME, ros.network) as exchange:
+        switcher = MotionSwitcher(exchange)
+        if mode := printable(switcher.mode()):
+            if not yes:
+                typer.confirm(f"It is running {mode}. Is it lying down, or hanging?", abort=True)
+            switcher.release()
+    print(f"released {mode}" if mode else "no built-in controller is running")
 
 
 def _run(settings: "RunSettings", as_json: bool) -> None:

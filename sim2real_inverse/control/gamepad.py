@@ -14,7 +14,7 @@ class Gamepad:
     def __init__(self, config: GamepadConfig, command_range: Array, timeout: float) -> None:
         """A state that is older than `timeout` may stop the robot, and does nothing else."""
         self._buttons, self._axes, self._deadzone = config.buttons, config.axes, config.deadzone
-        self._range, self._timeout = command_range, timeout
+        self.command_range, self._timeout = command_range, timeout
         # So that one which is down from the first does nothing.
         self._held = set(self._buttons)
         self._command: Array | None = None
@@ -49,4 +49,4 @@ class Gamepad:
         if not np.isfinite(sticks).all():
             return np.zeros(len(AXES))
         share = np.clip((np.abs(sticks) - self._deadzone) / (1 - self._deadzone), 0, 1)
-        return share * np.where(sticks < 0, *self._range)
+        return share * np.where(sticks < 0, *self.command_range)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.schema.other_policy import DEFAULT
 
 # The version under which the policy's own commands pass through uncorrected.
 DIRECT = 0
@@ -28,6 +29,8 @@ class Plan:
     version: int = DIRECT
     twin_effort: Array | None = None
     """The joint torques that the twin of model `version` needs to move this way."""
+    policy: str = DEFAULT
+    """Whose commands they are. They go with that policy's gains."""
 
     def row_acting_at(self, time: float, dt: float) -> int | None:
         """None for the first, and outside the plan."""
@@ -58,7 +61,7 @@ class Metronome:
     """Picks the ticks on which a slower loop runs, keeping its mean rate exact."""
 
     def __init__(self, rate: float, dt: float) -> None:
-        self._period = 1 / rate
+        self.period = 1 / rate
         self._slack = dt / 2
         self.restart()
 
@@ -69,7 +72,7 @@ class Metronome:
     def due(self, time: float) -> bool:
         """Ask once for each tick."""
         early = self._next - time
-        if self._slack < early <= self._period + self._slack:
+        if self._slack < early <= self.period + self._slack:
             return False
-        self._next = (self._next if abs(early) < self._period / 2 else time) + self._period
+        self._next = (self._next if abs(early) < self.period / 2 else time) + self.period
         return True

@@ -175,6 +175,10 @@ class TickBatches:
         self._metronome = Metronome(robot.config.required_policy.rate, robot.dt)
         self.is_due, self.restart = self._metronome.due, self._metronome.restart
 
+    def keep_pace_with(self, robot: Robot) -> None:
+        """At the rate of this one's policy, from the batch after next."""
+        self._metronome.period = 1 / robot.config.required_policy.rate
+
     def publish(self, ahead: Array | None = None) -> None:
         """The rows since the last batch, and any that is `ahead` of the log."""
         waiting, self._published = self._log.count - self._published, self._log.count

@@ -70,7 +70,7 @@ class Bus(ABC):
             self._warned[key or text] = self.now()
             self.log(logging.WARNING, text)
 
-    def guarded(self, name: str, handler: Callable[[T], None]) -> Callable[[T], None]:
+    def guarded(self, name: str, handler: Callable[[T], object]) -> Callable[[T], None]:
         """The handler, with a message that it refuses dropped with a warning."""
 
         def handle(message: T) -> None:

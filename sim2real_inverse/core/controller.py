@@ -122,7 +122,7 @@ class Controller:
             self._announce()
 
     def start(self) -> str:
-        """Ramps to the policy, or raises why not. This and the next five return the new state."""
+        """Ramps to the policy, or raises why not. This and the next six return the new state."""
         self._take_control()
         self.machine.start()
         return self._announce()
@@ -134,6 +134,10 @@ class Controller:
         return self._announce()
 
     def stop(self) -> str:
+        """As `shut_down`, but a biped, which would fall, rests on its walking policy."""
+        return self._announce() if self.machine.rest() else self.shut_down()
+
+    def shut_down(self) -> str:
         """Brakes or lies down, then stops the driver, and goes idle."""
         self.machine.stop()
         return self._announce()
@@ -196,6 +200,7 @@ class Controller:
     def _send_batch(self, rows: Array) -> None:
         self._link.pass_on_sensors()
         self._send_ticks(rows)
+        self.batches.keep_pace_with(self.machine.robots[self.machine.policy])
 
     def _activity(self) -> Activity:
         if self.machine.aim is None:
@@ -207,7 +212,8 @@ class Controller:
         command = self._nothing if command is None else command
         state, force = self.joints.state, machine.correction.force
         pressing = self._nothing if machine.pressing is None else machine.pressing
-        return clock.now, clock.offset, activity, state, command, force, pressing, machine.gains
+        gains = self._robot.drives.gains if activity is Activity.OBSERVING else machine.gains
+        return clock.now, clock.offset, activity, state, command, force, pressing, gains
 
     def _send(self, command: Array) -> bool:
         """A command that was worked out before a stall is not sent after it."""

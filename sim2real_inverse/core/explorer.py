@@ -36,7 +36,9 @@ class Explorer:
             self._bus.warn(f"cannot record: {recorder.problem}; control goes on", "record", 30)
         # Probation compares models as they will be used, which is without exploration.
         allowed = self.exploring and self._state == State.RUNNING.value
-        allowed &= self._gate.candidate is None and not recorder.problem
+        allowed &= (
+            self._gate.candidate is None or bool(self._gate.briefing)
+        ) and not recorder.problem
         before, incumbent = self.exploration.current, self._models.get(self._gate.incumbent)
         if (schedule := self.exploration.update(recorder.now, allowed, incumbent)) is not before:
             self._send_schedule(schedule)

@@ -26,6 +26,8 @@ class GoalInput:
         self._goal: Goal | None = None
         self.is_ramping = False
         """Whether the policy has only a share of the command so far."""
+        self.is_halting = False
+        """Whether it is to come to rest, for another policy to take over."""
         self._received, self._opening = 0.0, kind.opening
 
     def offer(self, goal: Goal | None) -> None:
@@ -40,6 +42,11 @@ class GoalInput:
         """The policy has begun afresh, and follows no earlier goal."""
         self.bounds.forget()
         self._opening = self._kind.opening
+
+    def has_ended(self, now: float) -> bool:
+        """Whether a tracking policy has come to the end of its motion."""
+        is_playing = self._kind.opening is not None and self._opening is None
+        return is_playing and self._kind.at(self._policy.memory.goal, now)[0] > self.bounds.duration
 
     def pass_on(self, now: float, clock_offset: float, q: Array, in_use: bool) -> None:
         """Call before each plan. `in_use` says whether the controller takes any notice of it."""
@@ -90,7 +97,7 @@ class SteadyGoalInput(GoalInput):
                 self._bus.warn(f"no {self._kind.name} command for {self._timeout:g} s; stopping")
             self._goal = None
         # A policy whose commands are held back winds up, and lurches once it has the robot.
-        rests = self._goal is None or self.is_ramping
+        rests = self._goal is None or self.is_ramping or self.is_halting
         self._policy.follow(self._kind.resting if rests else self._goal, now)
 
 

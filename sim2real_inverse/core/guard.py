@@ -20,6 +20,7 @@ from sim2real_inverse.control.tick_log import SENDING, Activity, TickBatches, Ti
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.controller import BLIND_PERIOD
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 
 WATCH_PERIOD = 0.002  # s between looks at the heartbeat: a fifth of the usual cover time
@@ -118,7 +119,7 @@ class Guard:
         joints.restart(last)
         self._time = float(last.time[0])
         self._take_states()
-        self.safe.begin(joints.q, joints.dq, last.command[0])
+        self.safe.begin(joints.q, joints.dq, last.command[0], Gains(last.kp[0], last.kd[0]))
         self._feed.update(now)
         self._send(Activity.HOLDING if self._time > last.time[0] else Activity.BLIND, now)
 
@@ -148,10 +149,11 @@ class Guard:
         joints, blind = self._feed.joints, self._feed.is_blind and activity is Activity.BLIND
         elapsed, dq = (BLIND_PERIOD, None) if blind else (self._period, joints.dq)
         command = self.safe.command(self.aim, elapsed, joints.q, dq)
+        gains = self._limiter.gains = self.safe.gains(self.aim)
         command = self._limiter(command, joints.q, joints.dq * (not blind))
         if self._is_relieved():
             return
-        offset, gains = joints.clock.offset, self.safe.gains(self.aim)
+        offset = joints.clock.offset
         self._heartbeat.guard_command[:] = command
         self._shared[fields.GUARD_OFFSET] = offset
         self._shared[fields.GUARD_TIME], self._sent_at = self._time, now

@@ -38,10 +38,11 @@ class PlanInput:
         self._desired: Plan | None = None
         self._efforts: tuple[float, Array] = (math.nan, np.empty(0))
         self._last_plan = -math.inf
+        self.gate = GateStatus()
         self.count = 0
         """Of plans so far."""
         self._loader = None if may_wait else ThreadPoolExecutor(1)
-        self._loading: list[Future[Feedforward]] = []
+        self._loading: list[Future[list[Feedforward]]] = []
         handlers: list[Callable[[Any], None]] = [
             self._on_desired,
             self._on_efforts,
@@ -62,7 +63,7 @@ class PlanInput:
         """Call between ticks."""
         while self._loading and self._loading[0].done():
             try:
-                self._machine.correction.add(self._loading.pop(0).result())
+                self._add(self._loading.pop(0).result())
             except InputError as error:
                 self._bus.warn(f"refused a model: {error}")
 
@@ -95,15 +96,21 @@ class PlanInput:
         self._machine.exploration = schedule
 
     def _on_model(self, file: bytes) -> None:
-        def build() -> Feedforward:
-            return Feedforward(self._robot, topics.received_model(file, self._robot))
+        def build() -> list[Feedforward]:
+            model = topics.received_model(file, self._robot)
+            return [Feedforward(own, model, name) for name, own in self._machine.robots.items()]
 
         if self._loader is None:
-            self._machine.correction.add(build())
+            self._add(build())
         elif len(self._loading) > 2 * topics.MODEL.depth:
             raise InputError("models are arriving faster than they can be checked")
         else:
             self._loading.append(self._loader.submit(build))
 
+    def _add(self, feedforwards: list[Feedforward]) -> None:
+        for feedforward in feedforwards:
+            self._machine.correction.add(feedforward)
+
     def _on_gate(self, status: GateStatus) -> None:
+        self.gate = status
         self._machine.correction.keep_only({*status.accepted, status.candidate or DIRECT})

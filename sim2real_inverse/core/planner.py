@@ -10,27 +10,24 @@ from dataclasses import replace
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.contact.monitor import contact_monitor
 from sim2real_inverse.control.objects.tracking import object_tracking
 from sim2real_inverse.control.plan import DIRECT, METHODS, Contact, Plan
-from sim2real_inverse.control.planning.look_ahead import LookAhead
-from sim2real_inverse.control.planning.probe import Probe
 from sim2real_inverse.control.safety.state_machine import State
-from sim2real_inverse.control.safety.trips import TRIP, Trips
+from sim2real_inverse.control.safety.trips import TRIP
 from sim2real_inverse.control.sensing.base_input import BaseInput
 from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
-from sim2real_inverse.core.goal_input import goal_input
 from sim2real_inverse.core.inputs import Inputs, Observed
 from sim2real_inverse.core.model_choice import ModelChoice
+from sim2real_inverse.core.repertoire import Repertoire, Skill
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.policy.base import Policy
-from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.trajectory import Trajectory
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 
@@ -57,17 +54,15 @@ class Planner:
         if method not in METHODS:
             raise unknown("method", method, METHODS)
         self.robot, self.base, self._bus = robot, base, bus
-        self.policy = policy = policy or load_policy(robot)
-        self.contact = contact_monitor(robot)
-        self._look_ahead = LookAhead(robot, policy, self.contact.restrain)
-        self._probe, self.trips, self.history = Probe(robot, policy), Trips(robot), History(robot)
-        self.models = ModelChoice(robot, bus, self.contact)
+        self.repertoire, self.history = Repertoire(robot, bus, policy, goal_timeout), History(robot)
+        self.models = ModelChoice(robot, bus, self.repertoire)
         self.gate = self.models.gate
+        self._take_up(self.repertoire.active)
         self.ticks: Ticks | None = None
         """The newest batch."""
         self.error: InputError | None = None
         """Why the last batch got no plan."""
-        self.goals = goal_input(robot, policy, bus, goal_timeout)
+        self._state = ""
         self.inputs, self.objects = Inputs(robot.config.inputs), object_tracking(robot)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
         self._version, self._direct_until = DIRECT, -np.inf
@@ -103,6 +98,7 @@ class Planner:
         try:
             self.history.mend_for(self.models.sensors)
             base, motion = self.base.at(ticks, self.history.sensors)
+            self._choose_policy(ticks, motion.qpos[-1])
             self._remember(ticks, motion)
             self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
             inputs, missing = self.inputs.at(now)
@@ -150,12 +146,14 @@ class Planner:
 
     def reset(self) -> None:
         """The robot has been placed somewhere else, and has no goal."""
+        if self._use == _DRIVING:
+            self.repertoire.fall_back()
         self._use = _UNUSED
         self.goals.offer(None)
         self.inputs.reset()
         self.objects.reset()
         self.base.reset()
-        self.models.authority.reset()
+        self._skill.authority.reset()
         self._object("")
 
     def offer(self, model: InverseModel) -> None:
@@ -166,13 +164,8 @@ class Planner:
         """The controller has taken up the policy, or left it, at this pose."""
         self._offer_arrived()
         self.history.clear()
-        self._look_ahead.reset(qpos)
-        self._probe.reset()
+        self._skill.begin(qpos)
         self.gate.interrupt()
-        self.trips.reset()
-        self.contact.reset()
-        self.goals.forget()
-        self._trip = ""
 
     def make_plan(self) -> Plan:
         """From the newest state in `history`."""
@@ -187,7 +180,7 @@ class Planner:
         plan = self._look_ahead.plan(self.history, model, self.contact.freedom)
         self._probe.note(plan, memory, self._look_ahead.last_own_command)
         self._version = plan.version
-        return plan
+        return replace(plan, policy=self._skill.name)
 
     def watch(self, ticks: Ticks, qpos: Array) -> str:
         """What is wrong, if anything. A trip stands until the controller has left the policy."""
@@ -216,6 +209,22 @@ class Planner:
             self._do_a_chore(has_read=reading is not None)
         self._trip = self._trip or trip
         return TRIP + self._trip if self._trip else self.base.contradiction(now, True)
+
+    def _take_up(self, skill: Skill) -> None:
+        self._skill, self.policy, self.goals = skill, skill.policy, skill.goals
+        self.contact, self.trips = skill.contact, skill.trips
+        self._look_ahead, self._probe = skill.look_ahead, skill.probe
+
+    def _choose_policy(self, ticks: Ticks, qpos: Array) -> None:
+        is_driving, repertoire = ticks.activity[-1] == Activity.FOLLOWING, self.repertoire
+        if self._use == _DRIVING and not is_driving:
+            repertoire.fall_back()
+        is_resting = is_driving and self._state == State.STANDING.value
+        if repertoire.update(float(ticks.time[-1]), ticks.q[-1], is_driving, is_resting):
+            self._take_up(repertoire.active)
+            self.models.change_policy()
+            self.begin(qpos)
+        self.goals.is_ramping = self._state in (State.RAMP.value, State.STANDING.value)
 
     def _do_a_chore(self, has_read: bool) -> None:
         """A reading, a check of the models and a new model's twin take a period each. Together
@@ -247,17 +256,28 @@ class Planner:
         uses = _USES[ticks.activity.astype(int)]
         if self._use == _UNUSED or (uses != self._use).any():
             self.begin(motion.qpos[-1])
+            self._trip = ""
+        commands = self._under_own_gains(ticks, motion)
         self._use, weight = int(uses[-1]), self.objects.touch.weight
         for row in (
             [len(uses) - 1] if self._use == _UNUSED else np.flatnonzero(uses == self._use).tolist()
         ):
             footing = None if motion.footing is None else motion.footing[row]
             self.history.add_state(ticks.time[row], motion.qpos[row], motion.qvel[row], footing)
-            self.history.add_command(motion.command[row], ticks.force[row] + weight)
+            self.history.add_command(commands[row], ticks.force[row] + weight)
+
+    def _under_own_gains(self, ticks: Ticks, motion: Recording) -> Array:
+        """Commands that went with other gains, as the ones that would have given their torque."""
+        robot, drives = self.robot, self._skill.robot.drives
+        if (ticks.kp == drives.kp).all() and (ticks.kd == drives.kd).all():
+            return motion.command
+        state = motion.qpos[:, robot.qpos_index], motion.qvel[:, robot.dof_index]
+        torque = drives.with_gains(Gains(ticks.kp, ticks.kd)).torque_of(motion.command, *state)
+        return drives.command_for(torque, *state)
 
     def _on_state(self, state: str) -> None:
         self._offer_arrived()
-        self.goals.is_ramping = state in (State.RAMP.value, State.STANDING.value)
+        self._state = state
         if state == State.FAULT.value and self._drove_until is not None:
             self.gate.fault(self._drove_until, self.models.is_trying)
             self.models.share_status()
@@ -274,6 +294,7 @@ class Planner:
             * bool(contact.load_change),
             "authority": withheld and f"{withheld}; using the policy's own commands",
             "unchecked": self.trips.unchecked,
+            "approval": self.models.request,
         }
         for key, text in news.items():
             if text and text != self._news.get(key):

@@ -11,7 +11,7 @@ from sim2real_inverse.control.exploration import Schedule
 from sim2real_inverse.control.plan import DIRECT, Contact, Plan
 from sim2real_inverse.control.tick_log import log_shape
 from sim2real_inverse.core.bus import T, Topic
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes
 from sim2real_inverse.learning.verdict import Verdict
@@ -23,6 +23,7 @@ from sim2real_inverse.recordings.streams import TOUCHING
 from sim2real_inverse.robot.drives import as_fields, from_fields
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates, scene_of
+from sim2real_inverse.schema.other_policy import DEFAULT
 
 _MODEL_FRAME = "model_"
 _BATCHES = 250  # 5 s of them, for a recorder that is short of CPU.
@@ -40,6 +41,8 @@ class GateStatus:
     """The latest ones."""
     instance: str = ""
     """Changes when the gate restarts."""
+    briefing: list[str] = field(default_factory=list)
+    """What the candidate holds, for as long as it waits for the operator's approval."""
 
     @property
     def incumbent(self) -> int:
@@ -94,6 +97,7 @@ def goal_topic(kind: GoalKind) -> Topic[Goal]:
 def _path_of(plan: Plan, robot: Robot) -> JointPath:
     times = plan.lead + robot.dt * np.arange(len(plan.command))
     frame = "" if plan.version == DIRECT else f"{_MODEL_FRAME}{plan.version}"
+    frame += "" if plan.policy == DEFAULT else f"/{plan.policy}"
     motion = (plan.position, plan.velocity, plan.acceleration, plan.command)
     return JointPath(plan.stamp, frame, robot.joints, times, *motion)
 
@@ -102,11 +106,12 @@ def _decode_plan(raw: bytes, robot: Robot) -> Plan:
     path = _read_path(raw)
     parts = (path.positions, path.velocities, path.accelerations, path.effort)
     position, velocity, acceleration, command = (_by_name(path, part, robot) for part in parts)
-    digits = path.frame.removeprefix(_MODEL_FRAME)
+    digits, _, policy = path.frame.removeprefix(_MODEL_FRAME).partition("/")
     version = int(digits) if digits.isdecimal() else DIRECT
-    return Plan(
-        path.stamp, float(path.times[0]), position, velocity, acceleration, command, version
-    )
+    if policy and policy not in robot.config.policies:
+        raise unknown("policy", policy, robot.config.all_policies)
+    motion = position, velocity, acceleration, command
+    return Plan(path.stamp, float(path.times[0]), *motion, version, policy=policy or DEFAULT)
 
 
 def _encode_efforts(efforts: tuple[float, Array], robot: Robot) -> bytes:
@@ -234,5 +239,7 @@ MODEL: Topic[bytes] = Topic(
 """Model files: the last three that were accepted, for `rollback`, and a candidate."""
 GATE = json_topic("gate", GateStatus)
 STATE, FAULT_REASON = _text_topic("state"), _text_topic("fault_reason")
+POLICY = _text_topic("policy")
+"""The name of the one that is planned with."""
 OBJECTION = _text_topic("objection")
 """The controller refuses to start, or faults, for as long as this is not empty."""

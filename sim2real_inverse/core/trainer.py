@@ -71,9 +71,10 @@ class Trainer:
 
     def begin_with(self, model: InverseModel) -> None:
         """A model from elsewhere goes on probation, unless it is a prior that passed its check."""
+        is_ready = model.trusted and self._tries_models and not self._robot.needs_approval
         if model.prior is not None and self.incumbent is not None:
             self._bus.log(logging.INFO, "the prior is not needed: this run already has a model")
-        elif model.prior is not None and model.trusted and self._tries_models:
+        elif model.prior is not None and is_ready:
             self.admit(model, "a prior that passed its check in simulation")
         else:
             self._offer(model)

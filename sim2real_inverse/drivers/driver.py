@@ -92,7 +92,11 @@ class Driver:
 
     def decode_command(self, raw: bytes) -> Array:
         """`read_command`, in the model's order and units."""
-        return self._calibration.to_model(self.read_command(raw)[self._from_driver], self._fields)
+        return self._calibration.to_model(self.from_order(self.read_command(raw)), self._fields)
+
+    def from_order(self, values: Array) -> Array:
+        """From the driver's order of joints to the model's."""
+        return values[self._from_driver]
 
     def in_order(self, gains: Gains) -> Gains:
         """From the model's order of joints to the driver's."""

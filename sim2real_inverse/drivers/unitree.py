@@ -8,15 +8,17 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers.driver import Driver
+from sim2real_inverse.drivers.held_motors import HeldMotors
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages.standard import PadState
-from sim2real_inverse.robot.calibration import EFFORT, VELOCITY
+from sim2real_inverse.robot.calibration import EFFORT, POSITION, VELOCITY
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.schema.ros import LOW_CMD_SLOTS
 
 TYPES = [f"unitree_{family}/msg/Low{kind}" for family in ("go", "hg") for kind in ("Cmd", "State")]
 _PREAMBLE = b"\x00\x01\x00\x00"
+_KP, _KD = 3, 4  # After a motor's position, velocity and effort.
 _SERVO_MODE = 1  # A motor's `mode` when it is on.
 # These targets tell a `unitree_go` motor that it has none.
 _NO_POSITION, _NO_VELOCITY = 2.146e9, 16000.0
@@ -52,19 +54,32 @@ class _Unitree(Driver):
     def __init__(self, config: RobotConfig) -> None:
         super().__init__(config)
         self.imu_type = self.imu_type if config.ros.imu else self.state_type
-        at, motors, slots = self._layout, len(self.names), LOW_CMD_SLOTS[config.ros.command.type]
+        at, command = self._layout, config.ros.command
+        slots, self._used = (
+            LOW_CMD_SLOTS[command.type],
+            np.array(command.slots_of(config.main_joints)),
+        )
         fields = np.array([[0], [1], [3]])
-        self._state_words: Array = at.motors_at + at.motor_state * np.arange(motors) + fields
+        self._state_words: Array = at.motors_at + at.motor_state * self._used + fields
         self._state_bytes = 4 * (at.motors_at + slots * at.motor_state)
         self._words = np.zeros(at.head + slots * at.motor + at.tail, "<u4")
         self._slots = self._words[at.head : -at.tail].reshape(slots, at.motor)
-        self._slots[:motors, 0] = _SERVO_MODE
         self._values = self._slots[:, 1:6].view("<f4")
-        self._commands = np.arange(motors), self.rows
-        self._kp, self._kd = self._values[:motors, 3:].T
+        self._blank()
+        self._slots[self._used, 0] = _SERVO_MODE
+        self._slots[: len(command.motors), 0] = [motor.mode for motor in command.motors]
+        self._held = HeldMotors(config, self._used.tolist())
+        self._values[[*self._used[self.rows != EFFORT], *self._held.slots], VELOCITY] = 0.0
+        self._values[self._held.slots, _KD] = self._held.kd
+
+    def _blank(self) -> None:
+        """Writes what a command holds before any motor is given one."""
 
     def write_command(self, stamp: float, command: Array, gains: Gains) -> bytes:
-        self._values[self._commands], self._kp[:], self._kd[:] = command, *gains
+        values, used, held = self._values, self._used, self._held
+        values[used, self.rows], values[used, _KP], values[used, _KD] = command, *gains
+        if held.slots:
+            values[held.slots, POSITION], values[held.slots, _KP] = held.command(gains)
         raw, head = self._words.tobytes(), 4 * self._layout.head
         # CDR puts the first motor's mode straight after the head, where C pads.
         packed = raw[: head - 2] + raw[head : head + 2] + raw[head + 4 :]
@@ -72,10 +87,13 @@ class _Unitree(Driver):
 
     def read_command(self, raw: bytes) -> Array:
         words = _words(raw, 4 * len(self._words), self.command_type)[self._layout.head :]
-        return words[self.rows + self._layout.motor * np.arange(len(self.names))].astype(float)
+        return words[self.rows + self._layout.motor * self._used].astype(float)
 
     def read_state(self, raw: bytes) -> tuple[float, Array]:
-        return 0.0, _words(raw, self._state_bytes, self.state_type)[self._state_words].astype(float)
+        at, words = self._layout, _words(raw, self._state_bytes, self.state_type)
+        if self._held.slots:
+            self._held.sense(words[at.motors_at :: at.motor_state][self._held.slots])
+        return 0.0, words[self._state_words].astype(float)
 
     def read_imu(self, raw: bytes) -> tuple[float, Array]:
         if self.imu_type != self.state_type:
@@ -94,12 +112,10 @@ class _Unitree(Driver):
 class UnitreeGo(_Unitree):
     state_type, _layout = "unitree_go/msg/LowState", _Layout(6, 9, 16, 6, 20, 12, 275)
 
-    def __init__(self, config: RobotConfig) -> None:
-        super().__init__(config)
+    def _blank(self) -> None:
         self._words[0] = int.from_bytes(b"\xfe\xef\xff\x00", "little")
         self._slots[:, 0] = _SERVO_MODE
         self._values[:, :2] = _NO_POSITION, _NO_VELOCITY
-        self._values[: len(self.names), VELOCITY] = np.where(self.rows == EFFORT, _NO_VELOCITY, 0)
 
 
 class UnitreeHg(_Unitree):

@@ -33,6 +33,11 @@ class Caution:
         rung = self._ladder[self._rung]
         return replace(rung, gain=min(rung.gain, self._rehearsed.gain))
 
+    def applied_to(self, model: InverseModel) -> InverseModel:
+        """Detuned, and with the last rehearsal's figures."""
+        training = model.training | self._rehearsed.figures
+        return replace(model, detuning=self.detuning, training=training)
+
     @cached_property
     def _rehearsal(self) -> Rehearsal | None:
         return rehearsal_for(self._robot)

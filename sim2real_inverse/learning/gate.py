@@ -20,6 +20,7 @@ from sim2real_inverse.learning.probation import (
     Turns,
 )
 from sim2real_inverse.learning.verdict import Verdict
+from sim2real_inverse.schema.other_policy import DEFAULT
 
 _KEPT = 8  # Accepted models that `rollback` can go back through.
 _MORE_DATA = 1.8  # Times the incumbent's, with which a model covers clearly more poses.
@@ -38,7 +39,8 @@ class Gate:
         self._probation: Probation = Turns(DIRECT, max_chatter)
         self._before: deque[Reading] = deque(maxlen=_KEPT_READINGS)
         self._newest = DIRECT
-        self._audit, self._direct = Audit(max_chatter), DirectRecord()
+        self._records = {DEFAULT: (Audit(max_chatter), DirectRecord())}
+        self._audit, self._direct = self._records[DEFAULT]
 
     @property
     def incumbent(self) -> InverseModel | None:
@@ -56,10 +58,20 @@ class Gate:
         if model.trusted:
             self.accepted = [*self.accepted[1 - _KEPT :], model]
         else:
-            self.candidate = model
-            self._probation = Turns(
-                model.version, self._max_chatter, _standard(model, self.incumbent)
-            )
+            self._try(model)
+
+    def change_policy(self, name: str) -> None:
+        """Each policy has its own errors and chatter, so nothing is compared across two."""
+        fresh = Audit(self._max_chatter), DirectRecord()
+        self._audit, self._direct = self._records.setdefault(name, fresh)
+        self._audit.restart()
+        self._before.clear()
+        if self.candidate is not None:
+            self._try(self.candidate)
+
+    def _try(self, model: InverseModel) -> None:
+        self.candidate = model
+        self._probation = Turns(model.version, self._max_chatter, _standard(model, self.incumbent))
 
     def rollback(self) -> Verdict | None:
         """Drop the candidate if there is one, and else the incumbent."""

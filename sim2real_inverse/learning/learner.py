@@ -180,7 +180,7 @@ class Learner:
         self._reconsider_sensors()
         candidate, held_out = self.fit()
         self.caution.rehearse(candidate, self._recordings)
-        self._latest = candidate = replace(candidate, detuning=self.caution.detuning)
+        self._latest = candidate = self.caution.applied_to(candidate)
         if self.caution.is_useless(candidate):
             return None
         to_beat = candidate.training["source_misfit"]

@@ -44,6 +44,8 @@ class Rehearsed(NamedTuple):
     """The share of the correction that did best."""
     helps: bool
     """Whether that did better than the policy's own commands."""
+    figures: dict[str, float] = {}
+    """For a model's file: the task's mean error under that share, and with no correction."""
 
 
 class _Scene(NamedTuple):
@@ -63,17 +65,22 @@ class Rehearsal:
     ) -> Rehearsed:
         """One rehearsal is a few percent off by chance, so the earlier ones count too."""
         self._count += 1
+        # Other gains are another policy's, from whose poses this one was never meant to begin.
+        recordings = [own for own in recordings if own.gains is None] or recordings
         scenes = self._scenes(model, recordings, np.random.default_rng([seed, self._count]))
         direct, whole = [], []
         for scene in scenes:
             direct.append(self._error(scene, model.sensors, None))
             whole.append(self._error(scene, None, 1.0))
             if len(whole) == 2 and sum(direct) > _PLAIN_GAIN * sum(whole):
-                return Rehearsed(1.0, True)
+                return Rehearsed(1.0, True, _figures(fmean(whole), fmean(direct)))
         partial = [sum(self._error(scene, None, gain) for scene in scenes) for gain in _GAINS[1:]]
         self._errors = _KEPT * self._errors + np.array([sum(whole), *partial, sum(direct)])
         best = int(np.argmin(self._errors[:-1] * (1 + _WITHHOLDING * (1 - np.array(_GAINS)))))
-        return Rehearsed(_GAINS[best], bool(self._errors[best] < _MARGIN * self._errors[-1]))
+        figures = _figures([sum(whole), *partial][best] / len(scenes), fmean(direct))
+        return Rehearsed(
+            _GAINS[best], bool(self._errors[best] < _MARGIN * self._errors[-1]), figures
+        )
 
     def _scenes(
         self, model: InverseModel, recordings: Sequence[Recording], random: np.random.Generator
@@ -146,6 +153,10 @@ class Rehearsal:
                     return
                 if index:
                     yield error(goal, data.qpos, data.qvel) ** 2
+
+
+def _figures(error: float, direct_error: float) -> dict[str, float]:
+    return {"rehearsed_error": error, "rehearsed_direct_error": direct_error}
 
 
 def rehearsal_for(robot: Robot) -> Rehearsal | None:

@@ -12,6 +12,7 @@ from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.sensor_checks import joint_scale
+from sim2real_inverse.schema.safety import USUAL_COMMANDS
 
 _ROUNDING = 1e-3  # rad, by which a goal that was typed or planned at a limit may pass it
 _SPEED_ROOM = 1.05  # Times the limit, for a planner's rounding.
@@ -24,8 +25,6 @@ _FAR_BEYOND = 0.5  # rad past a limit, where a target has another unit or sign
 _EARLIEST = 5.0  # s ahead, beyond which a target's stamp is from another clock
 _RANGE_ROOM = 0.25  # Of a trained range's width, by which a goal may leave it,
 _POSITION_ROOM = 0.1  # and at least this, m.
-# What most legged policies are trained on at least: forward, sideways and turning.
-_USUAL_COMMAND = np.array([1.0, 0.5, 1.0])
 
 Warn = Callable[[str], None]
 
@@ -35,6 +34,8 @@ class GoalBounds:
 
     lateness = 0.0
     """Seconds by which a timed goal may have ended when it comes."""
+    duration = np.inf
+    """Of the motion that the policy plays by itself, s."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -201,10 +202,11 @@ class MotionBounds(GoalBounds):
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
         self._reference = reference_of(robot, robot.config.required_policy)
+        self.duration = self._reference.duration
 
     def within(self, goal: Any, warn: Warn) -> Any:
-        if not 0 <= goal[0] <= self._reference.duration:
-            raise InputError(f"the motion lasts {self._reference.duration:g} s, not {goal[0]:g}")
+        if not 0 <= goal[0] <= self.duration:
+            raise InputError(f"the motion lasts {self.duration:g} s, not {goal[0]:g}")
         return goal
 
     def set_off(self, goal: Any, now: float, q: Array) -> None:
@@ -217,8 +219,8 @@ class MotionBounds(GoalBounds):
 
 def command_range(robot: Robot) -> Array:
     """A row of the least velocity command, and a row of the greatest."""
-    given = robot.config.limits.velocity_command
-    return np.array([given.lower, given.upper] if given else [-_USUAL_COMMAND, _USUAL_COMMAND])
+    given = robot.config.limits.velocity_command or USUAL_COMMANDS
+    return np.array([given.lower, given.upper])
 
 
 class VelocityBounds(GoalBounds):

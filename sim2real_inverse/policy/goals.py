@@ -229,3 +229,15 @@ def goal_name(policy: PolicyConfig) -> str:
 def goal_kind(config: RobotConfig) -> GoalKind:
     """That of the robot file's policy."""
     return _KINDS[goal_name(config.required_policy)](config)
+
+
+def goal_kinds(config: RobotConfig) -> dict[str, GoalKind]:
+    """Those of all its policies, by their names, and the first policy's first."""
+    kinds = [goal_kind(config.changed(policy=own)) for own in config.all_policies.values()]
+    return {kind.name: next(k for k in kinds if k.name == kind.name) for kind in kinds}
+
+
+def walking_policy(config: RobotConfig) -> str | None:
+    """The name of the first that follows a velocity, and so can rest on the spot."""
+    policies = config.all_policies.items()
+    return next((name for name, own in policies if goal_name(own) == "velocity"), None)

@@ -18,6 +18,10 @@ class Gains(NamedTuple):
     kd: Array
 
 
+Order = tuple[Array, Gains]
+"""A command, and the gains that go with it."""
+
+
 @dataclass(frozen=True)
 class Mode:
     """A kind of drive."""
@@ -80,7 +84,7 @@ class Drives:
     @cached_property
     def gain(self) -> Array:
         """Torque for each unit of command."""
-        return self.choose(self.kp, 1.0, self.kd)
+        return self.gain_under(self.gains)
 
     @cached_property
     def damping(self) -> Array:
@@ -121,6 +125,19 @@ class Drives:
     def with_gains(self, gains: Gains) -> "Drives":
         """The same drives, under other servo gains."""
         return replace(self, kp=gains.kp, kd=gains.kd)
+
+    def gain_under(self, gains: Gains) -> Array:
+        """`gain`, under other servo gains."""
+        return self.choose(gains.kp, 1.0, gains.kd)
+
+    def blend(self, first: Order, second: Order, share: float) -> Order:
+        """The order whose torque is, in any state, that share of the way to the second's."""
+        if first[1] is not second[1]:
+            near, far = np.array(first[1]), np.array(second[1])
+            gains = Gains(*(near + share * (far - near)))
+            weight = share * self.gain_under(second[1]) / self.gain_under(gains)
+            return first[0] + weight * (second[0] - first[0]), gains
+        return first[0] + share * (second[0] - first[0]), first[1]
 
     def command_for(self, torque: Array, q: Array, dq: Array, strength: Array | float = 1) -> Array:
         """The command under which drives of this `strength` give `torque` at a state."""

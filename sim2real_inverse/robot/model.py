@@ -77,6 +77,18 @@ class Robot:
         self.fault_gains = Gains(
             0 * damping, self.per_joint(config.safety.damping, "safety.damping", damping)
         )
+        self.standing_gains = self._standing_gains()
+
+    @property
+    def moving_mass(self) -> float:
+        """kg."""
+        return float(self.model.body_mass[self.model.body_weldid > 0].sum())
+
+    @property
+    def needs_approval(self) -> bool:
+        """Whether a model has to wait for the operator. A biped has no safe action."""
+        wanted, is_physical = self.config.learning.approval, not self.config.ros.stand_in
+        return is_physical and self.base.balances if wanted is None else wanted
 
     @property
     def uses_observer(self) -> bool:
@@ -151,6 +163,16 @@ class Robot:
         for row, unit in zip(mass, np.eye(self.model.nv), strict=True):
             mujoco.mj_mulM(self.model, data, row, unit)
         return np.diag(mass).copy(), 1 / np.diag(np.linalg.inv(mass))[self.dof_index]
+
+    def _standing_gains(self) -> Gains:
+        drives, safety = self.drives, self.config.safety
+        if safety.stand_kp is None and safety.stand_kd is None:
+            return drives.gains
+        kp = self.per_joint(safety.stand_kp, "safety.stand_kp", drives.kp) * drives.servos
+        kd = self.per_joint(safety.stand_kd, "safety.stand_kd", drives.kd) * ~drives.take_torques
+        for joint in np.compress(drives.gain_under(Gains(kp, kd)) == 0, self.joints):
+            raise InputError(f"safety.stand_kp and stand_kd would leave {joint} limp")
+        return Gains(kp, kd)
 
     def _check_known(self) -> None:
         for key, values in self.config.inverse_model.known or ():

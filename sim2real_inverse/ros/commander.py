@@ -11,6 +11,7 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.guard.heartbeat import TAKEOVERS, TAKEOVERS_SEEN, Heartbeat
 from sim2real_inverse.control.safety.safe_action import SafeAction
 from sim2real_inverse.core import topics
+from sim2real_inverse.drivers.loading import require_gains
 from sim2real_inverse.process import quick_thread_switches
 from sim2real_inverse.ros.io.robot_topics import COMMANDERS, RobotTopics
 from sim2real_inverse.ros.io.stop_services import stop_service_for
@@ -26,6 +27,7 @@ class CommanderLink(RobotTopics):
 
     def __init__(self, node: "Commander") -> None:
         super().__init__(node)
+        require_gains(node.robot)
         self._replays = node.replays
         self.faults = FaultRecords(node.folder.faults, node.robot.joints, node.bus.log)
         self._shared, self._takeovers = node.heartbeat.fields, deque([0.0], maxlen=3)

@@ -9,15 +9,16 @@ from sim2real_inverse.schema.fields import Number, RosName
 from sim2real_inverse.schema.yaml_file import Section
 
 Index = Annotated[int, Field(ge=0, strict=True)]
-BUTTONS = ("estop", "stop", "clear_fault", "stand", "start", "correct")
+BUTTONS = ("estop", "stop", "clear_fault", "stand", "start", "correct", "next_policy", "approve")
 AXES = ("forward", "sideways", "turn")
 REMOTE = "unitree"
-# In the order of those keys: B, X, Select, A, Start and Y, then the left stick and the right one.
+# In the order of those keys: B, X, Select, A, Start, Y, and the right and left bumpers; then
+# the left stick and the right one.
 _LAYOUTS = {
-    "game_controller": (1, 2, 4, 0, 6, 3, 1, 0, 2),
-    "xbox": (1, 2, 6, 0, 7, 3, 1, 0, 3),
-    "playstation": (1, 3, 8, 0, 9, 2, 1, 0, 3),
-    REMOTE: (9, 10, 3, 8, 2, 11, 1, 0, 2),
+    "game_controller": (1, 2, 4, 0, 6, 3, 10, 9, 1, 0, 2),
+    "xbox": (1, 2, 6, 0, 7, 3, 5, 4, 1, 0, 3),
+    "playstation": (1, 3, 8, 0, 9, 2, 5, 4, 1, 0, 3),
+    REMOTE: (9, 10, 3, 8, 2, 11, 0, 1, 1, 0, 2),
 }
 
 
@@ -41,6 +42,10 @@ class GamepadConfig(Section):
     """Likewise."""
     correct: Index | None = None
     """The button that turns the correction off, and on again."""
+    next_policy: Index | None = None
+    """The button that switches to the next of the `policies`."""
+    approve: Index | None = None
+    """The button that approves the model which is waiting."""
     forward: Index | None = None
     """The axis that steers forward. With any axis, `ros.velocity_command` is not heard."""
     sideways: Index | None = None

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import yaml
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.schema.fields import (
@@ -22,6 +22,7 @@ from sim2real_inverse.schema.gamepad import REMOTE, GamepadConfig
 from sim2real_inverse.schema.inputs import InputConfig
 from sim2real_inverse.schema.log import LogConfig
 from sim2real_inverse.schema.objects import ObjectConfig
+from sim2real_inverse.schema.other_policy import DEFAULT, OtherPolicy, PolicyName
 from sim2real_inverse.schema.policy import POLICY_TYPES, PolicyConfig, entry_points
 from sim2real_inverse.schema.profiles import shipped_profiles, with_profile
 from sim2real_inverse.schema.ros import (
@@ -34,8 +35,13 @@ from sim2real_inverse.schema.ros import (
     RosConfig,
     with_namespace,
 )
-from sim2real_inverse.schema.safety import LimitsConfig, RealtimeConfig, SafetyConfig
-from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml
+from sim2real_inverse.schema.safety import (
+    USUAL_COMMANDS,
+    LimitsConfig,
+    RealtimeConfig,
+    SafetyConfig,
+)
+from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml, validate
 
 ModeName = Literal["effort", "position", "velocity"]
 
@@ -151,6 +157,9 @@ class LearningConfig(Section):
     """Megabytes of bags in a run folder."""
     when_full: Literal["stop", "delete_oldest"] = "stop"
     """At the disk budget, stop recording or delete the run's oldest bags."""
+    approval: bool | None = None
+    """Whether each model waits for the operator's [approval](operating.md#approving-models) before
+    it is tried. Default: only on a physical biped."""
 
 
 class RobotConfig(Section):
@@ -190,6 +199,8 @@ class RobotConfig(Section):
     """Scheduling of the control processes."""
     policy: PolicyConfig | None = None
     """What drives the robot. Offline training needs none."""
+    policies: dict[PolicyName, OtherPolicy] = {}
+    """By name: further policies, or the robot files that hold them."""
     inputs: dict[str, InputConfig] = {}
     """By name: what the policy observes beside the robot's own state."""
     objects: dict[str, ObjectConfig] = {}
@@ -211,6 +222,26 @@ class RobotConfig(Section):
     def _fill_in(cls, given: Any) -> Any:
         return with_namespace(with_profile(given)) if isinstance(given, dict) else given
 
+    @field_validator("ros")
+    @classmethod
+    def _order_by_motors(cls, ros: RosConfig, info: ValidationInfo) -> RosConfig:
+        if not ros.command.motors or ros.command.joints is not None or "joints" not in info.data:
+            return ros
+        return ros.model_copy(update={"command": ros.command.for_joints(info.data["joints"])})
+
+    @field_validator("policies", mode="before")
+    @classmethod
+    def _read_files(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict) or not {"home", "actuation"} <= info.data.keys():
+            return given
+        folder = (info.context or {}).get("folder", Path.cwd())
+        return {
+            name: _policy_in(folder / Path(own).expanduser(), info.data)
+            if isinstance(own, str)
+            else own
+            for name, own in given.items()
+        }
+
     @model_validator(mode="after")
     def _check_ros(self) -> "RobotConfig":
         ros, effort = self.ros, self.actuation.mode == "effort"
@@ -219,7 +250,8 @@ class RobotConfig(Section):
         known = (*STANDARD_COMMANDS, INTERBOTIX_GROUP, *LOW_CMD_SLOTS)
         if ros.command.type not in known and self.driver in (None, *shipped_profiles()):
             raise ValueError(f"ros.command.type: {unknown('type', ros.command.type, known)}")
-        if (slots := LOW_CMD_SLOTS.get(ros.command.type)) and len(self.joints) > slots:
+        slots = LOW_CMD_SLOTS.get(ros.command.type)
+        if slots and max(ros.command.slots_of(self.command_joints or self.joints)) >= slots:
             raise ValueError(f"ros.command.type: a LowCmd has room for {slots} joints")
         if self._has_remote and not slots:
             raise ValueError("gamepad.layout: Unitree's remote needs a Unitree driver's LowState")
@@ -272,9 +304,18 @@ class RobotConfig(Section):
         self._check_parts()
         for name in self.objects.keys() & self.inputs.keys():
             raise ValueError(f"{name} is under both objects and inputs")
-        if self.policy is not None and self.policy.rate > self.rate:
-            raise ValueError(f"policy.rate {self.policy.rate:g} is above rate {self.rate:g}")
+        if self.policies and self.policy is None:
+            raise ValueError("policies are beside the one under policy, which is missing")
+        for policy in self.all_policies.values():
+            if policy.rate > self.rate:
+                raise ValueError(f"policy.rate {policy.rate:g} is above rate {self.rate:g}")
         return self
+
+    @property
+    def all_policies(self) -> dict[str, PolicyConfig]:
+        """By name, with the one under `policy` first."""
+        others = {name: other.policy for name, other in self.policies.items()}
+        return {} if self.policy is None else {DEFAULT: self.policy} | others
 
     @property
     def modes(self) -> list[ModeName]:
@@ -327,15 +368,22 @@ class RobotConfig(Section):
 
     @property
     def files(self) -> list[Path]:
-        """The model, the network, and the Python files that the robot file names."""
-        entries = (entry.rpartition(":")[0] for entry in entry_points(self.policy))
-        motion = getattr(self.policy, "motion", None)
-        named = [self.model, getattr(self.policy, "file", None), motion and motion.file]
-        return [*filter(None, named), *(Path(file) for file in entries if file.endswith(".py"))]
+        """The model, the networks, and the Python files that the robot file names."""
+        named = [self.model]
+        for policy in self.all_policies.values():
+            entries = (entry.rpartition(":")[0] for entry in entry_points(policy))
+            motion = getattr(policy, "motion", None)
+            named += [getattr(policy, "file", None), motion and motion.file]
+            named += [Path(file) for file in entries if file.endswith(".py")]
+        return [*filter(None, named)]
 
     def changed(self, **keys: Any) -> "RobotConfig":
         """With other values for top-level keys, which are not checked."""
         return self.model_copy(update=keys)
+
+    def without_approval(self) -> "RobotConfig":
+        """For a run that has no operator."""
+        return self.changed(learning=self.learning.model_copy(update={"approval": False}))
 
     def with_standard_types(self) -> "RobotConfig":
         """For a stand-in, which should not need a maker's messages or code."""
@@ -390,6 +438,38 @@ class RobotConfig(Section):
     def to_yaml(self) -> str:
         """The file with its paths made absolute and its defaults written out."""
         return _as_text(self.model_dump(mode="json", exclude_none=True))
+
+
+def _policy_in(path: Path, robot: dict[str, Any]) -> OtherPolicy:
+    """That of another robot file. `robot` holds this one's keys."""
+    try:
+        content = read_yaml(path, "robot file")
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    try:
+        if not isinstance(content, dict):
+            raise InputError("a robot file is a mapping of keys")
+        other = validate(content | {"policies": None}, RobotConfig, path.absolute().parent)
+        own, theirs = robot["actuation"], other.actuation
+        if set(as_list(own.mode)) != set(as_list(theirs.mode)):
+            raise InputError(f"its actuation.mode is {theirs.mode}, and this file's is {own.mode}")
+        # Its default would be the model's, and here it would be this file's.
+        for key, is_lacking in (
+            ("home", robot["home"] and not other.home),
+            ("actuation.kp and kd", own.kd and not theirs.kd),
+        ):
+            if is_lacking:
+                raise InputError(f"give it its own {key}, since this file's would count instead")
+        return OtherPolicy(
+            policy=other.required_policy,
+            joints=other.joints,
+            home=other.home,
+            kp=theirs.kp,
+            kd=theirs.kd,
+            velocity_command=other.limits.velocity_command or USUAL_COMMANDS,
+        )
+    except InputError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def is_resolved(path: Path) -> bool:

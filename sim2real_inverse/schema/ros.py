@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.schema.fields import Number, Positive, RosName
+from sim2real_inverse.schema.fields import NonNegative, Number, Positive, RosName
 from sim2real_inverse.schema.gamepad import GamepadConfig
 from sim2real_inverse.schema.yaml_file import Section
 
@@ -45,6 +45,27 @@ def placed_under(prefix: str, topic: str) -> str:
     return prefix + topic.removeprefix(stand_in_of(topic))
 
 
+class Motor(Section):
+    """One place in a `LowCmd`: a joint's name, or these keys. A motor whose joint is not in
+    `joints` is brought slowly to `position` and held there. In a fault it gets `kd` alone."""
+
+    joint: str | None = None
+    """The model's name for it. Default: there is no motor in this place."""
+    mode: Annotated[int, Field(ge=0, le=255)] = 1
+    """The firmware's number for its servo mode."""
+    position: Number = 0.0
+    """Where it is held, as the driver counts, rad. The model has to have it there too."""
+    kp: NonNegative = 0.0
+    """The stiffness that holds it, Nm/rad."""
+    kd: NonNegative = 0.0
+    """The damping, Nm s/rad."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_name(cls, given: Any) -> Any:
+        return {"joint": given} if isinstance(given, str) else given
+
+
 class CommandConfig(Section):
     """Where commands go."""
 
@@ -57,7 +78,10 @@ class CommandConfig(Section):
     With `LowCmd`, `joint_states` is a `LowState`, which holds the IMU too."""
     joints: list[str] | None = None
     """The order that the driver expects, in the model's names. Default: that of `joints`, less
-    those of `ros.parts`."""
+    those of `ros.parts`; or that of `motors`."""
+    motors: list[Motor] = []
+    """For a `LowCmd`: its places, in order. Under other names or in another order, `joints` stands
+    for the first of these motors."""
     kp_topic: RosName | None = None
     """Where the driver takes its servos' stiffness, as a `Float64MultiArray` in that order."""
     kd_topic: RosName | None = None
@@ -71,7 +95,38 @@ class CommandConfig(Section):
             raise ValueError("give both kp_topic and kd_topic, or neither")
         if self.kp_topic and self.type in LOW_CMD_SLOTS:
             raise ValueError("a LowCmd holds its own gains; leave out kp_topic and kd_topic")
+        if (room := LOW_CMD_SLOTS.get(self.type)) and len(self.motors) > room:
+            raise ValueError(f"motors: a {self.type} has room for {room}")
         return self
+
+    @property
+    def motor_joints(self) -> list[str]:
+        """In order, without the places that are empty."""
+        return [motor.joint for motor in self.motors if motor.joint]
+
+    def for_joints(self, joints: list[str]) -> "CommandConfig":
+        """With these as its `joints`, in the motors' order. Every other motor has to be held."""
+        for joint in joints:
+            if joint not in self.motor_joints:
+                raise ValueError(
+                    f"the driver has no motor for {joint}; list the model's joints under"
+                    f" ros.command.joints, in the order of {', '.join(self.motor_joints)}"
+                )
+        for motor in self.motors:
+            if motor.joint and motor.joint not in joints and not (motor.kp or motor.kd):
+                raise ValueError(
+                    f"nothing would hold {motor.joint}; add it to joints, or give it kp and kd"
+                    " under ros.command.motors"
+                )
+        return self.model_copy(update={"joints": [j for j in self.motor_joints if j in joints]})
+
+    def slots_of(self, joints: list[str]) -> list[int]:
+        """The place in a `LowCmd` of each of these, which are in the driver's order."""
+        names = [motor.joint for motor in self.motors]
+        if [name for name in names if name in joints] == joints:
+            return [names.index(joint) for joint in joints]
+        fitted = [slot for slot, name in enumerate(names) if name]
+        return [*fitted, *range(len(names), len(names) + len(joints))][: len(joints)]
 
 
 class PartConfig(Section):
@@ -204,6 +259,8 @@ class RosConfig(Section):
         if self.is_standard:
             return self
         command = CommandConfig(joints=self.command.joints)
+        if self.command.type in LOW_CMD_SLOTS:
+            command = CommandConfig(joints=command.joints, kp_topic="/kp", kd_topic="/kd")
         names = {"joint_states": "/joint_states", "imu": "/imu", "command": command}
         within = self.namespace or ""
         return self.model_copy(update=names)._renamed(lambda topic: within + topic, _TOPICS)

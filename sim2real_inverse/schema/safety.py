@@ -48,6 +48,10 @@ class CommandRange(Section):
         return self
 
 
+USUAL_COMMANDS = CommandRange(lower=[-1.0, -0.5, -1.0], upper=[1.0, 0.5, 1.0])
+"""What most legged policies are trained on at least."""
+
+
 class LimitsConfig(Section):
     """Bounds on what is sent. Those on joints are one number, or one a joint."""
 
@@ -127,6 +131,11 @@ class SafetyConfig(Section):
     """The pose in which a legged robot lies, rad. Default: `home`, lowered to 45% of its height."""
     stand_time: Positive = 1.5
     """Seconds to stand up or lie down."""
+    stand_kp: NonNegativePerJoint | None = None
+    """The servos' stiffness in `standing`, and on the way up and down, Nm/rad. The driver must be
+    able to take gains. Default: `actuation.kp`."""
+    stand_kd: NonNegativePerJoint | None = None
+    """Their damping then, Nm s/rad. Default: `actuation.kd`."""
     damping: PositivePerJoint | None = None
     """The damping that legs get in a fault where gains can be sent, Nm s/rad. Default: `kd`, and
     at least `kp / 10`."""

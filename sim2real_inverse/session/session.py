@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sim2real_inverse.arrays import Array, finite_numbers, numbers
 from sim2real_inverse.control.plan import METHODS
 from sim2real_inverse.control.safety.state_machine import State
-from sim2real_inverse.core import inputs, topics
+from sim2real_inverse.core import inputs
 from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError, unknown
@@ -27,11 +27,24 @@ from sim2real_inverse.run_folder.faults import FaultRecords
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import REAL, origin_of
 from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.schema.other_policy import DEFAULT
 from sim2real_inverse.session.backends import Backend, InLine, Workers
 from sim2real_inverse.session.buses import LocalBus
 from sim2real_inverse.session.readings import base_sample, joint_state
 from sim2real_inverse.session.step_link import StepLink, StopFunction
-from sim2real_inverse.session.wiring import OBSERVED, RESET, SWITCHES, Reset, Switches, step_input
+from sim2real_inverse.session.wiring import (
+    APPROVAL,
+    OBSERVED,
+    RESET,
+    SELECTION,
+    SWITCHES,
+    Approval,
+    Reset,
+    Selection,
+    Switches,
+    goal_topics,
+    step_input,
+)
 
 _File = str | os.PathLike[str]
 _PAUSE = 1.0  # s that are put between two episodes whose times overlap
@@ -66,6 +79,8 @@ class Session:
                 closing.enter_context(folder.open(robot.config, origin))
             backend: InLine | Workers
             if lockstep:
+                if robot.config.learning.approval is None:
+                    robot = robot.with_config(learning=robot.config.without_approval().learning)
                 bus = LocalBus(robot)
                 backend = InLine(
                     Planner(robot, bus, step_input(robot), method, None, math.inf), bus
@@ -100,12 +115,20 @@ class Session:
             closing.callback(faults.close)
         self._link, stop = StepLink(robot, bus, faults), on_stop and StopFunction(on_stop)
         self._controller = Controller(robot, bus, self._link, stop, in_line=self._lockstep)
-        self._kind = goal_kind(robot.config)
-        self._bounds = self._kind.bounds(robot)
-        self._send_goal = bus.publisher(topics.goal_topic(self._kind))
+        self._goal_kinds = {
+            name: (kind := goal_kind(own.config), kind.bounds(own))
+            for name, own in self._controller.machine.robots.items()
+        }
+        self._goal: Goal | None = None
+        self._take_up(DEFAULT)
+        self._send_goals = {kind: bus.publisher(own) for kind, own in goal_topics(robot).items()}
+        self._send_selection, self._send_approval = (
+            bus.publisher(SELECTION),
+            bus.publisher(APPROVAL),
+        )
         self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
         self._send_observed = bus.publisher(OBSERVED)
-        self._goal: Goal | None = None
+        self._shown: int | None = None
         self._beginning: Callable[[], str] = self._controller.start
         self._refusal: str | None = None
         """Why a start that was asked for has not happened yet."""
@@ -141,6 +164,31 @@ class Session:
         return (kp.copy(), kd.copy()) if not self._robot.drives.take_torques.all() else None
 
     @property
+    def policy(self) -> str:
+        """The name of the active one. Another that is set takes over within a few steps, or once a
+        robot that walks has come to rest."""
+        return self._policy
+
+    @policy.setter
+    def policy(self, name: str) -> None:
+        if name not in self._goal_kinds:
+            raise unknown("policy", name, self._goal_kinds)
+        self._send_selection(Selection(name))
+
+    @property
+    def pending(self) -> list[str]:
+        """The findings and the rehearsal of a model that awaits approval. Empty if none does."""
+        gate = self._controller.plans.gate
+        self._shown = gate.candidate if gate.briefing else None
+        return list(gate.briefing)
+
+    def approve(self) -> None:
+        """Lets the model that `pending` last told of be tried."""
+        if self._shown is None:
+            raise InputError("no model awaits approval, as far as `pending` has told")
+        self._send_approval(Approval(self._shown))
+
+    @property
     def learning(self) -> bool:
         """True fits and tries models. False keeps the model."""
         return self._learning
@@ -169,7 +217,8 @@ class Session:
         self._ask_for(self._controller.stand)
 
     def stop(self) -> None:
-        """Brakes or lies down over the next steps, calls `on_stop`, and goes idle."""
+        """Brakes or lies down over the next steps, calls `on_stop`, and goes idle. A biped rests
+        on its walking policy instead, in `standing`."""
         self._goal = self._refusal = None
         self._stop_if_unattended()
         self._controller.stop()
@@ -267,6 +316,11 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _take_up(self, policy: str) -> None:
+        self._policy, (self._kind, self._bounds) = policy, self._goal_kinds[policy]
+        self._goal = None
+        self._bounds.forget()
+
     def _ask_for(self, beginning: Callable[[], str]) -> None:
         self._beginning = beginning
         if self.state != State.FAULT.value and self._refusal is None:
@@ -299,6 +353,8 @@ class Session:
             self._keep_estop()
             controller.act()
         controller.turn()
+        if controller.machine.policy != self._policy:
+            self._take_up(controller.machine.policy)
         self._keep_estop()
         if self._unattended is not None:
             self._unattended += self._robot.dt
@@ -350,7 +406,7 @@ class Session:
             self._bounds.set_off(
                 goal, self._controller.joints.clock.stamp, self._controller.joints.q
             )
-        self._send_goal(goal)
+        self._send_goals[self._kind.name](goal)
 
     def _switch(self) -> None:
         # Until something has been learned, the only candidate is the model that was given.

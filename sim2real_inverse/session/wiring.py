@@ -1,6 +1,7 @@
 """What a session tells its parts, where the nodes have services and the robot's own topics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.core.recorder import Recorder
 from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.messages import standard
-from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.policy.goals import Goal, goal_kinds
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import origin_of
@@ -33,6 +34,18 @@ class Reset:
     """The robot has been placed at rest."""
 
 
+@dataclass(frozen=True)
+class Selection:
+    policy: str
+
+
+@dataclass(frozen=True)
+class Approval:
+    version: int
+
+
+SELECTION = topics.json_topic("selection", Selection)
+APPROVAL = topics.json_topic("approval", Approval)
 SWITCHES, RESET = topics.json_topic("switches", Switches), topics.json_topic("reset", Reset)
 BASE_SAMPLES = topics.rows_topic("base_samples", lambda robot: 15)
 """A row a step: stamp, arrival, wxyz, gyro, accelerometer and linear velocity."""
@@ -55,6 +68,14 @@ def _decode_observed(raw: bytes, robot: Robot) -> Observed:
 OBSERVED = Topic("observed", standard.FLOAT_ARRAY, _encode_observed, _decode_observed)
 
 
+def goal_topics(robot: Robot) -> dict[str, Topic[Goal]]:
+    """For each kind of goal, by its name. The first policy's is the one that is recorded."""
+    return {
+        name: replace(topics.goal_topic(kind), name=f"goal/{name}" if number else "goal")
+        for number, (name, kind) in enumerate(goal_kinds(robot.config).items())
+    }
+
+
 def connect_planner(planner: Planner, bus: Bus) -> None:
     """Subscribes it to all that a session sends."""
 
@@ -66,7 +87,12 @@ def connect_planner(planner: Planner, bus: Bus) -> None:
     bus.subscribe(BASE_SAMPLES, on_samples)
     bus.subscribe(OBSERVED, planner.observe)
     bus.subscribe(topics.TICKS, planner.update, newest=2)
-    bus.subscribe(topics.goal_topic(goal_kind(planner.robot.config)), planner.goals.offer)
+    for kind, topic in goal_topics(planner.robot).items():
+        bus.subscribe(topic, partial(planner.repertoire.offer, kind))
+    bus.subscribe(
+        SELECTION, bus.guarded("policy", lambda own: planner.repertoire.select(own.policy))
+    )
+    bus.subscribe(APPROVAL, bus.guarded("approve", lambda own: planner.models.approve(own.version)))
     bus.subscribe(RESET, lambda _: planner.reset())
     bus.subscribe(SWITCHES, lambda on: setattr(planner.models, "tries_models", on.tries_models))
 

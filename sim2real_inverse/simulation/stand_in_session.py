@@ -42,6 +42,7 @@ class StandInSession(Session):
         base: BaseInput | None = None,
     ) -> None:
         """It explores and learns only with a `trainer`."""
+        robot = robot.with_config(learning=robot.config.without_approval().learning)
         bus, closing = LocalBus(robot, _QUIET), ExitStack()
         self.planner = planner(robot, bus, base or step_input(robot), "inverse", policy, math.inf)
         self.planner.inputs.are_optional = True

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 import sim2real_inverse as s2r
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.stand_in.engines import make_plant
 from sim2real_inverse.simulation.stand_in.gap import Gap, load_gap
@@ -51,6 +52,9 @@ class Bench:
             reading |= {} if robot.base.estimates_velocity else {"linear_velocity": linear}
         return reading
 
+    def send(self, command, gains):
+        self.plant.step(command, gains)
+
     def run(self, session, seconds, change=lambda reading, time: reading, paced=False):
         """Returns the commands. `paced` waits a tick between steps, so a busy machine slows it."""
         first = len(self.commands)
@@ -62,7 +66,7 @@ class Bench:
                 self.states.append(session.state)
             if self.commands[-1] is not None:
                 self.world(self.plant)
-                self.plant.step(self.commands[-1])
+                self.send(self.commands[-1], session.gains and Gains(*session.gains))
             self.time += self.robot.dt
             time.sleep(self.robot.dt * paced)
         return self.commands[first:]

@@ -2,7 +2,12 @@
 
 import struct
 
+import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from sim2real_inverse.drivers.loading import load_driver
+from sim2real_inverse.robot.drives import Gains
+from support.benches import Bench
 
 _HEAD = "uint8[2] head;uint8 level_flag;uint8 frame_reserve;uint32[2] sn;uint32[2] version;"
 _HEAD += "uint16 bandwidth;"
@@ -32,6 +37,7 @@ _HG_FIELDS = {
     "LowState": "uint32[2] version;uint8 mode_pr;uint8 mode_machine;uint32 tick;IMUState imu_state;"
     "MotorState[35] motor_state;uint8[40] wireless_remote;uint32[4] reserve;uint32 crc",
 }
+_IMU = ("orientation", "angular_velocity", "linear_acceleration")
 STATE_BYTES = {"go": 1140, "hg": 2088}
 
 
@@ -68,3 +74,43 @@ def _crc(raw):
         for _ in range(32):
             crc = ((crc << 1) ^ (0x04C11DB7 * (crc >> 31))) & 0xFFFFFFFF
     return crc
+
+
+class HgBench(Bench):
+    """A stand-in with `unitree_hg` messages between it and the session. The robot's side knows them
+    by their definitions alone, and heeds only a command with its `mode_machine` and a right CRC."""
+
+    def __init__(self, robot, gap):
+        super().__init__(robot, gap)
+        self._store, self._driver = typestore(), load_driver(robot.config)
+        self._state = self._store.deserialize_cdr(
+            b"\0\1\0\0" + bytes(STATE_BYTES["hg"]), "unitree_hg/msg/LowState"
+        )
+        self._state.mode_machine = 5
+        # The G1's motors are numbered as its model lists them.
+        self._joints = np.argsort(robot.dof_index)
+        self.gains, self.is_held = robot.drives.gains, True
+        """While it is held, someone keeps its pelvis where it stood."""
+        self._pelvis = self.plant.data.qpos[:7].copy()
+
+    def read(self):
+        own, imu = super().read(), self._state.imu_state
+        for motor, joint in zip(self._state.motor_state, self._joints, strict=False):
+            motor.q, motor.dq = own["position"][joint], own["velocity"][joint]
+        imu.quaternion, imu.gyroscope, imu.accelerometer = (np.float32(own[key]) for key in _IMU)
+        raw = bytes(self._store.serialize_cdr(self._state, "unitree_hg/msg/LowState"))
+        (q, dq, _), values = self._driver.decode_state(raw)[1], self._driver.read_imu(raw)[1]
+        return dict(zip(_IMU, np.split(values, [4, 7]), strict=True), position=q, velocity=dq)
+
+    def send(self, command, gains):
+        raw = self._driver.encode_command(self.time, command, gains)
+        message = self._store.deserialize_cdr(raw, "unitree_hg/msg/LowCmd")
+        assert message.mode_machine == 5 and (
+            len(self.commands) % 500 or message.crc == hg_firmware_crc(message)
+        )
+        values = np.empty((self.robot.size, 3))
+        values[self._joints] = [(m.q, m.kp, m.kd) for m in message.motor_cmd if m.mode == 1]
+        self.gains = Gains(*values.T[1:])
+        super().send(values[:, 0], self.gains)
+        if self.is_held:
+            self.plant.data.qpos[:7], self.plant.data.qvel[:6] = self._pelvis, 0.0

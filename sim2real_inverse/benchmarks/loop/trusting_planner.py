@@ -18,4 +18,4 @@ class _Trusting(Authority):
 class TrustingPlanner(SimPolicy):
     def __init__(self, name: str) -> None:
         super().__init__("sim_policy")
-        self._core.models.authority = _Trusting(self.robot)
+        self._core.repertoire.active.authority = _Trusting(self.robot)

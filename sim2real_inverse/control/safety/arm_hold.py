@@ -5,6 +5,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.safety.safe_action import Aim, SafeAction
 from sim2real_inverse.control.tick_log import SENDING, TickLog, Ticks
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.dynamics import HOLD_STIFFNESS, Dynamics
 from sim2real_inverse.robot.model import Robot
 
@@ -28,8 +29,8 @@ class ArmHold(SafeAction):
             np.max(robot.drives.damping / robot.drives.gain)
         )
 
-    def begin(self, q: Array, dq: Array, last: Array | None) -> None:
-        super().begin(q, dq, last)
+    def begin(self, q: Array, dq: Array, last: Array | None, gains: Gains | None = None) -> None:
+        super().begin(q, dq, last, gains)
         limits, self._last = self._robot.limits, last
         log, target, self._load = self._log, q, np.zeros_like(q)
         self._yields_until = 0.0
@@ -51,7 +52,7 @@ class ArmHold(SafeAction):
     def command(
         self, aim: Aim, elapsed: float, q: Array, dq: Array | None, weight: Array | None = None
     ) -> Array:
-        self._seconds += elapsed
+        self._advance(aim, elapsed)
         if dq is not None and _BLEND_TIME < self._seconds < self._yields_until:
             self._pose = self._pose + min(1.0, elapsed / _YIELDING_LAG) * (
                 q + self._lead - self._pose

@@ -42,8 +42,8 @@ class LegPosture(SafeAction):
         if robot.drives.hold_themselves and not sends_gains:
             self._depths[Aim.FAULT] = _LYING
 
-    def begin(self, q: Array, dq: Array, last: Array | None) -> None:
-        super().begin(q, dq, last)
+    def begin(self, q: Array, dq: Array, last: Array | None, gains: Gains | None = None) -> None:
+        super().begin(q, dq, last, gains)
         drives = self._robot.drives
         target = q if last is None else drives.choose(last, q + last / self._kp)
         # Velocity drives only stop, wherever they are.
@@ -60,7 +60,7 @@ class LegPosture(SafeAction):
     def command(
         self, aim: Aim, elapsed: float, q: Array, dq: Array | None, weight: Array | None = None
     ) -> Array:
-        self._seconds += elapsed
+        self._advance(aim, elapsed)
         if self._goes_limp and aim is Aim.FAULT:
             return self._robot.drives.choose(q, 0.0)
         if self._unplaced:

@@ -1,6 +1,7 @@
 """The last step before a command leaves."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,9 +20,14 @@ class Limiter:
     Where limits conflict, the drive's fixed range wins, and then the rate of change.
     """
 
-    def __init__(self, robot: Robot) -> None:
-        self._drives, self._limits, self._inertia = robot.drives, robot.limits, robot.free_inertia
-        self._dynamics, limits = Dynamics(robot), robot.limits
+    def __init__(self, robot: Robot, *others: Robot) -> None:
+        """`others` are the same robot under other policies, whose targets may go further."""
+        least, most = np.swapaxes([own.limits.command_range for own in (robot, *others)], 0, 1)
+        limits = replace(robot.limits, command_range=(least.min(axis=0), most.max(axis=0)))
+        self._drives, self._limits, self._inertia = robot.drives, limits, robot.free_inertia
+        self._dynamics = Dynamics(robot)
+        self.gains = robot.drives.gains
+        """Those that go with the commands."""
         self._servo_speed = robot.drives.choose(limits.velocity, np.inf, np.inf)
         stages = (
             (self._turn_back, robot.drives.take_torques),
@@ -77,7 +83,10 @@ class Limiter:
         return np.where(dq * np.sign(target - q) > self._servo_speed, q, target)
 
     def _limit_lead(self, target: Array, q: Array, dq: Array) -> Array:
-        own, lead = self._drives.fed_back(q, dq), self._limits.lead
+        drives, lead = self._drives, self._limits.lead
+        if self.gains is not drives.gains:
+            lead = lead * drives.gain / np.maximum(drives.gain_under(self.gains), 1e-9)
+        own = drives.fed_back(q, dq)
         return np.minimum(np.maximum(target, own - lead), own + lead)
 
     def _limit_rate(self, command: Array, q: Array, dq: Array) -> Array:

@@ -16,8 +16,11 @@ from sim2real_inverse.control.tick_log import TickLog
 from sim2real_inverse.control.tracking.correction import Correction
 from sim2real_inverse.control.tracking.tracker import Tracker
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.robot.drives import Gains
+from sim2real_inverse.policy.goals import walking_policy
+from sim2real_inverse.robot.drives import Gains, Order
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policies import robots_by_policy
+from sim2real_inverse.schema.other_policy import DEFAULT
 
 # After a gap this long the robot is no longer where the policy left it.
 _LONG_GAP = 0.1
@@ -44,7 +47,11 @@ class StateMachine:
         self._robot = robot
         self._safety = robot.config.safety
         self._ramp_time = self._safety.ramp_time or robot.base.defaults.ramp_time
-        self._limiter = Limiter(robot)
+        self.robots = robots_by_policy(robot)
+        self.policy = DEFAULT
+        """That of the newest plan."""
+        self._can_rest = robot.base.balances and walking_policy(robot.config) is not None
+        self._limiter = Limiter(*self.robots.values())
         self.safe = safe_action_for(robot, log or TickLog(robot), sends_gains)
         self._long_gap = max(_LONG_GAP, 3 * robot.dt)
         self._period = robot.dt
@@ -74,7 +81,7 @@ class StateMachine:
     @property
     def gains(self) -> Gains:
         """The servo gains that go with the last command."""
-        return self.safe.gains(self.aim)
+        return self._limiter.gains
 
     @property
     def is_at_rest(self) -> bool:
@@ -98,20 +105,30 @@ class StateMachine:
             self.state = State.RAMP if ramp else State.RUNNING
             self.aim = self.safe.first_aim if ramp else Aim.WAIT
         elif self.state is State.STANDING:
-            self.state, self.aim = State.RAMP, Aim.WAIT
+            has_policy = self.aim is Aim.WAIT and self._share == 1
+            self.state, self.aim = State.RUNNING if has_policy else State.RAMP, Aim.WAIT
 
     def stand(self) -> None:
         """Legs stand up, or an arm holds its pose, until `start` or `stop`. Raises as `start`."""
         self._require_ready()
         if not self.commanding:
             self._begin(self._ramp_time)
+        elif self.rest():
+            return
         elif self.aim is Aim.WAIT:
             if self._robot.base.balances:
-                raise InputError("only its policy keeps a biped up; let it rest with no command")
+                raise InputError("only its policy keeps a biped up, and it has none that can rest")
             self._leave_policy()
             self._ramp_anew(self._ramp_time)
         if self.state is not State.STANDING:
             self.state, self.aim, self._only_stands = State.RAMP, Aim.STAND, True
+
+    def rest(self) -> bool:
+        """Leaves a biped in `standing`, on its walking policy. False if it is not such a robot, or
+        no policy is driving it."""
+        if rests := self._can_rest and self.commanding and self.aim is Aim.WAIT:
+            self.state, self._only_stands = State.STANDING, True
+        return rests
 
     def start_over(self) -> None:
         """The commands are not reaching the robot. It is held where it is, and then ramped anew."""
@@ -146,6 +163,7 @@ class StateMachine:
     def go_idle(self) -> None:
         """Command nothing more, from this moment."""
         self.state, self.aim, self.fault_reason = State.IDLE, None, ""
+        self._limiter.gains = self._robot.drives.gains
 
     def take_back(self, last: Array, reason: str) -> None:
         """Carry on from the guard's `last` command. A process that is new does so in a fault."""
@@ -166,7 +184,12 @@ class StateMachine:
         self.hold_anew()
 
     def set_plan(self, plan: Plan) -> None:
-        """It is ignored unless the policy is in use."""
+        """It is ignored unless the policy is in use. Another policy's is blended in."""
+        if plan.policy != self.policy:
+            self.policy = plan.policy
+            if self.aim is Aim.WAIT and self._share > 0:
+                self._leave_policy()
+                self._ramp_anew(self._ramp_time * self.commanding)
         if self.aim is Aim.WAIT:
             self.tracker.set_plan(plan)
 
@@ -185,11 +208,11 @@ class StateMachine:
         if gap > self._long_gap:
             self._wait(gap)
             self._safe_begun = False
-        if self.aim is Aim.WAIT and (command := self._follow(time, q, dq)) is not None:
-            return self._limiter(command, q, dq)
+        if self.aim is Aim.WAIT and (order := self._follow(time, q, dq)) is not None:
+            return self._limited(order, q, dq)
         if self.state is State.SHADOW:
             return None
-        command = self._limiter(self._safe_command(self._period, q, dq), q, dq)
+        command = self._limited(self._safe_order(self._period, q, dq), q, dq)
         if self.aim is Aim.STAND and self.safe.has_reached(Aim.STAND):
             if self._only_stands:
                 self.state = State.STANDING
@@ -208,8 +231,11 @@ class StateMachine:
         """While commanding, with no state newer than `q`."""
         self._wait(elapsed)
         self.pressing = None
-        command = self._safe_command(elapsed, q, None)
-        return self._limiter(command, q, np.zeros_like(q))
+        return self._limited(self._safe_order(elapsed, q, None), q, np.zeros_like(q))
+
+    def _limited(self, order: Order, q: Array, dq: Array) -> Array:
+        command, self._limiter.gains = order
+        return self._limiter(command, q, dq)
 
     def _require_no_fault(self) -> None:
         if self.state is State.FAULT:
@@ -243,8 +269,9 @@ class StateMachine:
             self._blend_time = min(self._ramp_time, blending + seconds)
             self._share = 0.0
 
-    def _follow(self, time: float, q: Array, dq: Array) -> Array | None:
-        explores = self.state is State.RUNNING and self._share == 1
+    def _follow(self, time: float, q: Array, dq: Array) -> Order | None:
+        # Its offsets are sized for the first policy's gains.
+        explores = self.state is State.RUNNING and self._share == 1 and self.policy == DEFAULT
         command = self.tracker.command(time, q, dq, self.exploration if explores else None)
         if command is None:
             self._wait(self._period)
@@ -255,18 +282,22 @@ class StateMachine:
         self._followed, self._waited = True, 0.0
         if self.correction.contact is not None:
             self.pressing = self.correction.contact.pressing
+        order = command, self.robots[self.policy].drives.gains
         if self._share == 1:
             self._safe_begun = False
-            return command
-        held = self._safe_command(self._period, q, dq)
+            return order
+        held = self._safe_order(self._period, q, dq)
         self._share = min(1.0, self._share + self._period / self._blend_time)
         if math.isclose(self._share, 1):
-            self._share, self.state = 1.0, State.RUNNING
-        return held + self._share * (command - held)
+            self._share, self.state = 1.0, State.STANDING if self._only_stands else State.RUNNING
+            held = held[0], order[1]
+        return self._robot.drives.blend(held, order, self._share)
 
-    def _safe_command(self, elapsed: float, q: Array, dq: Array | None) -> Array:
+    def _safe_order(self, elapsed: float, q: Array, dq: Array | None) -> Order:
         if not self._safe_begun:
-            self.safe.begin(q, np.zeros_like(q) if dq is None else dq, self._limiter.last)
+            speeds = np.zeros_like(q) if dq is None else dq
+            self.safe.begin(q, speeds, self._limiter.last, self.gains)
             self._safe_begun = True
         weight = self.correction.against_gravity(q) if dq is None else None
-        return self.safe.command(self.aim or Aim.WAIT, elapsed, q, dq, weight)
+        aim = self.aim or Aim.WAIT
+        return self.safe.command(aim, elapsed, q, dq, weight), self.safe.gains(aim)

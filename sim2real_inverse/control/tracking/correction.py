@@ -17,7 +17,7 @@ class Correction:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._models: dict[int, Feedforward] = {}
+        self._models: dict[tuple[int, str], Feedforward] = {}
         self._nothing = np.zeros(robot.size)
         self._least, self._most = -robot.limits.correction, robot.limits.correction
         self.ticks_apart = 1
@@ -34,15 +34,15 @@ class Correction:
 
     def add(self, feedforward: Feedforward) -> None:
         """Makes a model available to the plans that name it."""
-        self._models[feedforward.version] = feedforward
+        self._models[feedforward.version, feedforward.policy] = feedforward
 
     def keep_only(self, versions: set[int]) -> None:
         """Forget other models, except those newer than any named: they await probation."""
         newest = max(versions, default=0)
         self._models = {
-            version: feedforward
-            for version, feedforward in self._models.items()
-            if version in versions or version > newest
+            key: own
+            for key, own in self._models.items()
+            if own.version in versions or own.version > newest
         }
 
     @property
@@ -62,7 +62,8 @@ class Correction:
 
     def set_plan(self, plan: Plan) -> None:
         """Begins a blend if the plan names another model."""
-        feedforward = None if plan.twin_effort is None else self._models.get(plan.version)
+        key = plan.version, plan.policy
+        feedforward = None if plan.twin_effort is None else self._models.get(key)
         previous, self._active = self._active, feedforward
         if feedforward is not previous:
             # The first plan needs no blend of its own: `start` ramps the whole command.
@@ -70,6 +71,7 @@ class Correction:
             self._swapping = previous is not None and feedforward is not None
             if feedforward is not None:
                 feedforward.reset()
+                self._least, self._most = feedforward.bounds
         if feedforward is not None:
             feedforward.set_plan(plan, self.ticks_apart)
             if previous is not None and previous is not feedforward:

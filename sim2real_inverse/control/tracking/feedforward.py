@@ -18,12 +18,14 @@ from sim2real_inverse.inverse_model.timing import lag_step, remaining_lag
 from sim2real_inverse.inverse_model.twin_inverse import slip_direction
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.schema.other_policy import DEFAULT
 
 _ACCELERATION_WINDOW = 0.02  # s, about as smooth as the accelerations that trained the network
 
 
 class Feedforward:
-    def __init__(self, robot: Robot, model: InverseModel) -> None:
+    def __init__(self, robot: Robot, model: InverseModel, policy: str = DEFAULT) -> None:
+        """`robot` is as that `policy` knows it."""
         parts, twin = robot.config.inverse_model, model.twin
         self._robot = robot
         self._twin, self._strength = twin, twin.strength
@@ -42,7 +44,8 @@ class Feedforward:
         self._lag_step = lag_step(twin.lag, robot.dt)
         self._lags = (remaining_lag(robot.drives, twin) if model.overdrives else twin.lag, twin.lag)
         self._source, self._dynamics = Dynamics(robot), Dynamics(robot, twin.build(robot))
-        self.version = model.version
+        self.version, self.policy = model.version, policy
+        self.bounds = -robot.limits.correction, robot.limits.correction
         self._history_ticks = history_ticks(robot.dt)
         self.force = np.zeros(robot.size)
         """The network's and the observer's forces, which the last command cancels."""

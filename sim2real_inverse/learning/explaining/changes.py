@@ -7,7 +7,7 @@ import numpy as np
 
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.explaining.explanation import Estimate, explain
-from sim2real_inverse.learning.explaining.quantities import Quantities, moving_mass
+from sim2real_inverse.learning.explaining.quantities import Quantities
 from sim2real_inverse.learning.fitting.equations import WINDOW
 from sim2real_inverse.learning.fitting.recipe import Recipe
 from sim2real_inverse.learning.fitting.residuals import MOST_UNEXPLAINED
@@ -66,7 +66,7 @@ def _change(robot: Robot, then: dict[str, Estimate], now: dict[str, Estimate]) -
         size, more = abs(change), change > 0
         least, words = {
             "payload": (
-                _LEAST_MASS * moving_mass(robot),
+                _LEAST_MASS * robot.moving_mass,
                 f"it is {size:.2g} kg {'heavier' if more else 'lighter'}",
             ),
             "delay": (

@@ -18,11 +18,6 @@ _FINEST_MASS = 0.001  # Of the moving mass.
 _LOSS_UNITS = {"friction": "Nm", "damping": "Nm s/rad", "armature": "kg m²"}
 
 
-def moving_mass(robot: Robot) -> float:
-    """kg."""
-    return float(robot.model.body_mass[robot.model.body_weldid > 0].sum())
-
-
 class Quantities:
     """`period` is the time between the log's samples."""
 
@@ -36,7 +31,7 @@ class Quantities:
         weights *= explanation.rows["payload"] | (body is not None)
         own = explanation.estimate("payload", weights, "kg")
         own = own._replace(value=own.value - float(weights @ self._parameters.centre))
-        return _widened(own, _MASS_BIAS * own.value, _FINEST_MASS * moving_mass(self._robot))
+        return _widened(own, _MASS_BIAS * own.value, _FINEST_MASS * self._robot.moving_mass)
 
     def delay(self, terms: tuple[str, ...] = ("delay", "lag")) -> Estimate:
         """Where within a sample a command was sent is not known."""

@@ -40,6 +40,7 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.sensor_checks import is_marked_absent
 from sim2real_inverse.schema.log import LogConfig, SignalConfig
+from sim2real_inverse.schema.ros import LOW_CMD_SLOTS
 
 _ARRAYS = (standard.FLOAT_ARRAY, "std_msgs/msg/Float32MultiArray", "std_msgs/msg/Float64")
 _BASE_FIELDS = {
@@ -84,6 +85,9 @@ class _Signal:
         """Of position, velocity and effort. Modes that differ by joint use several."""
         in_slots = key == COMMAND or not (ros.is_standard or key in BASE_SIGNALS)
         self._order = robot.config.command_joints if in_slots else self._labels
+        if in_slots and ros.command.type in LOW_CMD_SLOTS and len(self.topics) == 1:
+            joints = dict(zip(ros.command.slots_of(self._order), self._order, strict=True))
+            self._order = [joints.get(slot, f"motor {slot}") for slot in range(max(joints) + 1)]
         self._order = self._config.joints or self._order
         if len(self.topics) not in (1, len(self._order)):
             raise InputError(

@@ -51,7 +51,9 @@ def traffic_on_commands(node: SuiteNode) -> Traffic:
 
 def foreign_traffic(topic: str) -> str:
     """What to say of it."""
-    return f"another program is sending on {topic}; on a Unitree robot, turn sport mode off"
+    return (
+        f"another program is sending on {topic}; on a Unitree robot, `release` turns sport mode off"
+    )
 
 
 class RobotTopics(RobotLink):

@@ -131,7 +131,7 @@ def build_graph(settings: RunSettings) -> Graph:
     config = config.changed(ros=config.ros.model_copy(update={"network": network}))
     if settings.compare:
         # Both scorings need the built-in task's goals.
-        config = config.changed(gamepad=None)
+        config = config.changed(gamepad=None).without_approval()
     place.open(folder, config, origin, description)
     return Graph(folder, _processes(settings, folder, place), place)
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from sim2real_inverse.control.plan import METHODS
+from sim2real_inverse.drivers.loading import require_gains
 from sim2real_inverse.errors import InputError, unknown
-from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.loading import load_policies
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policies import robots_by_policy
 from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator, make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
@@ -83,7 +85,8 @@ def check_settings(settings: RunSettings, robot: Robot) -> None:
     if settings.episodes < 1:
         raise InputError(f"episodes must be 1 or more, not {settings.episodes}")
     _check_role(settings)
-    load_policy(robot)
+    load_policies(robots_by_policy(robot))
+    require_gains(robot)
     robot.base.check_sensors()
     if settings.model is not None:
         open_model(settings.model, robot)

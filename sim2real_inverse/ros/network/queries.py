@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,8 +18,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
+from sim2real_inverse.drivers.motion_switcher import Exchange
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.ros.network.context import init_ros
+from sim2real_inverse.ros.node_bus import message_class
 
 _PATIENCE = 10.0  # s: three of DDS's announcements
 # DDS can drop the reply to a client that the server has only just met.
@@ -74,6 +77,34 @@ def call_service(name: str, on: bool | None, network: bool) -> tuple[bool, str]:
         if not call.done():
             raise InputError(f"{name} did not answer, and may or may not have acted")
         return call.result().success, call.result().message
+
+
+@contextmanager
+def unitree_service(within: str, name: str, network: bool) -> Iterator[Exchange]:
+    """One of those that are a topic of requests and a topic of responses."""
+    kinds = [message_class(f"unitree_api/msg/{kind}") for kind in ("Request", "Response")]
+    with _temporary_node(network) as (node, executor):
+        topic, answers = f"{within}/api/{name}", deque[bytes]()
+        requests = node.create_publisher(kinds[0], f"{topic}/request", 1)
+        node.create_subscription(kinds[1], f"{topic}/response", answers.append, 10, raw=True)
+
+        def exchange(request: bytes) -> Iterator[bytes]:
+            requests.publish(request)
+            deadline = time.monotonic() + _PATIENCE
+            while time.monotonic() < deadline:
+                executor.spin_once(0.1)
+                while answers:
+                    yield answers.popleft()
+
+        deadline = time.monotonic() + _PATIENCE
+        while not (
+            requests.get_subscription_count() and node.count_publishers(f"{topic}/response")
+        ):
+            if time.monotonic() > deadline:
+                raise InputError(f"nothing serves {topic}; is the robot on this ROS_DOMAIN_ID?")
+            time.sleep(0.1)
+        time.sleep(_INTRODUCTION)
+        yield exchange
 
 
 if __name__ == "__main__":

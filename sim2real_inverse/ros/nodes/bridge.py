@@ -13,6 +13,7 @@ from sim2real_inverse.arrays import Array, finite_numbers
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.messages.cdr import Builder
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.ros.io.sensor_output import SensorOutput
 from sim2real_inverse.ros.launch.run_settings import require_display
@@ -51,6 +52,11 @@ class Bridge(SuiteNode):
 
         command_type = message_class(self._driver.command_type)
         self._commands = self.inbox(command_type, robot.config.ros.command.topic, best_effort(1))
+        gain_topics = filter(
+            None, (robot.config.ros.command.kp_topic, robot.config.ros.command.kd_topic)
+        )
+        self._gain_inboxes = [self.inbox(Float64MultiArray, t, best_effort(1)) for t in gain_topics]
+        self._gains = robot.drives.gains
         self._truth = self.create_publisher(Float64MultiArray, "bridge/truth", 50)
         if self._own_clock:
             self._clock_ticks = self.create_publisher(Clock, robot.config.ros.clock_topic, 10)
@@ -77,11 +83,11 @@ class Bridge(SuiteNode):
 
     def work(self) -> None:
         self._wait_for_tick()
-        if self._own_clock and self.robot.config.policy is not None:
-            self._wait_for_plan(1 / self.robot.config.policy.rate)
+        if self._own_clock and (policies := self.robot.config.all_policies.values()):
+            self._wait_for_plan(1 / min(policy.rate for policy in policies))
         self._take_command()
         if self._command is not None:
-            self._plant.step(self._command)
+            self._plant.step(self._command, self._gains)
         self._tick += 1
         now = self._epoch + self._tick * self.robot.dt
         self._publish_sensors(now)
@@ -132,6 +138,10 @@ class Bridge(SuiteNode):
                 if not np.isfinite(command).all():
                     raise InputError("a value is missing or not finite")
                 self._command = command
+            for key, inbox in zip(Gains._fields, self._gain_inboxes, strict=False):
+                for raw, _ in inbox.take():
+                    values = finite_numbers(standard.decode_float_array(raw), self.robot.size, key)
+                    self._gains = self._gains._replace(**{key: self._driver.from_order(values)})
         except InputError as error:
             self.bus.warn(f"ignored a command: {error}", "command")
 

@@ -95,7 +95,7 @@ class InverseDynamics(Commander):
         # Nothing may start the robot again.
         self._gamepad = None
         self.is_in_fault = machine.state is State.FAULT
-        core.stop()
+        core.shut_down()
         self.work_until_at_rest(has_stopped, machine.safe)
         if machine.commanding and not driver.waiting:
             driver.stop()

@@ -12,7 +12,8 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.sensing.base_input import base_input
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
-from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.policy.goal_bounds import command_range
+from sim2real_inverse.policy.goals import GoalKind, goal_kind, goal_kinds
 from sim2real_inverse.ros.io.gamepad_topic import GamepadTopic
 from sim2real_inverse.ros.io.input_topics import InputTopics
 from sim2real_inverse.ros.io.object_topics import ObjectTopics
@@ -37,19 +38,26 @@ class SimPolicy(SuiteNode):
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
         self._objects = ObjectTopics(self)
-        self._kind, pad = goal_kind(robot.config), robot.config.gamepad
+        models, repertoire, pad = self._core.models, self._core.repertoire, robot.config.gamepad
         # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
-        own = topics.goal_topic(self._kind)
+        self._recorded = goal_kind(robot.config)
+        own = topics.goal_topic(self._recorded)
         self._copies = self.create_publisher(message_class(own.type), own.name, qos_of(own))
-        buttons = {"correct": self._toggle_correction}
+        buttons = {"next_policy": repertoire.select_next, "approve": models.approve}
+        for service, action in buttons.items():
+            self.serve_trigger(service, action)
+        for policy in repertoire.skills if robot.config.policies else ():
+            self.serve_trigger(f"policies/{policy}", partial(repertoire.select, policy))
+        buttons["correct"] = self._toggle_correction
         self._gamepad = None if pad is None else GamepadTopic(self, pad, buttons)
-        self._is_steered = bool(pad and pad.axes and self._kind.lapses)
-        if not self._is_steered:
-            self._listen_for_goals(qos_of(own, newest=self._kind.lapses))
+        self._is_steered = bool(pad and pad.axes)
+        for kind in goal_kinds(robot.config).values():
+            if not (self._is_steered and kind.lapses):
+                self._listen_for_goals(kind, qos_of(own, newest=kind.lapses))
         self._after_each_plan = self._serve_action()
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
-        self.serve_trigger("rollback", self._core.models.rollback)
-        self.serve_switch("correct", partial(setattr, self._core.models, "corrects"))
+        self.serve_trigger("rollback", models.rollback)
+        self.serve_switch("correct", partial(setattr, models, "corrects"))
         self._reported: tuple[float, list[str]] = (0.0, [])
 
     def _serve_action(self) -> Callable[[], None]:
@@ -80,6 +88,7 @@ class SimPolicy(SuiteNode):
         self.report(
             "; ".join(core.news) or "planning",
             "WARN" if core.news else "OK",
+            policy=core.repertoire.active.name,
             contact=contact.is_touching,
             contact_force=contact.force,
             blocked=", ".join(contact.blocked),
@@ -89,21 +98,25 @@ class SimPolicy(SuiteNode):
 
     def _read_gamepad(self) -> None:
         if self._gamepad is not None:
+            pad, skill = self._gamepad.pad, self._core.repertoire.active
+            pad.command_range = command_range(skill.robot)
             self._gamepad.poll()
-            if self._is_steered and (command := self._gamepad.pad.take_command()) is not None:
-                self._on_goal(self._kind.encode(0.0, command))
+            command = pad.take_command()
+            if self._is_steered and skill.kind.lapses and command is not None:
+                self._on_goal(skill.kind, skill.kind.encode(0.0, command))
 
     def _toggle_correction(self) -> str:
         models = self._core.models
         models.corrects = not models.corrects
         return "on" if models.corrects else "off"
 
-    def _listen_for_goals(self, qos: QoSProfile) -> None:
+    def _listen_for_goals(self, kind: GoalKind, qos: QoSProfile) -> None:
         """A stand-in also takes goals under its own prefix, where no real robot hears them."""
-        kind, stand_in = self._kind, self.robot.config.ros.stand_in
+        stand_in = self.robot.config.ros.stand_in
         for name in {kind.topic, placed_under(stand_in, kind.topic) if stand_in else kind.topic}:
-            self.bus.listen(kind.type, name, self._on_goal, qos)
+            self.bus.listen(kind.type, name, partial(self._on_goal, kind), qos)
 
-    def _on_goal(self, raw: bytes) -> None:
-        self._core.goals.offer(self._kind.decode(raw))
-        self._copies.publish(raw)
+    def _on_goal(self, kind: GoalKind, raw: bytes) -> None:
+        self._core.repertoire.offer(kind.name, kind.decode(raw))
+        if kind.name == self._recorded.name:
+            self._copies.publish(raw)

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from typing import Generic, TypeVar
 
 import mujoco
 import numpy as np
@@ -17,18 +18,21 @@ _WALL_TIME = 0.004  # s: a wall's damping over its stiffness
 _ROPE_STIFFNESS, _ROPE_DAMPING = 120.0, 12.0  # 1/s^2, 1/s: it settles within a second
 
 
-class DelayLine:
+Sent = TypeVar("Sent")
+
+
+class DelayLine(Generic[Sent]):
     """Commands on their way to the drives. They never overtake each other."""
 
     def __init__(self, gap: Gap, dt: float, random: np.random.Generator) -> None:
         self._gap, self._dt, self._random = gap, dt, random
         self._hold = max(1, round(_JITTER_HOLD / dt))
         self._delay = round(gap.delay / dt)
-        self._in_flight: deque[Array] = deque()
+        self._in_flight: deque[Sent] = deque()
         self._period = max(1, round(gap.drives.bus_period / dt))
         self._ticks = 0
 
-    def __call__(self, command: Array) -> Array:
+    def __call__(self, command: Sent) -> Sent:
         """The command that arrives in the tick in which this one is sent."""
         if self._gap.jitter and self._ticks % self._hold == 0:
             change = self._gap.jitter * self._random.uniform(-1, 1)

@@ -2,6 +2,7 @@
 
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policies import changes_gains
 from sim2real_inverse.simulation.gazebo.install import gazebo_python
 from sim2real_inverse.simulation.gazebo.plant import GazeboPlant
 from sim2real_inverse.simulation.gazebo.sdf import check_convertible
@@ -19,6 +20,8 @@ def check_simulator(name: str, robot: Robot) -> None:
     if name == "gazebo":
         if robot.config.objects:
             raise InputError("objects are simulated in MuJoCo alone; give --sim mujoco")
+        if key := changes_gains(robot):
+            raise InputError(f"{key} changes the gains, as only MuJoCo's can; give --sim mujoco")
         check_convertible(robot.model)
         gazebo_python()
 

@@ -103,7 +103,6 @@ class Motors:
         if gap.bam:
             self._use_bam([_read_bam(path) for path in gap.bam])
         self._servo = gap.network and _LearnedServo(robot, gap.network)
-        self._law = model.actuator_gainprm[:, 0].copy(), model.actuator_biasprm[:, 1:3].T.copy()
         if self._servo:
             # Its torque is then the control of a plain motor.
             model.actuator_gainprm[:, 0], model.actuator_biasprm[:, :3] = scale[:, 0], 0.0
@@ -116,10 +115,14 @@ class Motors:
 
     def __call__(self, command: Array, q: Array, dq: Array, load: Array) -> Array:
         """The control for MuJoCo. `load` is the torque that the links' weight takes."""
-        model, (gain, (stiffness, damping)) = self._model, self._law
+        model = self._model
         if self._servo:
             torque = command = self._servo(q - command, dq)
         else:
+            gain, (stiffness, damping) = (
+                model.actuator_gainprm[:, 0],
+                model.actuator_biasprm[:, 1:3].T,
+            )
             torque = gain * command + stiffness * q + damping * dq
         limits = self._range * np.clip(1 + np.outer([1, -1], dq / self._speed), 1e-9, 1)
         model.actuator_forcerange[:] = limits.T

@@ -9,6 +9,7 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.timing import lag_step
+from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates
@@ -51,6 +52,9 @@ class Plant:
         except InputError as error:
             raise InputError(f"the gap does not fit {robot.config.name}: {error}") from None
         self.data = mujoco.MjData(self.model)
+        self._gains: Gains | None = None
+        self._strength, kd = self.model.actuator_gainprm[:, 0] / robot.drives.gain, robot.drives.kd
+        self._damping = np.divide(-self.model.actuator_biasprm[:, 2], kd, 1 + 0 * kd, where=kd > 0)
         self._source, self._zeros = Dynamics(robot), self._sensors.zeros * robot.drives.servos
         self._applies_forces = self._extra.present or robot.config.actuation.gravity_compensated
         self._changes_each_tick = bool(
@@ -77,7 +81,9 @@ class Plant:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[:], self.data.qvel[:] = state[:2] if state else (self._standing, 0.0)
         self._sensors.reset(random)
-        self._line = DelayLine(self._gap, self._robot.dt, random)
+        self._line: DelayLine[tuple[Array, Gains | None]] = DelayLine(
+            self._gap, self._robot.dt, random
+        )
         self._pushes = self._gap.push and Pushes(self._gap.push, random)
         self._acting: Array | None = None
         self._noise = self._noise_std * random.standard_normal(self._robot.size)
@@ -126,9 +132,11 @@ class Plant:
             )
         return qpos, qvel
 
-    def step(self, command: Array) -> None:
-        """One tick, in which this command is sent."""
-        robot, data, arrived = self._robot, self.data, self._line(command)
+    def step(self, command: Array, gains: Gains | None = None) -> None:
+        """One tick, in which this command is sent. `gains` are the robot file's by default."""
+        robot, data, (arrived, gains) = self._robot, self.data, self._line((command, gains))
+        if gains is not self._gains:
+            self._set_gains(gains)
         acting = arrived if self._acting is None else self._acting
         self._acting = acting = acting + self._lag_step * (arrived - acting)
         data.ctrl[:] = (self._noisy(acting) if self._gap.motor_noise else acting) - self._zeros
@@ -154,10 +162,19 @@ class Plant:
                 self.step(command)
             return
         self._update_surroundings()
-        for _, run in itertools.groupby([self._line(command) for _ in range(ticks)], id):
-            self.data.ctrl[:], *repeats = run
+        order = command, None
+        for _, run in itertools.groupby([self._line(order) for _ in range(ticks)], id):
+            (self.data.ctrl[:], _), *repeats = run
             mujoco.mj_step(self.model, self.data, (1 + len(repeats)) * self._robot.substeps)
         self._ticks += ticks
+
+    def _set_gains(self, gains: Gains | None) -> None:
+        """Its drives are as much too weak or too strong under any."""
+        drives, self._gains = self._robot.drives, gains
+        if self._gap.drives.network is None:
+            drives.with_gains(gains or drives.gains).write(self.model)
+            self.model.actuator_gainprm[:, 0] *= self._strength
+            self.model.actuator_biasprm[:, 1:3] *= np.transpose([self._strength, self._damping])
 
     def _update_surroundings(self) -> None:
         self.terrain.follow(self.data)

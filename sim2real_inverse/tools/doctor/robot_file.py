@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from sim2real_inverse.control.safety.limiter import describe_shares
+from sim2real_inverse.drivers.loading import require_gains
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.runtimes.loading import is_torchscript
 from sim2real_inverse.robot.agreement import disagreements
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policies import robots_by_policy
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.limit_checks import limit_violations, limited_shares
@@ -35,6 +37,8 @@ def check_robot_file(robot: Robot) -> list[Finding]:
     unsafe = _refusal("safety", robot.config.require_stop_service)
     findings = [replace(finding, level="warning") for finding in unsafe]
     findings += _odd_command_order(robot)
+    findings += _refusal("gains", lambda: require_gains(robot))
+    findings += _other_policies(robot)
     findings += _refusal("base", robot.base.check_sensors)
     findings += [fine("model", note) for note in robot.notes]
     mend = "take those out of the model, or command each coupled joint on its own"
@@ -65,6 +69,18 @@ def check_robot_file(robot: Robot) -> list[Finding]:
         findings.append(fine("limits", f"its commands would be at a limit: {limited}"))
     doubts = _cures(robot) if robot.size <= _FEW_JOINTS else []
     return findings + [replace(doubt, level="warning") for doubt in doubts]
+
+
+def _other_policies(robot: Robot) -> Iterator[Finding]:
+    """Each is tried in its simulator too."""
+    try:
+        for name, own in list(robots_by_policy(robot).items())[1:]:
+            trial = try_policy(own)
+            said = f"policies.{name}", f"in simulation it {trial.summary}"
+            mend = "run doctor on a robot file that has it under policy"
+            yield error(*said, mend) if trial.shortfall > 1 else fine(*said)
+    except InputError as problem:
+        yield from_refusal("policies", problem)
 
 
 def from_refusal(check: str, problem: InputError) -> Finding:

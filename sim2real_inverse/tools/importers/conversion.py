@@ -108,7 +108,8 @@ def _content(request: Request, found: Found, name: str, driver: str | None) -> C
         "policy": {"type": "network", "file": policy["file"], "rate": rate}
         | policy
         | {"base_site": request.base_site or policy.get("base_site")},
-        "ros": _topics(found, floats, actuation["mode"], driver),
+        "ros": _topics(found, floats, actuation["mode"], driver)
+        | _imu_site(request, found, driver),
     }
 
 
@@ -120,6 +121,13 @@ def profile_topics(driver: str | None) -> Content:
         raise InputError(f"--{error}") from None
 
 
+def _imu_site(request: Request, found: Found, driver: str | None) -> Content:
+    """A model of the legs alone has the driver's torso merged into its base."""
+    model, site = request.compiled, profile_topics(driver).get("imu_site")
+    is_merged = site and site not in (model.body(body).name for body in range(model.nbody))
+    return {"imu_site": found.imu_site or (model.body(1).name if is_merged else None)}
+
+
 def _topics(found: Found, floats: bool, mode: str | list[str], driver: str | None) -> Content:
     command = taken = profile_topics(driver).get("command", {})
     if not taken:
@@ -129,6 +137,5 @@ def _topics(found: Found, floats: bool, mode: str | list[str], driver: str | Non
         command = {"topic": "/joint_commands", "type": "sensor_msgs/JointState"}
     return {
         "imu": "/imu" if floats and taken.get("type") in (None, *STANDARD_COMMANDS) else None,
-        "imu_site": found.imu_site,
         "command": ({} if taken else command) | {"joints": motor_order(found, command)},
     }

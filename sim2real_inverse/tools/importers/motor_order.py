@@ -1,6 +1,7 @@
 """The order in which the robot takes its commands, from a deploy file's motor indices."""
 
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.schema.ros import CommandConfig
 from sim2real_inverse.tools.importers.request import Content, Found
 
 _BY_NAME = ("sensor_msgs/JointState", "trajectory_msgs/JointTrajectory")
@@ -25,17 +26,23 @@ def motor_order(found: Found, profile: Content) -> list[str] | None:
         driven[motor] = joint
     if profile.get("type") in _BY_NAME:
         return None
-    if (skipped := next(m for m in range(len(joints) + 1) if m not in driven)) < max(driven):
-        raise InputError(
-            f"{driven[max(driven)]} has the motor index {max(driven)}, and no joint has {skipped};"
-            " commands that go by position cannot skip a motor, so give a --driver whose commands"
-            " go by name, such as topic_based"
-        )
-    order, usual = [driven[motor] for motor in sorted(driven)], profile.get("joints", joints)
-    if "joints" in profile and set(usual) == set(order) and usual != order:
-        motor = next(m for m, joint in enumerate(order) if joint != usual[m])
-        raise InputError(
-            f"by the file, motor {motor} is {order[motor]}, and by --driver it is {usual[motor]};"
-            " check --joints, and the file's motor indices"
-        )
-    return None if order == usual else order
+    command = CommandConfig(**profile)
+    order, named = [driven[motor] for motor in sorted(driven)], command.motor_joints
+    if set(order) <= set(usual := named or command.joints or []):
+        places = [motor.joint for motor in command.motors] or usual
+        for motor, joint in driven.items():
+            if places.index(joint) != motor:
+                there = places[motor] if motor < len(places) else None
+                raise InputError(
+                    f"by the file, motor {motor} is {joint}, and by --driver it is"
+                    f" {there or 'empty'}; check --joints, and the file's motor indices"
+                )
+        return None
+    for motor, place in zip(sorted(driven), command.slots_of(order), strict=True):
+        if motor != place:
+            raise InputError(
+                f"{driven[max(driven)]} has the motor index {max(driven)}, and no joint has"
+                f" {place}; commands that go by position cannot skip a motor, so give the robot's"
+                " own --driver, or one whose commands go by name, such as topic_based"
+            )
+    return None if order == joints and not usual else order

@@ -12,24 +12,25 @@ from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.control.safety.limiter import describe_shares
 from sim2real_inverse.inverse_model.terms import longest_shift
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.explaining import wording
 from sim2real_inverse.learning.explaining.explanation import CAUSES
-from sim2real_inverse.learning.explaining.quantities import moving_mass
 from sim2real_inverse.learning.explaining.weighing import is_too_slow
-from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.learning.explaining.wording import (
+    LEAST_DELAY,
+    LEAST_MASS_SHARE,
+    LEAST_STRENGTH,
+    names,
+    span,
+)
 from sim2real_inverse.tools.report.study import Study
 
-_LEAST_DELAY = 0.003  # s: more than a tick at 500 Hz
-_LEAST_STRENGTH = 0.07  # Of the nominal.
 _LEAST_TORQUE_SHARE = 0.05  # Of a joint's usual torque.
 _LEAST_INERTIA_SHARE = 0.25  # Of the model's, since a fit finds inertia least well.
-_LEAST_MASS_SHARE = 0.01  # Of the robot's moving mass.
-_LEAST_WEIGHED = 0.08  # Likewise, where only the legs' mean torques were compared with the model.
+_LEAST_WEIGHED = 0.08  # Of the moving mass, where only the legs' mean torques were compared.
 _LEAST_SHIFT = 0.01  # m, of a centre of mass
-_LEAST_ANGLE = 0.02  # rad, of a sensor's error
 _LEAST_RANGE = 0.05  # rad that a joint must have moved through
 _EARLIER_BIAS = 0.25  # Of its losses.
 _MUCH_LEFT_OUT = 0.25  # Of the samples.
-_NAMED_JOINTS = 3  # Any more share one sentence.
 _NOUNS = {"friction": "dry friction", "damping": "damping", "armature": "rotor inertia"}
 _SETTLED_BY = {
     frozenset(
@@ -80,7 +81,7 @@ def _caveats(study: Study) -> Iterator[str]:
     if limited := describe_shares(study.robot, study.limited):
         yield f"Commands were at a limit: {limited}"
     if (still := np.ptp(study.q, axis=0) < _LEAST_RANGE).any():
-        yield f"Little is known of what hardly moved: {_names(study.robot, still)}"
+        yield f"Little is known of what hardly moved: {names(study.robot, still)}"
 
 
 def describe_left_out(shares: dict[str, float]) -> str:
@@ -118,7 +119,8 @@ class _Differences:
                     yield either
         yield from self._own_terms()
         if self._study.since is None:
-            yield from self._sensors()
+            study = self._study
+            yield from wording.sensor_errors(self._robot, study.model.sensors, study.logs.period)
 
     def _either(self, cause: str, rival: str, twin: Twin) -> str | None:
         """Where the data shows only what the two have in common, and either would matter."""
@@ -137,14 +139,14 @@ class _Differences:
             is_weighed = self._study.since is None and is_too_slow(
                 self._robot, self._study.logs.period
             )
-            least = (_LEAST_WEIGHED if is_weighed else _LEAST_MASS_SHARE) * moving_mass(self._robot)
+            least = (_LEAST_WEIGHED if is_weighed else LEAST_MASS_SHARE) * self._robot.moving_mass
             size, words = np.sum(change), f"{np.sum(change):+.2g} kg of load"
         elif cause == "strength":
             size = np.mean(change / self._baseline.strength)
-            least = max(_LEAST_STRENGTH, 2 * self._explanation.strength_bias)
+            least = max(LEAST_STRENGTH, 2 * self._explanation.strength_bias)
             words = f"{size:+.0%} of the drives' strength"
         elif cause == "timing":
-            size, least = change, max(_LEAST_DELAY, self._study.logs.period, self._robot.dt)
+            size, least = change, max(LEAST_DELAY, self._study.logs.period, self._robot.dt)
             words = f"{1e3 * change:+.0f} ms of delay"
         else:
             size, least = np.abs(change / self._least_loss(cause)).max(), 1.0
@@ -153,7 +155,7 @@ class _Differences:
 
     def _timing(self) -> Iterator[str]:
         total, before = self._quantities.delay(), self._baseline.delay + self._baseline.lag
-        if not total.differs_from(before, _LEAST_DELAY):
+        if not total.differs_from(before, LEAST_DELAY):
             return
         size = "at least " * self._quantities.is_delay_bounded
         size += f"{1e3 * abs(total.value - before):.0f} ms"
@@ -163,7 +165,7 @@ class _Differences:
         delay, lag = (self._quantities.delay((term,)) for term in ("delay", "lag"))
         if self._quantities.is_delay_bounded:
             yield f"Commands arrive {size} late"
-        elif delay.differs_from(0, _LEAST_DELAY) and lag.differs_from(0, _LEAST_DELAY):
+        elif delay.differs_from(0, LEAST_DELAY) and lag.differs_from(0, LEAST_DELAY):
             parts = f"{1e3 * delay.value:.0f} ms of delay, and {1e3 * lag.value:.0f} ms of lag"
             yield f"Commands arrive {size} late: {parts}"
         elif lag.sigma > total.value / 3:
@@ -176,22 +178,13 @@ class _Differences:
         estimates = [self._quantities.strength(joint) for joint in range(robot.size)]
         change = np.array([own.value for own in estimates]) / before - 1
         is_sure = np.array(
-            [e.differs_from(b, _LEAST_STRENGTH * b) for e, b in zip(estimates, before, strict=True)]
+            [e.differs_from(b, LEAST_STRENGTH * b) for e, b in zip(estimates, before, strict=True)]
         )
-        words = "too stiff" if robot.drives.mode.name == "position" else "too strong", "weak"
-        if self._study.since is not None:
-            words = "stronger", "weaker"
-        for word, size in zip(words, (change, -change), strict=True):
-            if (chosen := is_sure & (size > 0)).sum() > _NAMED_JOINTS:
-                percent = _span(np.rint(100 * size[chosen]), ".0f")
-                yield f"{_names(robot, chosen)} are {percent}% {word}"
-            else:
-                yield from (
-                    f"{robot.joints[j]} is {size[j]:.0%} {word}" for j in np.flatnonzero(chosen)
-                )
+        words = None if self._study.since is None else ("stronger", "weaker")
+        yield from wording.strengths(robot, change * is_sure, words)
         # Percentages near a hundred say little.
         if robot.drives.servos.all() and change.max() < -0.5 and is_sure.all():
-            kp = _span(robot.drives.kp * self._explanation.twin.strength, ".2g")
+            kp = span(robot.drives.kp * self._explanation.twin.strength, ".2g")
             yield f"The servos act as if kp were {kp} Nm/rad"
 
     def _masses(self, of_payloads: bool = True) -> Iterator[str]:
@@ -199,9 +192,8 @@ class _Differences:
         for row, body in enumerate(self._explanation.twin.bodies.tolist()):
             added = self._quantities.payload(row)
             is_meant = (body in robot.payload_bodies) == of_payloads
-            if is_meant and added.differs_from(0, _LEAST_MASS_SHARE * moving_mass(robot)):
-                word = "heavier" if added.value > 0 else "lighter"
-                yield f"The link {robot.body_name(body)} is {abs(added.value):.2g} kg {word}"
+            if is_meant and added.differs_from(0, LEAST_MASS_SHARE * robot.moving_mass):
+                yield wording.mass(robot, body, added.value)
 
     def _shapes(self) -> Iterator[str]:
         robot, twin, spread = self._robot, self._explanation.twin, self._explanation.spread
@@ -234,14 +226,14 @@ class _Differences:
             # An earlier twin's value is a fit's too.
             least += _EARLIER_BIAS * abs(before) * (self._study.since is not None)
             change[joint] = (own.value - before) * own.differs_from(before, least)
-        yield from self._more_or_less(change, own.unit, _NOUNS[kind])
+        yield from wording.more_or_less(self._robot, change, own.unit, _NOUNS[kind])
         twin, spread = self._explanation.twin, self._explanation.spread
         # An earlier twin may never have seen these joints loaded.
         if kind == "friction" and "load_friction" in twin.values and self._study.since is None:
             grown = twin.load_friction - self._baseline.load_friction
             if (chosen := grown > np.maximum(2 * spread.load_friction, _LEAST_TORQUE_SHARE)).any():
-                percent = _span(np.rint(100 * grown[chosen]), ".0f")
-                yield f"Friction takes {percent}% more of the load in {_names(self._robot, chosen)}"
+                percent = span(np.rint(100 * grown[chosen]), ".0f")
+                yield f"Friction takes {percent}% more of the load in {names(self._robot, chosen)}"
 
     def _own_terms(self) -> Iterator[str]:
         """Those that other packages supply."""
@@ -252,36 +244,7 @@ class _Differences:
                 change = np.atleast_2d(change * (np.abs(change) > 2 * spread.values[term.name]))
                 # Several values a joint cannot be put in one sentence.
                 yield from (
-                    self._more_or_less(change[0], term.unit, term.noun) if len(change) == 1 else ()
+                    wording.more_or_less(self._robot, change[0], term.unit, term.noun)
+                    if len(change) == 1
+                    else ()
                 )
-
-    def _more_or_less(self, change: Array, unit: str, noun: str) -> Iterator[str]:
-        for word, size in (("more", change), ("less", -change)):
-            if (chosen := size > 0).any():
-                verb, amount = "have" if chosen.sum() > 1 else "has", _span(size[chosen], ".2g")
-                yield f"{_names(self._robot, chosen)} {verb} {amount} {unit} {word} {noun}"
-
-    def _sensors(self) -> Iterator[str]:
-        model, joints = self._study.model, self._robot.joints
-
-        if (errors := model.sensors) is None:
-            return
-        if (wrong := np.abs(errors.zero_offset) > _LEAST_ANGLE).any():
-            offsets = (f"{joints[j]} {errors.zero_offset[j]:+.2f}" for j in np.flatnonzero(wrong))
-            yield f"Encoders read off their zeros, in rad: {', '.join(offsets)}"
-        if (tilt := np.linalg.norm(errors.imu_tilt)) > _LEAST_ANGLE:
-            yield f"The IMU is mounted {np.degrees(tilt):.1f} degrees askew"
-        if errors.velocity_lag > max(_LEAST_DELAY, self._study.logs.period):
-            yield f"Velocities trail positions by {1e3 * errors.velocity_lag:.0f} ms"
-
-
-def _names(robot: Robot, chosen: Array) -> str:
-    if chosen.all() and len(chosen) > 2:
-        return f"All {len(chosen)} joints"
-    *others, last = (robot.joints[joint] for joint in np.flatnonzero(chosen))
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _span(values: Array, form: str) -> str:
-    ends = (format(float(format(end, form)), "g") for end in (values.min(), values.max()))
-    return " to ".join(dict.fromkeys(ends))

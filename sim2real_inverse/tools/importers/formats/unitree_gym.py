@@ -96,8 +96,8 @@ def _joints(request: Request, keys: Content, count: int) -> tuple[list[str], lis
     if others and len(names) == count:
         request.note(
             "arm_waist_joint2motor_idx, arm_waist_kps, arm_waist_kds and arm_waist_target are not"
-            f" used, so nothing holds those {len(others)} motors; give a model that has them, and"
-            " name them last in --joints"
+            f" used, so nothing holds those {len(others)} motors but a Unitree --driver; or give a"
+            " model that has them, and name them last in --joints"
         )
     return names[:count], names[count:]
 
