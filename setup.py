@@ -16,7 +16,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={f"{NAME}.tools.report": ["page.html"]},
+    package_data={f"{NAME}.tools.report": ["page.html"], f"{NAME}.tools.watch": ["panel.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -55,6 +55,7 @@ setup(
         "bench": ["gymnasium>=1.0"],
         "cluster": ["dask[distributed]>=2024.1", "joblib>=1.4"],
         "train": ["gymnasium>=1.0", "stable-baselines3>=2.4"],
+        "watch": ["viser>=1.1"],
     },
     entry_points={
         "console_scripts": [

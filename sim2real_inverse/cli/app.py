@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse._version import __version__
-from sim2real_inverse.cli import bench, bring_up, explain, live, offline, simulate
+from sim2real_inverse.cli import bench, bring_up, explain, live, offline, simulate, watch
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("import")(bring_up.import_policy)
@@ -14,6 +14,7 @@ for verb in (
     live.demo,
     live.run,
     live.call,
+    watch.watch,
     live.release,
     live.replay,
     offline.evaluate,

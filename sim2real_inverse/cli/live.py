@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,8 @@ from sim2real_inverse.cli.common import (
     SimOption,
     print_json,
 )
-from sim2real_inverse.errors import FAULTED, InputError, printable, unknown
+from sim2real_inverse.cli.watch import watching
+from sim2real_inverse.errors import FAULTED, InputError, printable, require_extra, unknown
 
 if TYPE_CHECKING:
     from sim2real_inverse.ros.launch.run_settings import RunSettings
@@ -29,6 +31,7 @@ Namespace = Annotated[str, typer.Option(help="Goes before /sim2real, for a secon
 _TRIGGERS = ("stand", "start", "stop", "estop", "clear_fault", "rollback", "approve", "next_policy")
 _SWITCHES = ("correct", "explore", "learn", "record", "shadow")
 _SERVICES = (*_TRIGGERS, "policy", *_SWITCHES)
+Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the browser.")]
 Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
 
 
@@ -42,13 +45,14 @@ def demo(
     ] = None,
     sim: SimOption = "mujoco",
     viewer: Viewer = False,
+    watch: Watch = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole loop on a built-in robot, and compare before and after learning."""
     from sim2real_inverse.ros.launch.run_settings import DEMO_SECONDS, demo_settings
 
     seconds = DEMO_SECONDS if duration is None else duration
-    _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json)
+    _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json, watch)
 
 
 def run(
@@ -82,6 +86,10 @@ def run(
         bool, typer.Option("--sim-time", help="Run the stand-in on a clock of its own.")
     ] = False,
     viewer: Viewer = False,
+    watch: Watch = False,
+    keyboard: Annotated[
+        bool, typer.Option("--keyboard", help="Operate the robot with this terminal's keys.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Start the nodes, against a stand-in or against whatever robot is on the topics."""
@@ -105,8 +113,9 @@ def run(
         duration=duration,
         sim_time=sim_time,
         viewer=viewer,
+        keyboard=keyboard,
     )
-    _run(settings, as_json)
+    _run(settings, as_json, watch)
 
 
 def replay(
@@ -203,21 +212,24 @@ def release(
     print(f"released {mode}" if mode else "no built-in controller is running")
 
 
-def _run(settings: "RunSettings", as_json: bool) -> None:
+def _run(settings: "RunSettings", as_json: bool, watch: bool) -> None:
     from sim2real_inverse.ros.launch.graph import build_graph
     from sim2real_inverse.ros.launch.processes import INTERRUPTED, run_graph
     from sim2real_inverse.ros.network.lookups import require_ros
     from sim2real_inverse.tools.report.run_summary import SUMMARY_FILE
 
     require_ros()
+    if watch:
+        require_extra("viser", "watch", "--watch")
     graph = build_graph(settings)
     print(graph.describe(), file=sys.stderr)
-    if settings.sim is None and settings.role != "workstation":
+    if settings.sim is None and settings.role != "workstation" and not settings.keyboard:
         where = f" --namespace {settings.namespace}" if settings.namespace else ""
         print(f"to begin: sim2real-inverse call start{where}", file=sys.stderr)
     summary = graph.folder.report / SUMMARY_FILE
     earlier = summary.read_bytes() if summary.exists() else b"{}"
-    status = run_graph(graph, quiet=as_json)
+    with watching(graph.folder.path) if watch else nullcontext():
+        status = run_graph(graph, quiet=as_json)
     # Ctrl-C is the ordinary way to end a run that has no end of its own.
     if status == INTERRUPTED and not settings.duration:
         status = 0

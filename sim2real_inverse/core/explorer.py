@@ -6,6 +6,7 @@ from sim2real_inverse.control.exploration import Exploration
 from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.journal_writer import JournalWriter
 from sim2real_inverse.core.recorder import Recorder
 from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.inverse_model.model import InverseModel
@@ -23,7 +24,8 @@ class Explorer:
         self._models: dict[int, InverseModel] = {}
         self._gate, self._state = GateStatus(), ""
         self._send_schedule = bus.publisher(topics.EXPLORATION)
-        bus.subscribe(topics.STATE, partial(setattr, self, "_state"))
+        self._journal = JournalWriter(bus, recorder.folder.journal)
+        bus.subscribe(topics.STATE, self._on_state)
         bus.subscribe(topics.GATE, partial(setattr, self, "_gate"))
         bus.subscribe(topics.DEVIATION, self._on_deviation)
         bus.subscribe(topics.MODEL, self._on_model)
@@ -42,6 +44,10 @@ class Explorer:
         before, incumbent = self.exploration.current, self._models.get(self._gate.incumbent)
         if (schedule := self.exploration.update(recorder.now, allowed, incumbent)) is not before:
             self._send_schedule(schedule)
+
+    def _on_state(self, state: str) -> None:
+        self._state = state
+        self._journal.note("state", state)
 
     def _on_model(self, file: bytes) -> None:
         model = topics.received_model(file, self._robot)

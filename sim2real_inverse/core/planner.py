@@ -19,6 +19,7 @@ from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.glimpses import Glimpses
 from sim2real_inverse.core.inputs import Inputs, Observed
 from sim2real_inverse.core.model_choice import ModelChoice
 from sim2real_inverse.core.repertoire import Repertoire, Skill
@@ -60,9 +61,11 @@ class Planner:
         self._take_up(self.repertoire.active)
         self.ticks: Ticks | None = None
         """The newest batch."""
+        self.plan: Plan | None = None
+        """The newest."""
         self.error: InputError | None = None
         """Why the last batch got no plan."""
-        self._state = ""
+        self._state, self._glimpses = "", Glimpses(bus)
         self.inputs, self.objects = Inputs(robot.config.inputs), object_tracking(robot)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
         self._version, self._direct_until = DIRECT, -np.inf
@@ -117,6 +120,7 @@ class Planner:
         if plan.twin_effort is not None:
             self._send_efforts((plan.stamp, plan.twin_effort))
         self._send_states(plan)
+        self.plan = plan
         if base is not None and (is_new := ticks.time != self._base_time).any():
             self._base_time = now
             self._send_base(np.column_stack([ticks.time, base])[is_new])
@@ -125,6 +129,9 @@ class Planner:
         self._object(self.watch(ticks, motion.qpos[-1]))
         self.models.share_status()
         self._announce()
+        self._glimpses.update(
+            self._skill, ticks, motion.qpos[-1], plan, self.models.withheld, self.news
+        )
 
     def observe(self, observed: Observed) -> None:
         """A value of an input, or a sighting of an object."""
@@ -185,6 +192,7 @@ class Planner:
     def watch(self, ticks: Ticks, qpos: Array) -> str:
         """What is wrong, if anything. A trip stands until the controller has left the policy."""
         now, reading = float(ticks.time[-1]), self._probe.read(self.history)
+        self._glimpses.reading = reading if self._use != _UNUSED else None
         if ticks.activity[-1] not in SENDING:
             return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now, False)
         trip = fall = self.trips.tilted(qpos)

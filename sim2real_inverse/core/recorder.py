@@ -40,7 +40,7 @@ class Recorder:
     ) -> None:
         """`namespace` goes before the names of the suite's own topics in the bags."""
         self._robot, self._bus, config = robot, bus, robot.config
-        self._lock = _lock(folder.bags)
+        self.folder, self._lock = folder, _lock(folder.bags)
         try:
             for path in finish_interrupted(folder.bags):
                 bus.log(logging.INFO, f"finished {path}, which was interrupted")

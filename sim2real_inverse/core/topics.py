@@ -23,6 +23,7 @@ from sim2real_inverse.recordings.streams import TOUCHING
 from sim2real_inverse.robot.drives import as_fields, from_fields
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates, scene_of
+from sim2real_inverse.run_folder.journal import Glimpse
 from sim2real_inverse.schema.other_policy import DEFAULT
 
 _MODEL_FRAME = "model_"
@@ -238,6 +239,7 @@ MODEL: Topic[bytes] = Topic(
 )
 """Model files: the last three that were accepted, for `rollback`, and a candidate."""
 GATE = json_topic("gate", GateStatus)
+GLIMPSES = replace(json_topic("glimpses", Glimpse), latched=False, depth=20)
 STATE, FAULT_REASON = _text_topic("state"), _text_topic("fault_reason")
 POLICY = _text_topic("policy")
 """The name of the one that is planned with."""

@@ -176,9 +176,8 @@ class Trainer:
         too_bold: list[int] = []
         try:
             for verdict in filter(self._store.record, status.verdicts):
-                outcome = "accepted" if verdict.accepted else "dropped"
-                outcome = "is no longer trusted" if verdict.suspended else outcome
-                self._bus.log(logging.INFO, f"model {verdict.version} {outcome}: {verdict.reason}")
+                said = f"model {verdict.version} {verdict.outcome}: {verdict.reason}"
+                self._bus.log(logging.INFO, said)
                 too_bold += [verdict.version] * verdict.too_bold
         except OSError as error:
             raise InputError(f"cannot record its verdicts: {error}") from None

@@ -44,7 +44,8 @@ def _differences(robot: Robot, twin: Twin, spread: Twin) -> Iterator[str]:
         change = np.atleast_1d(twin.values[term] - source.values[term])
         return np.where(np.abs(change) > np.maximum(least, 2 * spread.values[term]), change, 0.0)
 
-    if (late := twin.delay + twin.lag) > max(wording.LEAST_DELAY, 2 * spread.delay):
+    # Their sum is known far better than either.
+    if (late := twin.delay + twin.lag) > max(wording.LEAST_DELAY, robot.dt):
         yield f"Commands arrive {1e3 * late:.0f} ms late"
     yield from wording.strengths(robot, sure("strength", wording.LEAST_STRENGTH))
     masses = sure("added_mass", wording.LEAST_MASS_SHARE * robot.moving_mass)

@@ -19,3 +19,10 @@ class Verdict:
     """It made the robot rougher or its task worse, which a detuned one may not."""
     task_errors: tuple[float, float] | None = None
     """The incumbent's and its own distance from the goal in their turns, where a goal has one."""
+
+    @property
+    def outcome(self) -> str:
+        """In words."""
+        if self.suspended:
+            return "is no longer trusted"
+        return "accepted" if self.accepted else "dropped"

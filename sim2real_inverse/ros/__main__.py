@@ -17,6 +17,8 @@ _NODES = {
     "gazebo_bridge": "ros.nodes.bridge:Bridge",
     "task_runner": "ros.nodes.task_runner:TaskRunner",
     "bag_player": "ros.nodes.bag_player:BagPlayer",
+    # Only `run --keyboard` starts this.
+    "keyboard": "ros.nodes.keyboard:Keyboard",
     # Only `bench loop` starts these.
     "race": "benchmarks.loop.race:Race",
     "reactions": "benchmarks.loop.reactions:Reactions",

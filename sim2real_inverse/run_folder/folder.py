@@ -20,7 +20,7 @@ from sim2real_inverse.run_folder.origin import gains_in_robot_files
 from sim2real_inverse.schema.robot_file import RobotConfig, is_resolved
 
 _FORMAT = 1
-_MARKER = "run.json"
+_MARKER, _USUAL = "run.json", Path("runs")
 _BESIDE_OWN = "robot.resolved.yaml"
 # The rest of an origin may change until something has been recorded or accepted under it.
 _IDENTITY = ("format", "robot", "joints", "mode", "rate", "simulated")
@@ -56,6 +56,11 @@ class RunFolder:
         return self.path / "faults"
 
     @property
+    def journal(self) -> Path:
+        """What `watch` shows."""
+        return self.path / "log" / "journal.jsonl"
+
+    @property
     def training_file(self) -> Path:
         """What `train` read, and its scores."""
         return self.path / "training.json"
@@ -70,6 +75,12 @@ class RunFolder:
         """The run folder at `path`, or the one that has it among its models."""
         places = (path, *path.absolute().parents[: 2 * (path.suffix == ".safetensors")])
         return next((RunFolder(p) for p in places if (p / _MARKER).is_file()), None)
+
+    @staticmethod
+    def usual_ones() -> "list[RunFolder]":
+        """Those in `runs/`, from the one that was last begun."""
+        markers = sorted(_USUAL.glob(f"*/{_MARKER}"), key=lambda own: -own.stat().st_mtime)
+        return [RunFolder(marker.parent) for marker in markers]
 
     @staticmethod
     def at(path: Path | None, robot_name: str) -> "RunFolder":
@@ -182,5 +193,5 @@ class RunFolder:
 def _new_folder(name: str) -> Path:
     safe = "".join(letter if letter.isalnum() else "_" for letter in name)
     stem = f"{safe}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (Path("runs", f"{stem}-{number}" if number else stem) for number in itertools.count())
+    paths = (_USUAL / (f"{stem}-{number}" if number else stem) for number in itertools.count())
     return next(path for path in paths if not path.exists())

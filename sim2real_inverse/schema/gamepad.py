@@ -63,7 +63,12 @@ class GamepadConfig(Section):
         if (layout := str(given["layout"]).lower()) not in _LAYOUTS:
             raise ValueError(str(unknown("layout", layout, _LAYOUTS)))
         own = {key: value for key, value in given.items() if value is not None}
-        return dict(zip(BUTTONS + AXES, _LAYOUTS[layout], strict=True)) | own | {"layout": layout}
+        usual = dict(zip(BUTTONS + AXES, _LAYOUTS[layout], strict=True))
+        # The bumpers are a favourite place for `estop`, and few runs need them.
+        for key in ("next_policy", "approve"):
+            if usual[key] in map(own.get, BUTTONS):
+                del usual[key]
+        return usual | own | {"layout": layout}
 
     @model_validator(mode="after")
     def _check_apart(self) -> "GamepadConfig":

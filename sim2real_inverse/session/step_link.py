@@ -25,6 +25,7 @@ class StepLink(RobotLink):
             bus.publisher(topics.STATE),
             bus.publisher(BASE_SAMPLES),
         )
+        self._send_reason = bus.publisher(topics.FAULT_REASON)
         self.command: Array | None = None
         self.gains = robot.drives.gains
         self.samples: list[list[float]] = []
@@ -34,6 +35,7 @@ class StepLink(RobotLink):
         self.command, self.gains = command, gains
 
     def show(self, state: str, reason: str) -> None:
+        self._send_reason(reason)
         self._send_state(state)
 
     def record_fault(self, reason: str, rows: Array) -> None:

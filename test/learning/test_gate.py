@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -145,3 +147,32 @@ def test_the_next_candidate_waits_for_the_shaking_to_die_away():
     assert gate.verdicts[-1].too_bold
     gate.offer(InverseModel(2, None))
     assert [gate.model_at(time) is None for time in (40.5, 41.5, 42.5, 43.5)] == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("up_for", "reason"), [(99, "keeps the robot up"), (15, "keeps the robot up"), (2, "as often")]
+)
+def test_where_direct_keeps_falling_a_candidate_drives_alone_and_has_to_fall_less(up_for, reason):
+    gate = Gate(5.0)
+    for start in (0, 3):
+        drive(gate, start, 3)
+        gate.trip("it fell", start + 3, trials=True, has_fallen=True)
+    gate.offer(InverseModel(1, None))
+    # The first fall was under way already.
+    for step in itertools.takewhile(lambda _: not gate.verdicts, range(600)):
+        assert gate.model_at(10 + step / 10).version == 1
+        gate.observe(Reading(10 + step / 10, 1, 0.005, 1.0, 1.0, 0.0))
+        if step % (10 * up_for) == 3:
+            gate.trip("it fell", 10 + step / 10, trials=True, has_fallen=True)
+            gate.fault(10 + step / 10, trials=True)
+    assert reason in gate.verdicts[0].reason and not gate.verdicts[0].too_bold
+
+
+def test_one_fall_of_directs_spares_no_candidate():
+    gate = Gate(5.0)
+    drive(gate, 0, 3)
+    gate.trip("it fell", 3, trials=True, has_fallen=True)
+    gate.offer(InverseModel(1, None))
+    assert gate.model_at(4) is None
+    gate.trip("it fell", 4, trials=True, has_fallen=True)
+    assert gate.verdicts == [Verdict(1, False, "it fell", 4)]

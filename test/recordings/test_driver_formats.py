@@ -1,6 +1,8 @@
 """Drivers' own types and units, on the wire and in their bags."""
 
 import struct
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +10,11 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from sim2real_inverse.drivers.loading import load_driver
+from sim2real_inverse.drivers.motion_switcher import MotionSwitcher
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.schema.robot_file import load_config
 from support.robots import changed_arm, edited, read_recordings
 from support.unitree import STATE_BYTES, firmware_crc, hg_firmware_crc, typestore
 
@@ -54,7 +58,8 @@ def test_a_low_cmd_has_its_slots_gains_and_checksum(family, unitree):
         assert [*command.head, command.level_flag, spare.dq] == [0xFE, 0xEF, 0xFF, 16000]
         assert command.crc == firmware_crc(command)
     else:
-        assert (command.mode_pr, command.mode_machine, last.mode, spare.mode) == (0, 5, 1, 0)
+        assert (command.mode_pr, command.mode_machine, last.mode) == (0, 5, 1)
+        assert command.motor_cmd[29].mode == 0
         assert command.crc == hg_firmware_crc(command)
     assert form.decode_command(raw).tolist() == targets.tolist()
 
@@ -122,3 +127,84 @@ def test_a_drivers_bag_is_read_in_its_names_and_units(tmp_path):
     (recording,) = read_recordings(write(tmp_path / "bag", store, streams), robot)
     assert np.allclose([recording.qpos[-1], recording.command[-1]], robot.home)
     assert np.allclose(recording.qvel, 0.1)
+
+
+def humanoid(walker_file, folder, driver, joints):
+    """As much of a robot file as a driver needs."""
+    own = {"joints": [f"{name}_joint" for name in joints], "home": None, "policy": None}
+    return load_config(edited(walker_file, folder, driver=driver, ros={}, **own))
+
+
+def sent(driver, family, kp=40.0):
+    size = len(driver.names)
+    raw = driver.encode_command(
+        0.0, np.arange(1.0, size + 1), Gains(np.full(size, kp), np.ones(size))
+    )
+    return STORE.deserialize_cdr(raw, f"unitree_{family}/msg/LowCmd")
+
+
+H1_LEGS = [
+    f"{side}_{part}"
+    for side in ("left", "right")
+    for part in ("hip_yaw", "hip_roll", "hip_pitch", "knee", "ankle")
+]
+
+
+def test_an_h1s_legs_skip_its_empty_place_and_each_motor_has_its_mode(walker_file, tmp_path):
+    driver, slots = (
+        load_driver(humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS)),
+        [7, 3, 4, 5, 10, 8, 0, 1, 2, 11],
+    )
+    assert driver.decode_state(low_state("go", np.arange(20.0)))[1][0].tolist() == slots
+    command = sent(driver, "go")
+    assert [command.motor_cmd[slot].q for slot in slots] == list(range(1, 11))
+    assert [motor.mode for motor in command.motor_cmd] == [10] * 10 + [1] * 10
+    assert [(m.kp, m.kd, m.dq) for m in command.motor_cmd[6:10:3]] == [(300, 3, 0), (0, 0, 16000)]
+    assert command.crc == firmware_crc(command)
+    with pytest.raises(InputError, match="nothing would hold right_ankle_joint"):
+        humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS[:-1])
+    with pytest.raises(InputError, match="no motor for tail_joint"):
+        humanoid(walker_file, tmp_path, "unitree_h1", [*H1_LEGS, "tail"])
+
+
+def test_a_held_arm_moves_slowly_to_its_pose_and_goes_limp_with_the_legs(walker_file, tmp_path):
+    driver, elbow = load_driver(humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS)), [1.0]
+    for _ in range(800):
+        driver.decode_state(low_state("go", [0] * 15 + elbow[-1:]))
+        elbow.append(sent(driver, "go").motor_cmd[15].q)
+    assert np.abs(np.diff(elbow)).max() < 0.002 and elbow[-1] == 0
+    limp = sent(driver, "go", kp=0.0).motor_cmd[15]
+    assert (limp.kp, limp.kd) == (0, 2)
+    driver.decode_state(low_state("go", [0] * 15 + [0.8]))
+    sent(driver, "go", kp=0.0)
+    assert sent(driver, "go").motor_cmd[15].q == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_wheel_gets_a_speed_in_its_own_place(imported, tmp_path):
+    robot = load_robot(edited(imported("go2w")["robot"], tmp_path, driver="unitree_go2w", ros={}))
+    command = np.where(robot.wheels, 7.0, robot.home)
+    raw = load_driver(robot.config).encode_command(0.0, command, robot.drives.gains)
+    motors = STORE.deserialize_cdr(raw, "unitree_go/msg/LowCmd").motor_cmd
+    assert [(m.dq, m.kp > 0) for m in motors[:16]] == [(0, True)] * 12 + [(7, False)] * 4
+
+
+@pytest.mark.parametrize(
+    ("releases", "code", "refusal"), [(2, 0, None), (9, 0, "ai is still running"), (1, 7, "code 7")]
+)
+def test_the_built_in_controller_is_released_until_none_runs(releases, code, refusal):
+    calls, types = [], {k.rpartition("/")[2]: v for k, v in STORE.types.items()}
+
+    def exchange(raw):
+        request = STORE.deserialize_cdr(raw, "unitree_api/msg/Request")
+        own = request.header.identity
+        assert request.parameter == "{}" and not request.header.policy.noreply
+        calls.append(own.api_id)
+        name = "ai" * (calls.count(1003) < releases)
+        for identity, data in ((replace(own, id=5), "another's"), (own, f'{{"name": "{name}"}}')):
+            header = types["ResponseHeader"](identity, types["ResponseStatus"](code))
+            response = types["Response"](header, data, np.empty(0, "i1"))
+            yield bytes(STORE.serialize_cdr(response, "unitree_api/msg/Response"))
+
+    with pytest.raises(InputError, match=refusal) if refusal else nullcontext():
+        MotionSwitcher(exchange, wait=lambda seconds: None).release()
+    assert refusal or calls == [1003, 1001] * 2

@@ -1,8 +1,12 @@
+import os
+import pty
 import signal
+import termios
 import time
 
 import numpy as np
 import pytest
+import yaml
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
@@ -11,8 +15,9 @@ from sensor_msgs.msg import Imu, JointState, Joy
 from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.robot.rest_pose import rest_pose
+from sim2real_inverse.schema.robot_file import load_config
 from support.live import PATIENCE
-from support.robots import QUADRUPED, edited, write_walker
+from support.robots import COMMAND, QUADRUPED, edited, write_walker
 
 pytestmark = pytest.mark.slow
 
@@ -144,3 +149,37 @@ def test_its_imu_must_be_there_upright_and_stay_so(lab, walker, tmp_path):
     lab.start()
     sent.remove("/imu")
     lab.until(lambda: lab.state == "fault")
+
+
+def test_keys_stand_start_steer_switch_and_stop_and_stale_ones_do_nothing(lab, tmp_path):
+    content = yaml.safe_load(load_config(QUADRUPED).to_yaml())
+    content["ros"]["command"] |= {"kp_topic": "/kp", "kd_topic": "/kd"}
+    stiff = {"stiff": {"policy": content["policy"], "kp": 45}}
+    file = edited(QUADRUPED, tmp_path, ros=content["ros"], policies=stiff, safety={"timeout": 5})
+    keys, terminal = pty.openpty()
+    options = ("--run-dir", tmp_path / "run", "--keyboard")
+    suite = lab.spawn(*COMMAND, "run", file, *STAND_IN, *options, stdin=terminal)
+    truths = lab.watch(Float64MultiArray, "/sim2real/bridge/truth")
+    kp = lab.watch(Float64MultiArray, "/sim2real_sim/kp")
+    poses = lab.watch(JointState, "/sim2real/desired_pose")
+
+    def press(key, until, every=1.0):
+        lab.until(lambda: until() or not os.write(keys, key) or lab.pause(every))
+
+    lab.pid(suite, "keyboard")
+    os.write(keys, b"2")
+    lab.until(lambda: "keys: space estop" in lab.output and lab.status("sim_policy")["message"])
+    os.write(keys, b"\x1b[2~")
+    lab.pause(0.3)
+    assert lab.state == "idle" and "start:" not in lab.output
+    press(b"1", lambda: lab.state == "standing")
+    press(b"2", lambda: lab.state == "running")
+    began = truths[-1].data[1]
+    press(b"W", lambda: truths[-1].data[1] > began + 0.4, every=0.05)
+    os.write(keys, b"n")
+    lab.until(lambda: set(kp[-1].data) == {45})
+    assert lab.call("policies/default").success
+    lab.until(lambda: set(kp[-1].data) == {35})
+    assert height(truths) > 0.2 and poses[-1].name == content["joints"]
+    press(b" ", lambda: lab.state == "fault" and height(truths) < 0.15)
+    assert lab.interrupt(suite) == 3 and termios.tcgetattr(terminal)[3] & termios.ECHO

@@ -12,6 +12,9 @@ from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes, to_bytes
 from sim2real_inverse.inverse_model.twin import Twin
 from sim2real_inverse.learning.verdict import Verdict
+from sim2real_inverse.run_folder.earlier import offer_of_model
+from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.origin import REAL, origin_of
 from sim2real_inverse.run_folder.store import ModelStore, open_model
 from support.robots import ARM, changed_arm
 
@@ -66,3 +69,16 @@ def test_a_full_disk_is_reported_with_the_folders_name(arm, tmp_path, monkeypatc
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match=f"{tmp_path}.*No space left"):
         s2r.Session(ARM, run_dir=tmp_path, lockstep=True)
+
+
+def test_a_new_run_is_offered_the_model_that_the_same_robot_accepted(arm, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    origin, model = origin_of(arm) | REAL, InverseModel(1, Twin.of_source(arm))
+    assert not offer_of_model(arm, origin)
+    for name, own in (("real", origin), ("sim", origin | {"simulated": True}), ("empty", origin)):
+        with (folder := RunFolder(Path("runs", name))).open(arm.config, own):
+            store = ModelStore(folder.models, arm)
+            store.add(model) if name == "empty" else store.admit(model, "closer")
+    (offer,) = offer_of_model(arm, origin)
+    assert offer.endswith("--model runs/real")
+    assert not offer_of_model(arm, origin | {"robot": "another"})

@@ -97,12 +97,18 @@ def test_an_arm_that_stands_holds_its_pose_and_then_follows_its_policy(arm):
     assert session.state == "running" and abs(bench.true_position - arm.home - 0.2).max() < 0.02
 
 
-def test_a_biped_keeps_its_policy_when_asked_to_stand(imported):
+def test_a_biped_rests_on_its_policy_however_often_it_is_stopped(imported):
     bench, session = begun(Path(imported("g1")["robot"]))
+    session.set_goal([0.5, 0, 0])
+    for call in (session.stop, session.stop, session.stand):
+        bench.run(session, 0.8)
+        call()
     bench.run(session, 0.1)
-    session.stand()
+    qpos, qvel = bench.plant.truth
+    assert session.state == "standing" and qpos[2] > 0.7 and abs(qvel[0]) < 0.25
+    session.start()
     bench.run(session, 0.1)
-    assert session.state == "running" and "only its policy" in session.fault_reason
+    assert session.state == "running"
 
 
 def test_a_hard_start_is_not_taken_for_a_false_imu(walker, walker_file):

@@ -113,7 +113,7 @@ def test_no_model_is_tried_until_the_one_that_was_shown_is_approved(learned_arms
     assert versions == {0, 1} and not session.pending
 
 
-@pytest.mark.slow
+@pytest.mark.benchmark
 def test_a_g1_goes_from_damping_to_its_dance_and_back_with_one_model(imported, tmp_path):
     walk, dance = (imported(name)["robot"] for name in ("g1_29dof", "g1_29dof/whole_body_tracking"))
     file = edited(walk, tmp_path, driver="unitree_g1", ros={}, policies={"dance": dance})

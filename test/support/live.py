@@ -96,10 +96,15 @@ class Lab:
 
         self.until(gives_reason)
 
-    def spawn(self, *command):
+    def spawn(self, *command, stdin=None):
         with self._log.open("a") as log:
             process = subprocess.Popen(
-                list(map(str, command)), env=self.environment, cwd=ROOT, stdout=log, stderr=log
+                list(map(str, command)),
+                env=self.environment,
+                cwd=ROOT,
+                stdin=stdin,
+                stdout=log,
+                stderr=log,
             )
         self._processes.append(process)
         return process

@@ -37,15 +37,27 @@ _HG_FIELDS = {
     "LowState": "uint32[2] version;uint8 mode_pr;uint8 mode_machine;uint32 tick;IMUState imu_state;"
     "MotorState[35] motor_state;uint8[40] wireless_remote;uint32[4] reserve;uint32 crc",
 }
+_API_FIELDS = {
+    "RequestIdentity": "int64 id;int64 api_id",
+    "RequestLease": "int64 id",
+    "RequestPolicy": "int32 priority;bool noreply",
+    "RequestHeader": "RequestIdentity identity;RequestLease lease;RequestPolicy policy",
+    "Request": "RequestHeader header;string parameter;uint8[] binary",
+    "ResponseStatus": "int32 code",
+    "ResponseHeader": "RequestIdentity identity;ResponseStatus status",
+    "Response": "ResponseHeader header;string data;int8[] binary",
+}
 _IMU = ("orientation", "angular_velocity", "linear_acceleration")
 STATE_BYTES = {"go": 1140, "hg": 2088}
 
 
 def typestore():
     store = get_typestore(Stores.EMPTY)
-    for package, messages in (("unitree_go", _FIELDS), ("unitree_hg", _HG_FIELDS)):
+    for package, messages in {"go": _FIELDS, "hg": _HG_FIELDS, "api": _API_FIELDS}.items():
         for name, fields in messages.items():
-            store.register(get_types_from_msg(fields.replace(";", "\n"), f"{package}/msg/{name}"))
+            store.register(
+                get_types_from_msg(fields.replace(";", "\n"), f"unitree_{package}/msg/{name}")
+            )
     return store
 
 

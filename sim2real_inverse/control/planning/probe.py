@@ -41,6 +41,8 @@ class Reading:
     """Of any one joint."""
     velocities: Array | None = None
     """At the end of the horizon: a row of the robot's joints, and a row of the simulator's."""
+    poses: tuple[Array, Array] | None = None
+    """Likewise, their `qpos`."""
     is_held: bool = False
     """Whether something in its way kept the robot from moving."""
     is_handling: bool = False
@@ -141,6 +143,7 @@ class Probe:
             tilt=robot.base.tilt(real.qpos[-1]),
             largest_deviation=float(np.abs(deviation).max()),
             velocities=np.array([real.qvel[-1], data.qvel])[:, robot.dof_index],
+            poses=(real.qpos[-1].copy(), data.qpos.copy()),
             task_error=task_error,
             chatter=self._chatter(real.command[:-1], 1),
             own_chatter=self._chatter(own, self._simulator.period),

@@ -22,6 +22,7 @@ from sim2real_inverse.ros.network.namespaces import (
     stand_in_prefix,
     suite_namespace,
 )
+from sim2real_inverse.run_folder.earlier import offer_of_model
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import REAL, origin_of, stand_in_origin
 from sim2real_inverse.run_folder.store import ModelStore
@@ -29,6 +30,7 @@ from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.simulation.stand_in.gap import find_gap, load_gap
 from sim2real_inverse.tools.report.run_summary import PLOT_FILE, SUMMARY_FILE
 
+KEYBOARD = "keyboard"
 _DEMO_TIMEOUT = 5.0  # s, in place of `safety.timeout`
 _PRIVATE_DOMAINS = range(60, 100)
 _NODES = {"all": CONTROL + LEARNING, "robot": CONTROL, "workstation": LEARNING}
@@ -132,8 +134,10 @@ def build_graph(settings: RunSettings) -> Graph:
     if settings.compare:
         # Both scorings need the built-in task's goals.
         config = config.changed(gamepad=None).without_approval()
+    is_fresh = not (settings.model or settings.compare or ModelStore(folder.models, robot).newest)
+    notes = offer_of_model(robot, origin) if is_fresh and settings.role == "all" else []
     place.open(folder, config, origin, description)
-    return Graph(folder, _processes(settings, folder, place), place)
+    return Graph(folder, _processes(settings, folder, place), place, notes)
 
 
 def _origin(settings: RunSettings, robot: Robot) -> Record:
@@ -184,6 +188,7 @@ def _processes(settings: RunSettings, folder: RunFolder, place: Place) -> list[P
             ),
             process("trainer", run_dir=run_dir, learn=learn, method=method, model=first_model),
         ]
+    processes += [process(KEYBOARD)] * settings.keyboard
     if not simulated:
         return processes
     gap = str(find_gap(settings.gap)) if settings.gap else ""
@@ -200,6 +205,7 @@ def _processes(settings: RunSettings, folder: RunFolder, place: Place) -> list[P
             True,
             run_dir=run_dir,
             task=settings.task,
+            start=not settings.keyboard,
             compare=settings.compare,
             episodes=settings.episodes,
             duration=round(float(settings.duration), 3),

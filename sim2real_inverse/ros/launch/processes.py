@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 from sim2real_inverse.errors import FAULTED
 from sim2real_inverse.process import StopSignal, module_command
-from sim2real_inverse.ros.launch.graph import Graph, Process
+from sim2real_inverse.ros.launch.graph import KEYBOARD, Graph, Process
+from sim2real_inverse.ros.launch.terminal import passing_keys
 from sim2real_inverse.ros.network.lookups import child_environment
 
 INTERRUPTED = 130  # The shell's exit status for Ctrl-C.
@@ -28,7 +30,8 @@ def run_graph(graph: Graph, quiet: bool = False) -> int:
     try:
         for process in graph.processes:
             running.append((process, spawn(process, environment, quiet)))
-        status = _watch(running, stop)
+        with passing_keys(next((c.stdin for _, c in running if c.stdin), None)) as wait:
+            status = _watch(running, stop, wait)
     finally:
         _shut_down([child for _, child in running])
         graph.place.claims.close()
@@ -45,7 +48,7 @@ def spawn(
     return subprocess.Popen(
         [*module_command("sim2real_inverse.ros"), process.executable, *process.arguments],
         env=environment,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if process.executable == KEYBOARD else subprocess.DEVNULL,
         stdout=sys.stderr if quiet else None,
         preexec_fn=_detach,
     )
@@ -58,10 +61,14 @@ def _detach() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
-def _watch(running: list[tuple[Process, subprocess.Popen[bytes]]], stop: StopSignal) -> int:
+def _watch(
+    running: list[tuple[Process, subprocess.Popen[bytes]]],
+    stop: StopSignal,
+    wait: Callable[[float], None],
+) -> int:
     alive = list(running)
     while alive and not stop.received:
-        time.sleep(0.05)
+        wait(0.05)
         for process, child in [pair for pair in alive if pair[1].poll() is not None]:
             alive.remove((process, child))
             if process.ends_run or child.returncode == _BAD_INPUT:

@@ -14,6 +14,7 @@ from sim2real_inverse.policy.loading import load_policies
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policies import robots_by_policy
+from sim2real_inverse.ros.launch.terminal import has_terminal
 from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator, make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
@@ -46,6 +47,7 @@ class RunSettings:
     duration: float = 0.0
     sim_time: bool = False
     viewer: bool = False
+    keyboard: bool = False
     shadow: bool = False
     role: str = "all"
     namespace: str = ""
@@ -114,6 +116,10 @@ def _check_role(settings: RunSettings) -> None:
         raise unknown("role", settings.role, ROLES)
     if settings.compare and (settings.shadow or settings.role != "all"):
         raise InputError("a comparison needs every node, commanding; leave out --shadow and --role")
+    if settings.keyboard and settings.compare:
+        raise InputError("a comparison has no operator; leave out --keyboard")
+    if settings.keyboard and not has_terminal():
+        raise InputError("--keyboard needs a terminal")
     if settings.role == "workstation" and (settings.sim or settings.shadow or settings.duration):
         raise InputError("--sim, --shadow and --duration belong to the role robot")
     if settings.role == "robot" and (settings.model or settings.explore or not settings.learn):

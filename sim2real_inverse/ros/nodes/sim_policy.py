@@ -14,6 +14,7 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.policy.goal_bounds import command_range
 from sim2real_inverse.policy.goals import GoalKind, goal_kind, goal_kinds
+from sim2real_inverse.ros.io.desired_pose import DesiredPose
 from sim2real_inverse.ros.io.gamepad_topic import GamepadTopic
 from sim2real_inverse.ros.io.input_topics import InputTopics
 from sim2real_inverse.ros.io.object_topics import ObjectTopics
@@ -54,7 +55,7 @@ class SimPolicy(SuiteNode):
         for kind in goal_kinds(robot.config).values():
             if not (self._is_steered and kind.lapses):
                 self._listen_for_goals(kind, qos_of(own, newest=kind.lapses))
-        self._after_each_plan = self._serve_action()
+        self._after_each_plan, self._desired_pose = self._serve_action(), DesiredPose(self)
         self.bus.subscribe(topics.TICKS, self._on_ticks, newest=2)
         self.serve_trigger("rollback", models.rollback)
         self.serve_switch("correct", partial(setattr, models, "corrects"))
@@ -78,6 +79,7 @@ class SimPolicy(SuiteNode):
         if time.monotonic() >= self._ready_at:
             self._core.update(rows)
             self._after_each_plan()
+            self._desired_pose.show(self._core.plan)
             at, news = self._reported
             if self._core.news != news or time.monotonic() - at > 1:
                 self._report()

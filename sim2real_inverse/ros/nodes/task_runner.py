@@ -56,8 +56,9 @@ class TaskRunner(SuiteNode):
         self._compares = self.setting("compare", False, "Score before and after learning.")
         self._episodes = self.setting("episodes", 2, "Episodes in each scoring.")
         self._sends_goals = self.setting("task", True, "Send the built-in task's goals.")
-        self._is_operated = robot.config.gamepad is not None
-        self._sends_goals &= not self._is_operated
+        self._starts = self.setting("start", True, "Start the robot, unless it has a gamepad.")
+        if robot.config.gamepad is not None:
+            self._starts = self._sends_goals = False
         self._explores = self.setting("explore", True, "Explore between the two scorings.")
         if self._sends_goals:
             self._task = task_for(robot, continuous=True)
@@ -112,7 +113,7 @@ class TaskRunner(SuiteNode):
         yield
         yield from self._until(lambda: all(s.service_is_ready() for s in self._controls.values()))
         yield from self._until(lambda: bool(self._state))
-        if self._state != "shadow" and not self._is_operated:
+        if self._state != "shadow" and self._starts:
             yield from self._start()
         self._began = self._now
         if self._sends_goals and self._duration:

@@ -30,7 +30,7 @@ def motor_order(found: Found, profile: Content) -> list[str] | None:
     order, named = [driven[motor] for motor in sorted(driven)], command.motor_joints
     if set(order) <= set(usual := named or command.joints or []):
         places = [motor.joint for motor in command.motors] or usual
-        for motor, joint in driven.items():
+        for motor, joint in sorted(driven.items()):
             if places.index(joint) != motor:
                 there = places[motor] if motor < len(places) else None
                 raise InputError(
