@@ -57,6 +57,10 @@ def loop_tables(content: dict[str, Any]) -> list[Table]:
             if isinstance(value, float):
                 ratios.add_row(key.replace("_", " "), f"{value:.2f}")
         tables += [nodes, ratios]
+    if watched := content.get("watch"):
+        tables.append(Table("watch", "Late ticks, %", "Points more", "Standard error"))
+        for state, row in watched.items():
+            tables[-1].add_row(state, *(f"{value:.2f}" for value in row.values()))
     if reactions := content.get("reactions"):
         caption = f"The guard covers after {1e3 * reactions['cover_time']:g} ms."
         columns = ("Median, ms", "p95, ms", "Speed before", "Worst 3 s later", "Worst travel")

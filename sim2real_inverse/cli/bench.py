@@ -187,12 +187,13 @@ def loop(
     ] = None,
     rounds: Annotated[int, typer.Option(min=0, help="Turns for each contestant.")] = 6,
     trials: Annotated[int, typer.Option(min=0, help="Of each way to lose the controller.")] = 20,
+    watch: Annotated[int, typer.Option(min=0, help="Rounds with and without `watch`.")] = 0,
     out: Annotated[Path, typer.Option(help="Gets loop.json.")] = Path("runs/bench-loop"),
     short: Short = False,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the controller's cost against a bare echo, and how soon the safe action begins."""
-    from sim2real_inverse.benchmarks.loop.run import loop_cost, reactions
+    from sim2real_inverse.benchmarks.loop.run import loop_cost, reactions, watch_cost
     from sim2real_inverse.benchmarks.tables import loop_tables
 
     rounds, trials = (min(rounds, 1), min(trials, 1)) if short else (rounds, trials)
@@ -200,6 +201,8 @@ def loop(
     content: dict[str, Any] = {"format": 1}
     if rounds:
         content["cost"] = loop_cost(robot or built_in_robot("quadruped"), rounds, short)
+    if watch:
+        content["watch"] = watch_cost(robot or built_in_robot("quadruped"), watch)
     if trials:
         content["reactions"] = reactions(trials)
     write_output(out / "loop.json", json.dumps(content, indent=1).encode())

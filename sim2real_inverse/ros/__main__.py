@@ -21,6 +21,7 @@ _NODES = {
     "keyboard": "ros.nodes.keyboard:Keyboard",
     # Only `bench loop` starts these.
     "race": "benchmarks.loop.race:Race",
+    "watched": "benchmarks.loop.watched:Watched",
     "reactions": "benchmarks.loop.reactions:Reactions",
     "floor": "benchmarks.loop.floor:Floor",
     "message_echo": "benchmarks.loop.floor:MessageEcho",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real_inverse.errors import InputError
+from sim2real_inverse.errors import InputError, require_extra
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import load_robot
@@ -21,19 +21,18 @@ from sim2real_inverse.schema.safety import SafetyConfig
 from sim2real_inverse.simulation.tasks import task_for
 
 _NEVER = 1e6  # A threshold that no motion reaches.
+# A replay does not answer to commands, which would trip these.
+_REPLAYED = SafetyConfig(stop_service="none", max_stray=_NEVER, max_oscillation=_NEVER)
+_FAULTED = "the controller faulted, so its figures mean nothing; is the machine idle?"
 
 
 def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
     """Medians over the rounds. Ratios are taken within a round."""
-    # A replay does not answer to commands, which would trip these.
-    safety = SafetyConfig(stop_service="none", max_stray=_NEVER, max_oscillation=_NEVER)
-    measured = _run("race", robot_file, safety, repeats=rounds, window=0.5 if short else 4.0)[
+    measured = _run("race", robot_file, _REPLAYED, repeats=rounds, window=0.5 if short else 4.0)[
         "rounds"
     ]
     if any(turn["inverse_dynamics"]["faulted"] for turn in measured):
-        raise InputError(
-            "the controller faulted, so its figures mean nothing; is the machine idle?"
-        )
+        raise InputError(_FAULTED)
 
     def ratio(key: str, top: str, bottom: str) -> float:
         return float(median(turn[top][key] / turn[bottom][key] for turn in measured))
@@ -59,6 +58,25 @@ def loop_cost(robot_file: Path, rounds: int, short: bool) -> dict[str, Any]:
         "memory_mb": max(turn["inverse_dynamics"]["memory_mb"] for turn in measured),
         "medians": medians,
         "rounds": measured,
+    }
+
+
+def watch_cost(robot_file: Path, rounds: int) -> dict[str, dict[str, float]]:
+    """For each state of `watch`: late ticks in percent, and the points by which they are more than
+    with none in the same round, with that figure's standard error."""
+    require_extra("viser", "watch", "--watch")
+    measured = _run("watched", robot_file, _REPLAYED, repeats=rounds, window=3.0)
+    if measured["faulted"]:
+        raise InputError(_FAULTED)
+    turns = measured["rounds"]
+    late = {key: 100 * np.array([turn[key] for turn in turns]) for key in turns[0]}
+    return {
+        key: {
+            "late": float(own.mean()),
+            "more": float(np.mean(own - late["none"])),
+            "standard_error": float(np.std(own - late["none"]) / max(1, rounds - 1) ** 0.5),
+        }
+        for key, own in late.items()
     }
 
 
