@@ -47,7 +47,7 @@ def _differences(robot: Robot, twin: Twin, spread: Twin) -> Iterator[str]:
     # Their sum is known far better than either.
     if (late := twin.delay + twin.lag) > max(wording.LEAST_DELAY, robot.dt):
         yield f"Commands arrive {1e3 * late:.0f} ms late"
-    yield from wording.strengths(robot, sure("strength", wording.LEAST_STRENGTH))
+    yield from wording.strengths(robot, sure("strength", wording.LEAST_STRENGTH), is_brief=True)
     masses = sure("added_mass", wording.LEAST_MASS_SHARE * robot.moving_mass)
     for row in np.flatnonzero(masses):
         yield wording.mass(robot, int(twin.bodies[row]), masses[row])

@@ -15,12 +15,18 @@ _LEAST_ANGLE = 0.02  # rad, of a sensor's error
 _NAMED_JOINTS = 3  # Any more share one sentence.
 
 
-def strengths(robot: Robot, change: Array, words: tuple[str, str] | None = None) -> Iterator[str]:
+def strengths(
+    robot: Robot, change: Array, words: tuple[str, str] | None = None, is_brief: bool = False
+) -> Iterator[str]:
     """For each joint's change, as a share. `words` are for more and for less."""
     words = words or ("too stiff" if robot.drives.mode.name == "position" else "too strong", "weak")
     for word, size in zip(words, (change, -change), strict=True):
         if (chosen := size > 0).sum() > _NAMED_JOINTS:
-            yield f"{names(robot, chosen)} are {span(np.rint(100 * size[chosen]), '.0f')}% {word}"
+            is_counted = is_brief and not chosen.all()
+            joints = (
+                f"{chosen.sum()} of {robot.size} joints" if is_counted else names(robot, chosen)
+            )
+            yield f"{joints} are {span(np.rint(100 * size[chosen]), '.0f')}% {word}"
         else:
             yield from (
                 f"{robot.joints[j]} is {size[j]:.0%} {word}" for j in np.flatnonzero(chosen)

@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -84,7 +83,7 @@ def unitree_service(within: str, name: str, network: bool) -> Iterator[Exchange]
     """One of those that are a topic of requests and a topic of responses."""
     kinds = [message_class(f"unitree_api/msg/{kind}") for kind in ("Request", "Response")]
     with _temporary_node(network) as (node, executor):
-        topic, answers = f"{within}/api/{name}", deque[bytes]()
+        topic, answers = f"{within}/api/{name}", list[bytes]()
         requests = node.create_publisher(kinds[0], f"{topic}/request", 1)
         node.create_subscription(kinds[1], f"{topic}/response", answers.append, 10, raw=True)
 
@@ -94,7 +93,7 @@ def unitree_service(within: str, name: str, network: bool) -> Iterator[Exchange]
             while time.monotonic() < deadline:
                 executor.spin_once(0.1)
                 while answers:
-                    yield answers.popleft()
+                    yield answers.pop(0)
 
         deadline = time.monotonic() + _PATIENCE
         while not (
