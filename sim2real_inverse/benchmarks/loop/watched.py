@@ -1,5 +1,7 @@
 """The controller's late ticks with no `watch`, and with one that is closed, open or just killed."""
 
+import os
+import signal
 import subprocess
 import sys
 from typing import Any
@@ -56,6 +58,7 @@ def _read_like_a_page(address: str) -> None:
     from websockets import ConnectionClosed, Subprotocol
     from websockets.sync.client import connect
 
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     camera = {"wxyz": [1, 0, 0, 0], "position": [1, 1, 1], "look_at": [0, 0, 0], "fov": 1}
     camera |= {"up_direction": [0, 0, 1], "near": 1, "far": 9, "image_height": 9, "image_width": 9}
     version = [Subprotocol(f"viser-v{viser.__version__}")]
@@ -67,7 +70,8 @@ def _read_like_a_page(address: str) -> None:
                 if count == 10:
                     print("open", flush=True)
         except ConnectionClosed:
-            return
+            # Its own exit would be counted against the one of `watch`.
+            signal.pause()
 
 
 if __name__ == "__main__":
