@@ -23,7 +23,7 @@ ROS_PACKAGES := --requirement requirements/ros-wheels.txt
 export AMENT_PREFIX_PATH := $(abspath $(VENV))
 endif
 
-.PHONY: setup demo gazebo demo-gazebo interfaces test test-slow test-benchmarks lint colcon
+.PHONY: setup demo gazebo demo-gazebo interfaces test test-slow test-thorough test-benchmarks lint colcon
 
 setup: $(VENV)/.installed
 
@@ -39,10 +39,13 @@ demo-gazebo: setup gazebo
 	@$(VENV)/bin/sim2real-inverse demo --sim gazebo $(ARGS)
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow and not benchmark" $(ARGS)
+	$(PYTEST) -m "not (slow or thorough or benchmark)" $(ARGS)
 
 test-slow: $(VENV)/.dev interfaces
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow and not thorough" $(ARGS)
+
+test-thorough: $(VENV)/.dev interfaces
+	$(PYTEST) -m thorough $(ARGS)
 
 test-benchmarks: $(VENV)/.dev
 	$(PYTEST) -m benchmark $(ARGS)

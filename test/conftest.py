@@ -41,10 +41,17 @@ from support.robots import (  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+_THOROUGH = Path(__file__).with_name("thorough.txt").read_text().splitlines()
+
 # Each of two workers has its own half. The first depends on the process, so that two runs on one
 # machine rarely meet.
 _HALF = 50 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2)
 _domains = (1 + _HALF + number % 50 for number in itertools.count(37 * os.getpid()))
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("test/") in _THOROUGH:
+        item.add_marker("thorough")
 
 
 @pytest.fixture

@@ -106,7 +106,7 @@ def _run(rig: str, robot_file: Path, safety: SafetyConfig, **settings: float) ->
     ros = robot.config.ros.as_recorded().model_copy(
         update={"command": CommandConfig(type="sensor_msgs/JointState")}
     )
-    config = robot.config.changed(driver=None, ros=ros, safety=safety)
+    config = robot.config.changed(driver=None, ros=ros, safety=safety, policies={})
     with tempfile.TemporaryDirectory(prefix="sim2real_bench_") as scratch:
         folder, place = RunFolder(Path(scratch)), Place.apart("bench", "/sim2real_bench/sim2real")
         place.open(folder, config.for_stand_in(place.prefix), origin_of(robot))
