@@ -72,6 +72,7 @@ def ros_name(name: str) -> str:
 
 
 Number = Annotated[float, BeforeValidator(_no_bool)]
+Integer = Annotated[int, BeforeValidator(_no_bool)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]

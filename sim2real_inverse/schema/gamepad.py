@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from pydantic import Field, model_validator
 
 from sim2real_inverse.errors import unknown
-from sim2real_inverse.schema.fields import Number, RosName
+from sim2real_inverse.schema.fields import Integer, Number, RosName
 from sim2real_inverse.schema.yaml_file import Section
 
-Index = Annotated[int, Field(ge=0, strict=True)]
+Index = Annotated[Integer, Field(ge=0)]
 BUTTONS = ("estop", "stop", "clear_fault", "stand", "start", "correct", "next_policy", "approve")
 AXES = ("forward", "sideways", "turn")
 REMOTE = "unitree"
@@ -66,7 +66,7 @@ class GamepadConfig(Section):
         usual = dict(zip(BUTTONS + AXES, _LAYOUTS[layout], strict=True))
         # The bumpers are a favourite place for `estop`, and few runs need them.
         for key in ("next_policy", "approve"):
-            if usual[key] in map(own.get, BUTTONS):
+            if str(usual[key]) in (str(own.get(other)) for other in BUTTONS):
                 del usual[key]
         return usual | own | {"layout": layout}
 

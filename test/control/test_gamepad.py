@@ -65,7 +65,7 @@ def test_a_joy_is_read():
 
 
 def test_own_keys_overrule_a_layout_and_outlast_a_run_folder(tmp_path):
-    file = arm_file(tmp_path, gamepad={"layout": "Xbox", "estop": 5}, ros={"namespace": "left"})
+    file = arm_file(tmp_path, gamepad={"layout": "Xbox", "estop": "5"}, ros={"namespace": "left"})
     for config in (load_config(file), load_config(edited(file, tmp_path))):
         pad = config.gamepad
         assert (pad.topic, pad.estop, pad.start, pad.turn) == ("/left/joy", 5, 7, 3)

@@ -127,7 +127,7 @@ def test_stopping_the_demo_as_it_starts_leaves_no_process(lab, number):
 
 @pytest.mark.benchmark
 def test_the_demos_quadruped_learns_to_walk_with_no_fall(lab):
-    """Run it alone. On busy cores the trainer is slow, and the robot falls until its model comes."""
+    """Run it alone. On busy cores the trainer is slow, and the robot falls meanwhile."""
     stand_in = ("--sim", "mujoco", "--gap", "demo/quadruped", "--sim-time")
     suite = lab.run(QUADRUPED, *stand_in, "--compare", "--duration", 5, "--episodes", 1, "--json")
     lab.hurry_trainer(suite)
