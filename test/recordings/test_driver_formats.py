@@ -129,7 +129,7 @@ def test_a_drivers_bag_is_read_in_its_names_and_units(tmp_path):
     assert np.allclose(recording.qvel, 0.1)
 
 
-def humanoid(walker_file, folder, driver, joints):
+def with_joints(walker_file, folder, driver, joints):
     """As much of a robot file as a driver needs."""
     own = {"joints": [f"{name}_joint" for name in joints], "home": None, "policy": None}
     return load_config(edited(walker_file, folder, driver=driver, ros={}, **own))
@@ -152,7 +152,7 @@ H1_LEGS = [
 
 def test_an_h1s_legs_skip_its_empty_place_and_each_motor_has_its_mode(walker_file, tmp_path):
     driver, slots = (
-        load_driver(humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS)),
+        load_driver(with_joints(walker_file, tmp_path, "unitree_h1", H1_LEGS)),
         [7, 3, 4, 5, 10, 8, 0, 1, 2, 11],
     )
     assert driver.decode_state(low_state("go", np.arange(20.0)))[1][0].tolist() == slots
@@ -162,13 +162,31 @@ def test_an_h1s_legs_skip_its_empty_place_and_each_motor_has_its_mode(walker_fil
     assert [(m.kp, m.kd, m.dq) for m in command.motor_cmd[6:10:3]] == [(300, 3, 0), (0, 0, 16000)]
     assert command.crc == firmware_crc(command)
     with pytest.raises(InputError, match="nothing would hold right_ankle_joint"):
-        humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS[:-1])
+        with_joints(walker_file, tmp_path, "unitree_h1", H1_LEGS[:-1])
     with pytest.raises(InputError, match="no motor for tail_joint"):
-        humanoid(walker_file, tmp_path, "unitree_h1", [*H1_LEGS, "tail"])
+        with_joints(walker_file, tmp_path, "unitree_h1", [*H1_LEGS, "tail"])
+
+
+@pytest.mark.parametrize(
+    ("robot", "mode", "wheels"), [("b2", 10, []), ("b2w", 1, ["RL", "FR", "RR", "FL"])]
+)
+def test_a_b2s_motors_begin_at_the_front_right(robot, mode, wheels, walker_file, tmp_path):
+    joints = [
+        f"{leg}_{part}" for leg in ("FL", "FR", "RL", "RR") for part in ("hip", "thigh", "calf")
+    ]
+    joints += [f"{leg}_wheel" for leg in wheels]
+    command = sent(
+        load_driver(with_joints(walker_file, tmp_path, f"unitree_{robot}", joints)), "go"
+    )
+    motors, order = (
+        command.motor_cmd[: len(joints)],
+        [4, 5, 6, 1, 2, 3, 10, 11, 12, 7, 8, 9, 14, 16, 15, 13],
+    )
+    assert [(motor.mode, motor.q) for motor in motors] == [(mode, q) for q in order[: len(joints)]]
 
 
 def test_a_held_arm_moves_slowly_to_its_pose_and_goes_limp_with_the_legs(walker_file, tmp_path):
-    driver, elbow = load_driver(humanoid(walker_file, tmp_path, "unitree_h1", H1_LEGS)), [1.0]
+    driver, elbow = load_driver(with_joints(walker_file, tmp_path, "unitree_h1", H1_LEGS)), [1.0]
     for _ in range(800):
         driver.decode_state(low_state("go", [0] * 15 + elbow[-1:]))
         elbow.append(sent(driver, "go").motor_cmd[15].q)

@@ -57,7 +57,8 @@ def test_every_profile_has_a_stand_in():
     # test_controller_switch.py drives `forward_effort`, and the test of units `forward_position`.
     others = {"forward_effort", "forward_position", "mujoco_ros2_control", "unitree_go2"}
     # These are in test_parts.py, here and under recordings.
-    others |= {"aloha", "so101", "unitree_g1", "unitree_h1_2"}
+    others |= {"aloha", "so101"}
+    others |= {f"unitree_{robot}" for robot in ("g1", "h1", "h1_2", "go2w", "b2", "b2w")}
     assert {*STAND_INS, *others} == set(profiles)
     del profiles["gz_ros2_control"]["safety"]["holds_itself"]
     assert profiles["mujoco_ros2_control"] == profiles["gz_ros2_control"]
