@@ -75,8 +75,8 @@ class Page:
         def make_room(client: viser.ClientHandle) -> None:
             """On a phone, the panel covers the lower half."""
             if client.camera.aspect < 1:
-                below = middle - [0, 0, 1.15 * size]
-                client.camera.position, client.camera.look_at = below + 2.2 * away, below
+                below = middle - [0, 0, 0.9 * size]
+                client.camera.position, client.camera.look_at = middle + 2 * away, below
 
         self._figure = Figure(scene, "robot", self._robot, _ROBOT)
         self._ghost = Figure(scene, "ghost", self._robot, _GHOST, opacity=0.3)
