@@ -171,7 +171,8 @@ def test_keys_stand_start_steer_switch_and_stop_and_stale_ones_do_nothing(lab, t
     lab.until(lambda: "keys: space estop" in lab.output and lab.status("sim_policy")["message"])
     os.write(keys, b"\x1b[2~")
     lab.pause(0.3)
-    assert lab.state == "idle" and "start:" not in lab.output
+    # The early key is dropped, or refused if the node reads it before the others are up.
+    assert lab.state == "idle" and "start:" not in lab.output.replace("start: its node is not", "")
     press(b"1", lambda: lab.state == "standing")
     press(b"2", lambda: lab.state == "running")
     began = truths[-1].data[1]
