@@ -69,7 +69,7 @@ $(VENV)/.ros-$(ROS):
 $(VENV)/.installed: $(VENV)/.ros-$(ROS) setup.py requirements/constraints.txt requirements/ros-wheels.txt
 	@echo "Installing into $(VENV), with ROS 2 from: $(ROS). This takes a few minutes, once."
 	$(PIP) --upgrade pip
-	$(PIP) $(ROS_PACKAGES) --editable '.[watch]'
+	$(PIP) $(ROS_PACKAGES) --editable '.[vision,watch]'
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.installed requirements/dev.txt

@@ -55,6 +55,7 @@ setup(
         "bench": ["gymnasium>=1.0"],
         "cluster": ["dask[distributed]>=2024.1", "joblib>=1.4"],
         "train": ["gymnasium>=1.0", "stable-baselines3>=2.4"],
+        "vision": ["pillow>=10", "pypcd4>=1.2"],
         "watch": ["viser>=1.1"],
     },
     entry_points={

@@ -1,5 +1,5 @@
-"""The policies of lift.yaml, push.yaml and drawer.yaml: waypoints for the gripper, timed in the
-simulator. Each returns a pose and the gripper's sign, and begins again at a new goal."""
+"""The built-in arm's scripted policies. Those that grasp are waypoints, timed in the simulator:
+each returns a pose and the gripper's sign, and begins again at a new goal."""
 
 import math
 from typing import Any
@@ -13,6 +13,11 @@ KP, KD = 100.0, 20.0  # As action.tool has them.
 Memory = dict[str, Any]
 Leg = tuple[float, Any, float, float]
 """Its seconds, the position and the yaw at its end, and the gripper meanwhile."""
+
+
+def reach(state: PolicyState, memory: Memory) -> Any:
+    """Holds the gripper where the goal says, from the cube."""
+    return [*(state.objects["cube"][:3] + state.goal[:3]), 1.0, 0.0, 0.0, 0.0]
 
 
 def lift(state: PolicyState, memory: Memory) -> Any:

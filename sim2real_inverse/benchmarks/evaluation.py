@@ -12,7 +12,7 @@ from sim2real_inverse.benchmarks.methods import find_method
 from sim2real_inverse.benchmarks.tuning import chatter, tune
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.run_folder.translators import open_learned
 from sim2real_inverse.simulation.episodes import Episode, LearningEpisodes
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.statistics import worst_share
@@ -52,15 +52,20 @@ class Evaluation:
         self.robot, self.gap = robot, loaded_gap = load_robot(robot_file), load_gap(gap)
         if episodes < 1 or seed < 0 or not 0 <= (learn_time or 0) < math.inf:
             raise InputError("episodes must be 1 or more; the seed and learning time, 0 or more")
-        if model is not None and method != "inverse":
-            raise InputError("--model goes with --method inverse")
+        if (needs_prior := find_method(method).needs_prior) and model is None:
+            raise InputError(f"the method {method} needs a prior, as `evaluate --model`")
+        if model is not None and method != "inverse" and not needs_prior:
+            raise InputError("--model goes with --method inverse, or with one that adapts a prior")
         self._method, self._episodes, self._seed = method, episodes, seed
         self._settings = tune(find_method(method), robot, loaded_gap)
         self.session = find_method(method).make(robot, seed, **self._settings)
         self.episodes = LearningEpisodes(robot, loaded_gap, self.session, sim)
         if model is not None:
-            self.session.use(open_model(model, robot))
-        default = 0.0 if model is not None else LEARN_TIME
+            learned = open_learned(model, robot)
+            if learned.model is not None:
+                self.session.use(learned.model)
+            self.session.use_translators(learned.translators)
+        default = 0.0 if model is not None and not needs_prior else LEARN_TIME
         # A method that learns nothing practises as long only if asked, so that its falls compare.
         self._learn_time = default * self.session.learns if learn_time is None else learn_time
         self.robot_seconds = self._learn_time + episodes * EPISODE_SECONDS
@@ -79,4 +84,5 @@ class Evaluation:
             "learning_falls": sum(episode.fell for episode in episodes.learned),
             "learning_errors": [episode.error for episode in episodes.learned],
             "verdicts": [asdict(verdict) for verdict in self.session.planner.gate.verdicts],
+            **({"translators": in_use} if (in_use := self.session.translators) else {}),
         }

@@ -26,6 +26,7 @@ class Method:
     """From a robot, a seed and one of `choices`."""
     choices: Callable[[Robot], list[Settings]] = lambda robot: [{}]
     """The settings to tune over."""
+    needs_prior: bool = False
 
 
 def _grid(**values: tuple[float, ...]) -> list[Settings]:
@@ -48,6 +49,15 @@ def _network(history: bool) -> Method:
         return StandInSession(bold, NoTraining, seed, partial(CorrectionNetwork, seed, history))
 
     return Method(make)
+
+
+def _prior_tuning(trainer: str) -> Method:
+    def make(robot: Robot, seed: int) -> StandInSession:
+        from sim2real_inverse.benchmarks.rivals import prior_tuning
+
+        return StandInSession(robot, getattr(prior_tuning, trainer), seed)
+
+    return Method(make, needs_prior=True)
 
 
 def _observer(robot: Robot, seed: int, time: float, delay: float) -> StandInSession:
@@ -85,7 +95,13 @@ ABLATIONS = {
     f"without-{part}": _learned(**{part: False})  # type: ignore[arg-type]
     for part in ("twin", "prediction", "network", "observer")
 }
+_PRIOR_TUNINGS = {
+    "fine-tune": "FineTuning",
+    "reptile": "Reptile",
+    "progressive": "ProgressiveColumn",
+}
 METHODS = {"inverse": _learned(), **BASELINES, **ABLATIONS}
+METHODS |= {name: _prior_tuning(trainer) for name, trainer in _PRIOR_TUNINGS.items()}
 FIXED_BASE_ONLY = ("output-error", "gaussian")
 
 

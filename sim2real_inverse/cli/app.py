@@ -5,7 +5,16 @@ from typing import Annotated
 import typer
 
 from sim2real_inverse._version import __version__
-from sim2real_inverse.cli import bench, bring_up, explain, live, offline, simulate, watch
+from sim2real_inverse.cli import (
+    bench,
+    bench_toolbox,
+    bring_up,
+    explain,
+    live,
+    offline,
+    simulate,
+    watch,
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command("import")(bring_up.import_policy)
@@ -27,6 +36,8 @@ for verb in (
     app.command()(verb)
 for looking in (explain.inspect, explain.report, explain.export):
     app.command()(looking)
+for comparison in bench_toolbox.VERBS:
+    bench.app.command()(comparison)
 app.add_typer(bench.app, name="bench")
 
 

@@ -109,13 +109,18 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the twin as MJCF and URDF, settings to train in it, and the network as ONNX."""
-    from sim2real_inverse.run_folder.store import open_model
+    from sim2real_inverse.inverse_model.model import InverseModel
+    from sim2real_inverse.inverse_model.twin import Twin
+    from sim2real_inverse.run_folder.translators import open_learned
     from sim2real_inverse.tools.export.files import export_model
 
     robot, models, _ = _robot_and_rest(sources, None)
     if robot is None or len(models) > 1:
         raise InputError("give a folder from `run` or `train`, or a robot file and then one model")
-    files = export_model(robot, open_model(models[0], robot), out, force)
+    model, translators = open_learned(models[0], robot, even_dropped=True)
+    files = export_model(
+        robot, model or InverseModel(0, Twin.of_source(robot)), out, force, translators
+    )
     if as_json:
         print_json(files)
         return

@@ -37,11 +37,11 @@ Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot
 
 def demo(
     robot: Annotated[
-        str, typer.Argument(help="The built-in robot: arm, quadruped or lift.")
+        str, typer.Argument(help="The built-in robot: arm, quadruped, lift or camera.")
     ] = "arm",
     run_dir: RunDir = None,
     duration: Annotated[
-        float | None, typer.Option(help="Seconds to learn for. Default: 45.")
+        float | None, typer.Option(help="Seconds to learn for. Default: 45, or 120 for camera.")
     ] = None,
     sim: SimOption = "mujoco",
     viewer: Viewer = False,
@@ -49,10 +49,9 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Run the whole loop on a built-in robot, and compare before and after learning."""
-    from sim2real_inverse.ros.launch.run_settings import DEMO_SECONDS, demo_settings
+    from sim2real_inverse.ros.launch.run_settings import demo_settings
 
-    seconds = DEMO_SECONDS if duration is None else duration
-    _run(demo_settings(robot, run_dir, seconds, viewer, sim), as_json, watch)
+    _run(demo_settings(robot, run_dir, duration, viewer, sim), as_json, watch)
 
 
 def run(

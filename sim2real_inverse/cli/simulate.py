@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
@@ -19,7 +19,7 @@ from sim2real_inverse.cli.common import (
     progress_bar,
 )
 from sim2real_inverse.cluster import on_cluster
-from sim2real_inverse.errors import printable, require_extra
+from sim2real_inverse.errors import InputError, printable, require_extra
 from sim2real_inverse.outputs import check_outputs, write_output
 
 if TYPE_CHECKING:
@@ -43,20 +43,39 @@ def train_policy(
     fine_tune: Annotated[
         bool, typer.Option("--fine-tune", help="Start from the robot file's own network.")
     ] = False,
+    teacher: Annotated[
+        Path | None,
+        typer.Option(help="Imitate this robot file's policy, which knows the true state."),
+    ] = None,
+    randomise_looks: Annotated[
+        bool,
+        typer.Option("--randomise-looks", help="With --teacher: a camera gap for each picture."),
+    ] = False,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Policy steps. Default: 6 million; 2 to fine-tune.")
+        int | None, typer.Option(min=1, help="Default: 6 million; 2 to fine-tune; 0.12 to imitate.")
     ] = None,
     seed: SeedOption = 0,
     jobs: JobsOption = None,
     device: Annotated[str, typer.Option(help="Where the networks train: cpu or cuda.")] = "cpu",
     as_json: JsonOption = False,
 ) -> None:
-    """Train a walking or reaching policy with PPO, in randomised simulators."""
+    """Train a policy in randomised simulators: with PPO, or as a teacher's student."""
     import joblib
 
     from sim2real_inverse.robot.model import load_robot
 
     loaded = load_robot(robot)
+    if teacher is not None:
+        if twin or fine_tune or device != "cpu":
+            raise InputError("--teacher does not go with --twin, --fine-tune or --device")
+        from sim2real_inverse.simulation.randomising.ranges import load_ranges
+        from sim2real_inverse.tools.distilling.distil import STEPS, Distilling, distil
+
+        given = loaded, load_robot(teacher), load_ranges(ranges), out, steps or STEPS
+        _say_result(distil(Distilling(*given, randomise_looks, seed), _say_round), as_json)
+        return
+    if randomise_looks:
+        raise InputError("--randomise-looks goes with --teacher")
     require_extra("stable_baselines3", "train", "train-policy")
     from sim2real_inverse.tools.training import ppo
     from sim2real_inverse.tools.training.setting import Setting
@@ -65,7 +84,18 @@ def train_policy(
     total = steps or (2_000_000 if fine_tune else 6_000_000)
     jobs = jobs or joblib.cpu_count()
     how = ppo.Training(setting, out, total, fine_tune, seed, jobs, device)
-    result = ppo.train_policy(how, _say_progress)
+    _say_result(ppo.train_policy(how, _say_progress), as_json)
+
+
+def _say_round(last: dict[str, float]) -> None:
+    print(
+        f"{last['seconds'] / 60:5.1f} min, {last['steps']:>10,} steps:"
+        f" loss {last['loss']:.4f}, falls {last['falls']:.0%}",
+        file=sys.stderr,
+    )
+
+
+def _say_result(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(result)
     else:

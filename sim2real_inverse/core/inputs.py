@@ -19,11 +19,13 @@ class Observed(NamedTuple):
 
 def checked(robot: Robot, name: str, values: object, stamp: float) -> Observed:
     """Raises for an unknown name, and for values that the input or the object does not take."""
-    inputs, objects = robot.config.inputs, robot.config.objects
+    inputs, objects = robot.config.inputs, robot.config.tracked_objects
     if name in objects:
         return Observed(name, scene_of(robot).sighted(name, values), stamp)
     if name not in inputs:
-        raise unknown("input or object" if objects else "input", name, [*inputs, *objects])
+        kinds = {"input": True, "object": objects, "camera": robot.config.cameras}
+        kind = " or ".join(key for key, is_there in kinds.items() if is_there)
+        raise unknown(kind, name, [*inputs, *objects, *robot.config.cameras])
     return Observed(name, finite_numbers(values, inputs[name].size, f"the input {name}"), stamp)
 
 

@@ -3,10 +3,12 @@
 import secrets
 from dataclasses import replace
 
+from sim2real_inverse.arrays import Array
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.core.repertoire import Repertoire
 from sim2real_inverse.core.topics import GateStatus
+from sim2real_inverse.core.translator_choice import TranslatorChoice
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.history import History
 from sim2real_inverse.inverse_model.model import InverseModel
@@ -27,6 +29,7 @@ class ModelChoice:
     def __init__(self, robot: Robot, bus: Bus, repertoire: Repertoire) -> None:
         self._robot, self._bus, self._repertoire = robot, bus, repertoire
         self.gate = Gate(robot.base.defaults.max_chatter)
+        self.translators, self._translator_is_newest = TranslatorChoice(robot), False
         self._approved: set[int] = set()
         self._briefing: list[str] = []
         self._offered_at = 0.0
@@ -91,8 +94,17 @@ class ModelChoice:
             self._briefing, self._offered_at = briefing(self._robot, model), self._bus.now()
         self.share_status()
 
-    def approve(self, version: int | None = None) -> str:
-        """Lets the waiting candidate be tried, if it is the one that was meant."""
+    def show(self, camera: str, picture: Array) -> Array:
+        """What the policy gets for a camera's new picture."""
+        return self.translators.show(camera, picture, self.tries_models, self.corrects)
+
+    def approve(self, version: int | None = None, camera: str = "") -> str:
+        """Lets the waiting candidate be tried, if it is the one that was meant. A model goes before
+        a translator."""
+        if version is None and not self._waits:
+            camera = self.translators.waiting or ""
+        if camera:
+            return self.translators.approve(camera, version)
         if not (self._waits and (candidate := self.gate.candidate)):
             raise InputError("no model awaits approval")
         is_read = self._bus.now() - self._offered_at >= _READING_TIME
@@ -108,7 +120,12 @@ class ModelChoice:
         self.gate.change_policy(self._repertoire.active.name)
 
     def rollback(self) -> str:
-        """Drops the candidate, or else the model in use, and says what is left."""
+        """Drops the candidate, or else whichever of model and translator came into use last, and
+        says what is left."""
+        is_older = self._translator_is_newest or self.gate.incumbent is None
+        if self.gate.candidate is None and is_older and (dropped := self.translators.rollback()):
+            self.share_status()
+            return dropped
         verdict, incumbent = self.gate.rollback(), self.gate.incumbent
         self.share_status()
         if verdict is None:
@@ -167,7 +184,10 @@ class ModelChoice:
             gate.verdicts[-_SHOWN_VERDICTS:],
             self._status.instance,
             self._briefing * self._waits,
+            self.translators.status,
         )
         if status != self._status:
+            if status.cameras != self._status.cameras or status.accepted != self._status.accepted:
+                self._translator_is_newest = status.cameras != self._status.cameras
             self._status = status
             self._send_status(status)

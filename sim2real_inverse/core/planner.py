@@ -19,6 +19,7 @@ from sim2real_inverse.control.tick_log import SENDING, Activity, Ticks
 from sim2real_inverse.control.tracking.correction import BLEND_TIME
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.cameras import Cameras
 from sim2real_inverse.core.glimpses import Glimpses
 from sim2real_inverse.core.inputs import Inputs, Observed
 from sim2real_inverse.core.model_choice import ModelChoice
@@ -67,6 +68,7 @@ class Planner:
         """Why the last batch got no plan."""
         self._state, self._glimpses = "", Glimpses(bus)
         self.inputs, self.objects = Inputs(robot.config.inputs), object_tracking(robot)
+        self._cameras = Cameras(robot, bus, self.models.show)
         self._use, self._trip, self._base_time = _UNUSED, "", -np.inf
         self._version, self._direct_until = DIRECT, -np.inf
         self._drove_until: float | None = None
@@ -81,10 +83,12 @@ class Planner:
         self._send_base = bus.publisher(topics.BASE_STATES)
         self._send_deviation = bus.publisher(topics.DEVIATION)
         self._send_objection = bus.publisher(topics.OBJECTION)
-        self._send_objects = bus.publisher(topics.OBJECTS) if robot.config.objects else None
+        self._send_objects = bus.publisher(topics.OBJECTS) if robot.config.tracked_objects else None
         bus.subscribe(topics.STATE, self._on_state)
         if method == "inverse":
             bus.subscribe(topics.MODEL, self._on_model)
+            if robot.config.cameras:
+                bus.subscribe(topics.TRANSLATOR, self.models.translators.offer)
 
     @property
     def news(self) -> list[str]:
@@ -105,9 +109,10 @@ class Planner:
             self._remember(ticks, motion)
             self.goals.pass_on(now, offset, ticks.q[-1], self._use != _UNUSED)
             inputs, missing = self.inputs.at(now)
-            if missing:
-                raise InputError(missing)
-            self.policy.observe(inputs)
+            pictures, blind = self._cameras.at(now, ticks.q[-1])
+            if missing or blind:
+                raise InputError(missing or blind)
+            self.policy.observe(inputs | pictures)
             self.objects.update(self.history.recent, offset)
             plan, self.error = self.make_plan(), None
         except InputError as error:
@@ -134,8 +139,10 @@ class Planner:
         )
 
     def observe(self, observed: Observed) -> None:
-        """A value of an input, or a sighting of an object."""
-        if observed.name in self.robot.config.objects:
+        """A value of an input, a sighting of an object, or a picture at the policy's size."""
+        if observed.name in self.robot.config.cameras:
+            self._cameras.add(observed)
+        elif observed.name in self.robot.config.objects:
             self.objects.add(*observed)
         else:
             self.inputs.add(observed)
@@ -159,6 +166,7 @@ class Planner:
         self.goals.offer(None)
         self.inputs.reset()
         self.objects.reset()
+        self._cameras.reset()
         self.base.reset()
         self._skill.authority.reset()
         self._object("")
@@ -214,6 +222,8 @@ class Planner:
                 self.trips.reset()
             if trip and not self._trip:
                 self.gate.trip(trip, now, self.models.is_trying, bool(fall))
+                for gate in self.models.translators.gates.values():
+                    gate.trip(trip)
             self._do_a_chore(has_read=reading is not None)
         self._trip = self._trip or trip
         return TRIP + self._trip if self._trip else self.base.contradiction(now, True)
@@ -303,6 +313,7 @@ class Planner:
             "authority": withheld and f"{withheld}; using the policy's own commands",
             "unchecked": self.trips.unchecked,
             "approval": self.models.request,
+            "translators": self.models.translators.news,
         }
         for key, text in news.items():
             if text and text != self._news.get(key):

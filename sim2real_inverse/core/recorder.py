@@ -57,7 +57,8 @@ class Recorder:
         self._base, self._goal_topic = bus.mailbox(topics.BASE_STATES), goals.topic
         self._verbatim = [(goals.topic, goals.type, bus.mailbox(topics.goal_topic(goals)))]
         kept: list[Topic[Any]] = [topics.DESIRED_STATES, topics.SHADOW_COMMANDS]
-        for own in kept + [topics.OBJECTS] * bool(config.objects):
+        kept += [topics.OBJECTS] * bool(config.tracked_objects)
+        for own in (*kept, *map(topics.pictures, config.cameras)):
             self._verbatim.append((f"{namespace}/{own.name}", own.type, bus.mailbox(own)))
         self._had_usual_gains = True
         for kind in standard.TYPES:

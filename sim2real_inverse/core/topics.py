@@ -11,15 +11,17 @@ from sim2real_inverse.control.exploration import Schedule
 from sim2real_inverse.control.plan import DIRECT, Contact, Plan
 from sim2real_inverse.control.tick_log import log_shape
 from sim2real_inverse.core.bus import T, Topic
+from sim2real_inverse.core.inputs import Observed
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import from_bytes
+from sim2real_inverse.learning.camera.gate import CameraStatus
 from sim2real_inverse.learning.verdict import Verdict
-from sim2real_inverse.messages import standard
+from sim2real_inverse.messages import images, standard
 from sim2real_inverse.messages.cdr import Builder, Cursor
 from sim2real_inverse.messages.standard import JointPath
 from sim2real_inverse.policy.goals import Goal, GoalKind
-from sim2real_inverse.recordings.streams import TOUCHING
+from sim2real_inverse.recordings.streams import PICTURES, TOUCHING
 from sim2real_inverse.robot.drives import as_fields, from_fields
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates, scene_of
@@ -44,6 +46,8 @@ class GateStatus:
     """Changes when the gate restarts."""
     briefing: list[str] = field(default_factory=list)
     """What the candidate holds, for as long as it waits for the operator's approval."""
+    cameras: dict[str, CameraStatus] = field(default_factory=dict)
+    """The same of each camera's translators."""
 
     @property
     def incumbent(self) -> int:
@@ -92,6 +96,21 @@ def goal_topic(kind: GoalKind) -> Topic[Goal]:
     """The goals that the planner has been given, in the policy's own type."""
     return Topic(
         "goal", kind.type, lambda g, _: kind.encode(0.0, g), lambda r, _: kind.decode(r), 10
+    )
+
+
+def pictures(camera: str, prefix: str = PICTURES) -> Topic[Observed]:
+    """A camera's, at the policy's size."""
+
+    def decode(raw: bytes, robot: Robot) -> Observed:
+        stamp, picture = images.decode_picture(images.IMAGE, raw)
+        return Observed(camera, picture, stamp)
+
+    return Topic(
+        prefix + camera,
+        images.IMAGE,
+        lambda own, _: images.encode_picture(own.stamp, own.values),
+        decode,
     )
 
 
@@ -238,6 +257,8 @@ MODEL: Topic[bytes] = Topic(
     latched=True,
 )
 """Model files: the last three that were accepted, for `rollback`, and a candidate."""
+TRANSLATOR = replace(MODEL, name="translator", depth=16)
+"""Translators' files, of all the cameras."""
 GATE = json_topic("gate", GateStatus)
 GLIMPSES = replace(json_topic("glimpses", Glimpse), latched=False, depth=20)
 STATE, FAULT_REASON = _text_topic("state"), _text_topic("fault_reason")

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -11,17 +11,20 @@ from typing import TYPE_CHECKING
 from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
+from sim2real_inverse.core.camera_trainer import CameraTrainer
 from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import to_bytes
+from sim2real_inverse.learning.camera.translator import translated_cameras
 from sim2real_inverse.recordings.loading import load_bag
 from sim2real_inverse.recordings.writing.segments import finished_segments
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.store import ModelStore
+from sim2real_inverse.run_folder.translators import Learned
 
 if TYPE_CHECKING:
     from sim2real_inverse.learning.learner import Learner
@@ -51,7 +54,9 @@ class Trainer:
         self._on_probation: int | None = None
         self._too_bold: list[Detuning] = []
         self._gate_instance = self._state = ""
-        self._thread: threading.Thread | None = None
+        self._threads: list[threading.Thread] = []
+        names = translated_cameras(robot) * self._tries_models
+        self.cameras = {name: CameraTrainer(robot, name, bus, folder, seed) for name in names}
         self._send_model = bus.publisher(topics.MODEL)
         for version in self._store.accepted[1 - topics.MODEL.depth :]:
             if (model := self._load(version)) is not None:
@@ -69,8 +74,12 @@ class Trainer:
 
         return Learner(self._robot, self._seed)
 
-    def begin_with(self, model: InverseModel) -> None:
-        """A model from elsewhere goes on probation, unless it is a prior that passed its check."""
+    def begin_with(self, given: Learned) -> None:
+        """What was learned elsewhere goes on probation, but for a prior that passed its check."""
+        for translator in given.translators if self.cameras else ():
+            self.cameras[translator.camera].begin_with(translator)
+        if (model := given.model) is None:
+            return
         is_ready = model.trusted and self._tries_models and not self._robot.needs_approval
         if model.prior is not None and self.incumbent is not None:
             self._bus.log(logging.INFO, "the prior is not needed: this run already has a model")
@@ -94,7 +103,15 @@ class Trainer:
                 self._bus.log(logging.WARNING, f"skipped a segment: {error}")
 
     def fit(self) -> None:
-        """Reads what is new, and fits a model if that is enough to be worth it."""
+        """Reads what is new, and fits what that is enough for."""
+        self._fit_model()
+        self._fit_cameras()
+
+    def _fit_cameras(self) -> None:
+        for camera in self.cameras.values() if self.learning else ():
+            camera.fit()
+
+    def _fit_model(self) -> None:
         if not self.learning:
             return
         learner = self.learner
@@ -119,21 +136,26 @@ class Trainer:
             self.segments_learned = self._last_read
 
     def fit_in_background(self) -> None:
-        """From now on, in a thread that ends with the process."""
+        """From now on, in threads that end with the process. A translator takes minutes, for which
+        a model must not wait."""
 
-        def fit_for_ever() -> None:
+        def for_ever(fit: Callable[[], None]) -> None:
             while True:
-                self.fit()
+                fit()
                 time.sleep(PERIOD)
 
-        if self._thread is None:
-            self._thread = threading.Thread(target=fit_for_ever, daemon=True)
-            self._thread.start()
+        for fit in [self._fit_model, self._fit_cameras][
+            len(self._threads) : 1 + bool(self.cameras)
+        ]:
+            self._threads.append(threading.Thread(target=for_ever, args=(fit,), daemon=True))
+            self._threads[-1].start()
 
     def deliver(self) -> None:
         """Stores and offers the model that has been fitted, if there is one."""
-        if self._thread is not None and not self._thread.is_alive():
+        if not all(thread.is_alive() for thread in self._threads):
             raise RuntimeError("training has stopped on the error above; control goes on")
+        for camera in self.cameras.values() if self.learning else ():
+            camera.deliver()
         if self.learning and self._fitted is not None:
             self._try_to_offer(replace(self._fitted, gap=self._folder.origin.get("gap")))
             self._fitted = None
@@ -175,6 +197,8 @@ class Trainer:
             self._try_to_offer(model)
         too_bold: list[int] = []
         try:
+            for name in self.cameras.keys() & status.cameras.keys():
+                self.cameras[name].hear(status.cameras[name])
             for verdict in filter(self._store.record, status.verdicts):
                 said = f"model {verdict.version} {verdict.outcome}: {verdict.reason}"
                 self._bus.log(logging.INFO, said)

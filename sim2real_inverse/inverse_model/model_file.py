@@ -36,7 +36,7 @@ from sim2real_inverse.robot.provenance import (
 )
 
 _FORMAT = 1
-_KEY = "sim2real_inverse"
+METADATA_KEY = "sim2real_inverse"
 # The first release's files do not list their terms. A prior's outputs are in this order.
 _FIRST_TERMS = (
     "delay lag strength friction damping armature gravity added_mass added_moment added_inertia"
@@ -78,7 +78,7 @@ def to_bytes(model: InverseModel, robot: Robot) -> bytes:
         "training": model.training,
     }
     contiguous = {name: np.ascontiguousarray(value) for name, value in tensors.items()}
-    return safetensors.numpy.save(contiguous, {_KEY: json.dumps(metadata)})
+    return safetensors.numpy.save(contiguous, {METADATA_KEY: json.dumps(metadata)})
 
 
 def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> InverseModel:
@@ -88,7 +88,7 @@ def from_bytes(content: bytes, robot: Robot, is_accepted: bool = False) -> Inver
     """
     try:
         tensors = safetensors.numpy.load(content)
-        metadata = _metadata(content)
+        metadata = metadata_of(content)
         _check_identity(metadata, robot)
         if not all(np.isfinite(value).all() for value in tensors.values()):
             raise InputError("the model holds values that are not finite")
@@ -136,15 +136,16 @@ def load_model(path: Path, robot: Robot, is_accepted: bool = False) -> InverseMo
 def stored_identity(path: Path) -> Record:
     """The joints, mode and gains that a model was learned under. Empty where it does not tell."""
     try:
-        metadata = _metadata(path.read_bytes())
+        metadata = metadata_of(path.read_bytes())
         return {} if metadata["actuators_only"] else dict(metadata["robot"])
     except (ValueError, LookupError):
         return {}
 
 
-def _metadata(content: bytes) -> Record:
+def metadata_of(content: bytes) -> Record:
+    """The JSON in a file's header."""
     header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    return dict(json.loads(header["__metadata__"][_KEY]))
+    return dict(json.loads(header["__metadata__"][METADATA_KEY]))
 
 
 def _on_bodies(model: InverseModel, names: list[str], robot: Robot) -> InverseModel:

@@ -29,6 +29,10 @@ class Cursor:
             raise InputError("the message is cut short, or of another type")
         return start
 
+    def byte(self) -> int:
+        """A uint8."""
+        return self._raw[self._take(1, 1)]
+
     def count(self) -> int:
         """A uint32."""
         return int(struct.unpack_from(self._order + "I", self._raw, self._take(4, 4))[0])

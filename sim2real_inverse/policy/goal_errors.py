@@ -10,6 +10,7 @@ from sim2real_inverse.arrays import Array, rms
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.reference import Reference
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.schema.policy import ReachConfig
 
 GoalError = Callable[[Array, Array, Array], float | None]
@@ -30,6 +31,12 @@ class VelocityError:
     def __call__(self, goal: Array, qpos: Array, qvel: Array) -> float:
         linear, angular, _ = self._frame.measure(qpos, qvel)
         return math.hypot(*(linear[:2] - goal[:2]), _TURNING_ARM * (angular[2] - goal[2]))
+
+
+def is_among_objects(robot: Robot, reach: ReachConfig) -> bool:
+    """Whether an object should reach the goal, or the goal is given in an object's frame."""
+    places = (reach.body, reach.frame) if robot.config.objects else ()
+    return any(scene_of(robot).object_at(place, "policy.reach") for place in places)
 
 
 def body_of(robot: Robot, reach: ReachConfig) -> int:

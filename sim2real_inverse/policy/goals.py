@@ -25,6 +25,7 @@ from sim2real_inverse.policy.goal_errors import (
     PoseError,
     VelocityError,
     body_of,
+    is_among_objects,
     no_error,
 )
 from sim2real_inverse.policy.reference import reference_of
@@ -141,8 +142,11 @@ class _Pose(GoalKind, name="pose"):
     def error(self, robot: Robot) -> GoalError:
         reach = getattr(self._config.required_policy, "reach", None)
         # An object's distance from its goal says more of the episode's phase than of the robot.
-        is_own = reach is not None and robot.model.body_weldid[body_of(robot, reach)]
-        return PoseError(robot, reach) if reach is not None and is_own else no_error
+        if reach is None or is_among_objects(robot, reach):
+            return no_error
+        return (
+            PoseError(robot, reach) if robot.model.body_weldid[body_of(robot, reach)] else no_error
+        )
 
     def check(self, goal: Any) -> Goal:
         return checked_pose(goal, "a pose goal")

@@ -1,4 +1,4 @@
-"""The observation that a network policy was trained on."""
+"""The numbers that a network policy was trained to observe."""
 
 from typing import Any, NamedTuple
 
@@ -31,10 +31,11 @@ def _reader(robot: Robot, config: NetworkConfig, term: ObservationTerm) -> Read:
 
 class Observation:
     def __init__(self, robot: Robot, config: NetworkConfig, example: PolicyState) -> None:
-        self._terms = [_reader(robot, config, term) for term in config.observations]
+        terms = [term for term in config.observations if term.name != "camera"]
+        self._terms = [_reader(robot, config, term) for term in terms]
         sizes = [len(term(example, {})[0]) for term in self._terms]
-        columns = []
-        for given, size in zip(config.observations, sizes, strict=True):
+        columns: list[Any] = [np.empty((4, 0))]
+        for given, size in zip(terms, sizes, strict=True):
             is_pose = given.name == "joint_position"
             usual = home_of(robot, config, given) if is_pose else [0.0]
             offset = _sized(given.offset or usual, size, f"the offset of {given.name}")
@@ -43,8 +44,11 @@ class Observation:
             columns.append([offset, least, most, scale])
         self._offset, self._least, self._most, self._scale = np.hstack(columns)
         self._history = config.history or _NO_HISTORY
-        self._picks = _picks(self._history, config.observations, sizes)
-        self._depth = int(self._picks.max()) // sum(sizes) + 1
+        self._picks = _picks(self._history, terms, sizes) if terms else np.empty(0, int)
+        ages, within = np.divmod(self._picks, max(sum(sizes), 1))
+        self._depth = int(ages.max(initial=0)) + 1
+        self.ports: Array = np.array([term.port or "" for term in terms]).repeat(sizes)[within]
+        """For each value, the network's input that it goes to."""
         self.size = len(self._picks)
         normalizer = config.normalizer
         self._mean = _sized(normalizer.mean if normalizer else [0.0], self.size, "normalizer.mean")
@@ -54,11 +58,9 @@ class Observation:
     def __call__(self, state: PolicyState, seen: Seen | None) -> tuple[Array, Seen]:
         """The network's input, and what to pass at the next step."""
         before = ({},) * len(self._terms) if seen is None else seen.memories
-        parts, memories = zip(
-            *(term(state, memory) for term, memory in zip(self._terms, before, strict=True)),
-            strict=True,
-        )
-        frame = np.concatenate(parts) - self._offset
+        read = [term(state, memory) for term, memory in zip(self._terms, before, strict=True)]
+        memories = tuple(memory for _, memory in read)
+        frame = np.concatenate([[], *(values for values, _ in read)]) - self._offset
         frame = np.minimum(np.maximum(frame, self._least), self._most) * self._scale
         if seen is None:
             earlier = np.tile(frame * (self._history.start == "repeat"), self._depth - 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import mujoco
+import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
@@ -35,7 +36,8 @@ class PolicyState:
     """The simulator's state, for terms that need MuJoCo."""
     qvel: Array = field(repr=False)
     inputs: Mapping[str, Array] = field(repr=False)
-    """The newest values of the robot file's `inputs`. A stand-in robot has none."""
+    """The newest values of the robot file's `inputs`, of which a stand-in robot has none; and the
+    newest picture from each of its `cameras`, as rows, columns and channels of floats."""
     objects: ObjectStates = field(repr=False)
     """A tracked body's position and wxyz quaternion in the world's frame, or a tracked joint's
     position and velocity."""
@@ -48,6 +50,9 @@ class StateReader:
         self._robot, self._period = robot, 1 / rate
         self._frame = robot.base.frame(base_site)
         self._resting = scene_of(robot).resting if robot.config.objects else {}
+        self._blank = {
+            name: np.zeros(own.shape, np.float32) for name, own in robot.config.cameras.items()
+        }
 
     def __call__(
         self,
@@ -74,7 +79,7 @@ class StateReader:
             robot.model,
             qpos,
             qvel.copy(),
-            inputs or {},
+            {**self._blank, **(inputs or {})},
             objects,
             partial(self._pose, qpos, objects),
         )

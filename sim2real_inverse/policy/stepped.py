@@ -38,6 +38,8 @@ class SteppedPolicy(Policy):
         self._read = StateReader(robot, config.base_site, config.rate)
         self._kind = kind = goal_kind(robot.config.changed(policy=config))
         self._error = kind.error(robot)
+        self.resting = kind.resting
+        """The goal until one comes, if its kind has any."""
         no_action = np.zeros(self._actions.size)
         self.memory = self._at_rest = Memory(kind.resting, robot.home, 0, no_action, None)
 

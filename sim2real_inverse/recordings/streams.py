@@ -28,6 +28,9 @@ until the next. Before the first, the gains are those of the segment's origin.""
 OBJECTS_TOPIC, TOUCHING = "/sim2real/objects", "touching"
 """In a run's bags, after any namespace: `JointState`s whose position of this name is 1 while the
 robot is at a tracked object."""
+PICTURES = "pictures/"
+"""Before a camera's name, among a run's own topics: its pictures at the policy's size, stamped with
+their arrival on the robot's clock."""
 TERMS_TOPIC = "/sim2real/model_terms"
 """Marks a run's bags where the driver's signs, offsets or units are not the model's. Unlike the
 file's header, a topic outlasts a merge."""

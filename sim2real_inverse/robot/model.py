@@ -61,8 +61,7 @@ class Robot:
         self.home_qpos: Array = model.qpos0.copy()
         self.home_qpos[self.qpos_index] = self.home
         self.base = base_for(config, model, self.home_qpos)
-        if config.objects and self.base.moves:
-            raise InputError("objects need a fixed base: a moving one is not located among them")
+        self._check_surroundings()
         self.dof_inertia, self.free_inertia = self._inertias_at_home()
         last = sorted(set(self.dof_index) - set(model.dof_parentid))
         self.last_links = [int(model.dof_bodyid[dof]) for dof in last]
@@ -173,6 +172,18 @@ class Robot:
         for joint in np.compress(drives.gain_under(Gains(kp, kd)) == 0, self.joints):
             raise InputError(f"safety.stand_kp and stand_kd would leave {joint} limp")
         return Gains(kp, kd)
+
+    def _check_surroundings(self) -> None:
+        config, kinds = self.config, [scan.kind for scan in self.config.scans]
+        if (config.objects or "obstacles" in kinds) and self.base.moves:
+            what = "objects" if config.objects else "scans of obstacles"
+            raise InputError(f"{what} need a fixed base: a moving one is not located among them")
+        if kinds.count("ground") > self.base.has_floor:
+            raise InputError("scans: a floating base with contacts has one ground, and others none")
+        names = [self.model.camera(index).name for index in range(self.model.ncam)]
+        for name, own in config.cameras.items():
+            if own.camera is not None and own.camera not in names:
+                raise InputError(f"cameras.{name}: {unknown('camera', own.camera, names)}")
 
     def _check_known(self) -> None:
         for key, values in self.config.inverse_model.known or ():

@@ -108,7 +108,7 @@ def network_bytes(file: Path) -> bytes:
 
 def policy_digest(config: RobotConfig) -> str:
     """Of the network and the Python files that the robot file names."""
-    files = (file for file in config.files if file != config.model)
+    files = config.changed(model=None, scans=[]).files
     return hashlib.sha256(b"".join(map(network_bytes, files))).hexdigest()
 
 

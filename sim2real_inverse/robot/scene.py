@@ -74,6 +74,12 @@ class Scene:
             whole[tracked.rows] = objects[name][: 7 if tracked.is_free else 1]
         return whole
 
+    def object_at(self, place: Place | str | None, key: str) -> str | None:
+        """The name of the object that a site or body is on, if any. `key` is what named it."""
+        roots = self.model.body_rootid
+        root = roots[find_place(self.model, place or "world", key)[0]]
+        return next((name for name, own in self.objects.items() if roots[own.body] == root), None)
+
     def own_state(self, qpos: Array, qvel: Array) -> tuple[Array, Array]:
         """The robot's `qpos` and `qvel`, from the scene's."""
         return qpos[self._rows], qvel[self._dofs]

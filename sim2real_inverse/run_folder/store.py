@@ -14,23 +14,24 @@ from sim2real_inverse.robot.model import Robot
 
 PRIOR_FILE = "prior.safetensors"
 _FORMAT = 1
-_PREFIX = "model_"
 
 
-class ModelStore:
-    def __init__(self, folder: Path, robot: Robot) -> None:
-        self._folder, self._robot = folder, robot
+class Ledger:
+    """Numbered files, and the verdicts on them."""
+
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self.folder, self._prefix = folder, prefix
         self._ledger = folder / "ledger.json"
         self.verdicts = self._read_ledger()
 
     def path(self, version: int) -> Path:
         """Of that version's file."""
-        return self._folder / f"{_PREFIX}{version:04}.safetensors"
+        return self.folder / f"{self._prefix}{version:04}.safetensors"
 
     @property
     def newest(self) -> int:
         """The highest version ever stored, or zero."""
-        numbers = (path.stem[len(_PREFIX) :] for path in self._folder.glob(f"{_PREFIX}*"))
+        numbers = (path.stem[len(self._prefix) :] for path in self.folder.glob(f"{self._prefix}*"))
         versions = [int(number) for number in numbers if number.isdecimal()]
         return max([0, *versions, *(verdict.version for verdict in self.verdicts)])
 
@@ -46,23 +47,6 @@ class ModelStore:
         """The version that was in use at a fault, unless it or another has been judged since."""
         decided = [verdict for verdict in self.verdicts if not verdict.superseded]
         return decided[-1].version if decided and decided[-1].suspended else None
-
-    def add(self, model: InverseModel) -> InverseModel:
-        """Store a model under the next version, as one that has yet to prove itself."""
-        numbered = replace(model, version=self.newest + 1, trusted=False)
-        self._folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.path(numbered.version), to_bytes(numbered, self._robot))
-        return numbered
-
-    def admit(self, model: InverseModel, reason: str) -> InverseModel:
-        """Store a model as one that needs no probation."""
-        version = self.add(model).version
-        self.record(Verdict(version, True, reason))
-        return self.load(version)
-
-    def load(self, version: int) -> InverseModel:
-        """It is trusted if the ledger has accepted it."""
-        return load_model(self.path(version), self._robot, version in self.accepted)
 
     def record(self, verdict: Verdict) -> bool:
         """False if the ledger holds this verdict already."""
@@ -83,6 +67,29 @@ class ModelStore:
             return [_migrated(item) for item in content["verdicts"]]
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(f"cannot read {self._ledger}: {one_line(error)}") from None
+
+
+class ModelStore(Ledger):
+    def __init__(self, folder: Path, robot: Robot) -> None:
+        super().__init__(folder, "model_")
+        self._robot = robot
+
+    def add(self, model: InverseModel) -> InverseModel:
+        """Store a model under the next version, as one that has yet to prove itself."""
+        numbered = replace(model, version=self.newest + 1, trusted=False)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.path(numbered.version), to_bytes(numbered, self._robot))
+        return numbered
+
+    def admit(self, model: InverseModel, reason: str) -> InverseModel:
+        """Store a model as one that needs no probation."""
+        version = self.add(model).version
+        self.record(Verdict(version, True, reason))
+        return self.load(version)
+
+    def load(self, version: int) -> InverseModel:
+        """It is trusted if the ledger has accepted it."""
+        return load_model(self.path(version), self._robot, version in self.accepted)
 
 
 def _migrated(stored: dict[str, Any]) -> Verdict:

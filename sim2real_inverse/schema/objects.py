@@ -11,6 +11,8 @@ from sim2real_inverse.schema.yaml_file import Section
 class ObjectConfig(Section):
     """A free body or a passive joint of the model, whose state a tracker gives."""
 
+    tracked: bool = True
+    """False for one that the policy knows only from a [camera](cameras.md)."""
     topic: RosName | None = None
     """Where the nodes read it: a `PoseStamped` for a body, or a `JointState` that names the joint.
     A `Session` takes it through `observe`."""
@@ -34,4 +36,6 @@ class ObjectConfig(Section):
     def _check_source(self) -> "ObjectConfig":
         if self.topic and self.tf:
             raise ValueError("give a topic or tf, not both")
+        if (self.topic or self.tf) and not self.tracked:
+            raise ValueError("one that is not tracked has no topic or tf")
         return self

@@ -82,7 +82,13 @@ class ObservationTerm(Section):
     scale: PerJoint = [1.0]
     """Then it is multiplied by this: one number, or one an element."""
     history: int | None = Field(default=None, ge=1, le=1000)
-    """This term's own number of frames, under the layout `by_term`."""
+    """This term's own number of frames, under the layout `by_term`. A camera's are stacked as
+    channels, oldest first, under any layout."""
+    port: str | None = None
+    """The network's input that it goes to, where that has several. Default: for a camera its
+    `source`, and for the others the first input that no term names."""
+    channels: Literal["first", "last"] | None = None
+    """For `camera`: whether they come before the rows and columns, as by default, or after."""
     joints: list[str] | None = None
     """For a term of the joints: which, in order. Their positions and velocities may also be a
     second finger's, or an object's. Default: `policy.joints`."""
@@ -114,7 +120,8 @@ class ObservationTerm(Section):
     rests_at: Number | None = None
     """Or stands at this phase, in cycles."""
     source: str | None = None
-    """For `input`, and for a `height_scan` that a sensor gives: its name under `inputs`."""
+    """For `input`, and for a `height_scan` that a sensor gives: its name under `inputs`. For
+    `camera`: its name under `cameras`."""
     value: PerJoint | None = None
     """For `constant`: the values. For `input`: what a stand-in robot observes, by default zeros."""
     entry: EntryPoint | None = None
@@ -231,9 +238,10 @@ class ReachConfig(Section):
     """The pose goals that the policy was trained on. The built-in task draws from them."""
 
     body: str
-    """The body that should reach the goal: the robot's, or a tracked object's."""
+    """The body that should reach the goal: the robot's, or an object's."""
     frame: str | None = None
-    """The body in whose frame goals are given, such as an arm's base. Default: the world."""
+    """The body in whose frame goals are given, such as an arm's base, or an
+    [object](cameras.md#reaching-for-an-object). Default: the world."""
     lower: Vector
     """The least x, y and z, m."""
     upper: Vector
@@ -243,7 +251,7 @@ class ReachConfig(Section):
     rpy_upper: Vector = [0.0, 0.0, 0.0]
     """The greatest."""
     tolerance: Positive | None = None
-    """How near the goal an object has to end for a success, m. Default: 0.03."""
+    """How near the goal it has to end for a success, in a task with objects, m. Default: 0.03."""
 
 
 class MotionConfig(Section):
@@ -294,8 +302,10 @@ class NetworkConfig(Section):
     @model_validator(mode="after")
     def _check_terms(self) -> "NetworkConfig":
         by_term = self.history is not None and self.history.layout == "by_term"
-        if not by_term and any(term.history for term in self.observations):
+        if not by_term and any(t.history and t.name != "camera" for t in self.observations):
             raise ValueError("a term's own history needs policy.history with the layout by_term")
+        if self.known_pairs and self.observes("camera"):
+            raise ValueError("known_pairs cannot hold a camera's picture")
         return self
 
     def observes(self, name: str) -> bool:

@@ -7,6 +7,7 @@ import yaml
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.schema.cameras import CameraConfig, CameraName
 from sim2real_inverse.schema.fields import (
     LimitPerJoint,
     ModelSource,
@@ -41,6 +42,7 @@ from sim2real_inverse.schema.safety import (
     RealtimeConfig,
     SafetyConfig,
 )
+from sim2real_inverse.schema.scans import ScanConfig
 from sim2real_inverse.schema.yaml_file import Section, load_yaml, read_yaml, validate
 
 ModeName = Literal["effort", "position", "velocity"]
@@ -149,6 +151,8 @@ class LearningConfig(Section):
     """Seconds in each bag. The trainer sees a bag when it is finished."""
     memory_time: Positive = 180.0
     """The trainer learns from this many of the latest seconds."""
+    picture_time: Annotated[Number, Field(ge=5, le=600)] = 60.0
+    """Seconds of a camera's pictures that a translator is learned from."""
     stray_limit: Positive = 0.25
     """Distance from the simulator's motion, RMS rad after 0.1 s, that ends an exploring episode."""
     memory_budget: Positive = 500.0
@@ -206,6 +210,10 @@ class RobotConfig(Section):
     objects: dict[str, ObjectConfig] = {}
     """By the name of its free body or passive joint: each [object](manipulation.md#objects) that is
     tracked."""
+    cameras: dict[CameraName, CameraConfig] = {}
+    """By a name of letters, digits and `_`: each [camera](cameras.md) that a policy observes."""
+    scans: list[ScanConfig] = []
+    """What surrounds the robot, beside the model's own geoms."""
     inverse_model: InverseModelConfig = InverseModelConfig()
     """The parts of the inverse model."""
     learning: LearningConfig = LearningConfig()
@@ -304,6 +312,8 @@ class RobotConfig(Section):
         self._check_parts()
         for name in self.objects.keys() & self.inputs.keys():
             raise ValueError(f"{name} is under both objects and inputs")
+        for name in self.cameras.keys() & {*self.objects, *self.inputs}:
+            raise ValueError(f"{name} is under cameras, and under objects or inputs too")
         if self.policies and self.policy is None:
             raise ValueError("policies are beside the one under policy, which is missing")
         for policy in self.all_policies.values():
@@ -316,6 +326,11 @@ class RobotConfig(Section):
         """By name, with the one under `policy` first."""
         others = {name: other.policy for name, other in self.policies.items()}
         return {} if self.policy is None else {DEFAULT: self.policy} | others
+
+    @property
+    def tracked_objects(self) -> dict[str, ObjectConfig]:
+        """Those of `objects` that have a tracker."""
+        return {name: own for name, own in self.objects.items() if own.tracked}
 
     @property
     def modes(self) -> list[ModeName]:
@@ -368,8 +383,8 @@ class RobotConfig(Section):
 
     @property
     def files(self) -> list[Path]:
-        """The model, the networks, and the Python files that the robot file names."""
-        named = [self.model]
+        """The model, the scans, the networks and the Python files that the robot file names."""
+        named = [self.model, *(scan.file for scan in self.scans)]
         for policy in self.all_policies.values():
             entries = (entry.rpartition(":")[0] for entry in entry_points(policy))
             motion = getattr(policy, "motion", None)
@@ -401,15 +416,23 @@ class RobotConfig(Section):
             "stop_activates": [],
         }
         ros = self.ros.under(prefix, with_goals).model_copy(update={"network": False})
-        objects = {
+        objects = self.objects | {
             name: ObjectConfig(
                 **own.model_dump(include={"frame", "timeout", "scatter"})
             ).model_copy(update={"topic": f"{prefix}/objects/object_{number}"})
-            for number, (name, own) in enumerate(self.objects.items(), 1)
+            for number, (name, own) in enumerate(self.tracked_objects.items(), 1)
+        }
+        cameras = {
+            name: own.model_copy(
+                update={"topic": f"{prefix}/cameras/{name}/image", "type": None, "info": None}
+            )
+            for name, own in self.cameras.items()
         }
         safety = self.safety.model_copy(update=stopping)
         gamepad = None if with_goals else self.gamepad
-        return self.changed(ros=ros, safety=safety, objects=objects, gamepad=gamepad)
+        return self.changed(
+            ros=ros, safety=safety, objects=objects, cameras=cameras, gamepad=gamepad
+        )
 
     @property
     def required_policy(self) -> PolicyConfig:

@@ -23,10 +23,10 @@ from sim2real_inverse.core.explorer import Explorer
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.process import ONE_THREAD, module_command
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.run_folder.folder import RunFolder
+from sim2real_inverse.run_folder.translators import Learned
 from sim2real_inverse.session.buses import LocalBus, Peer, SocketBus
 from sim2real_inverse.session.wiring import (
     RESET,
@@ -66,7 +66,7 @@ class InLine(Backend):
         self.bus, self.planner = bus, planner
         self.explorer: Explorer | None = None
         self.trainer: Trainer | None = None
-        self.first_model: InverseModel | None = None
+        self.first_model: Learned | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         connect_planner(planner, bus)
 
@@ -101,9 +101,12 @@ class InLine(Backend):
             return
         if learning:
             self.trainer.begin_with(self.first_model)
-        else:
-            # The robot is simulated, so scoring a model as it is does no harm.
-            self.trainer.admit(replace(self.first_model, gap=None), "given, with learning off")
+            return
+        # The robot is simulated, so scoring what it is given as it is does no harm.
+        if (model := self.first_model.model) is not None:
+            self.trainer.admit(replace(model, gap=None), "given, with learning off")
+        for translator in self.first_model.translators if self.trainer.cameras else ():
+            self.planner.models.translators.gates[translator.camera].incumbent = translator
 
     def close(self) -> None:
         if self.explorer is not None:

@@ -16,7 +16,9 @@ from sim2real_inverse.control.safety.state_machine import State
 from sim2real_inverse.core import inputs
 from sim2real_inverse.core.controller import FRESH, Controller
 from sim2real_inverse.core.planner import Planner
+from sim2real_inverse.core.topics import GateStatus
 from sim2real_inverse.errors import InputError, unknown
+from sim2real_inverse.learning.camera.gate import CameraStatus
 from sim2real_inverse.policy.goals import Goal, goal_kind
 from sim2real_inverse.policy.targets import Targets
 from sim2real_inverse.policy.trajectory import Trajectory
@@ -26,7 +28,7 @@ from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.run_folder.faults import FaultRecords
 from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import REAL, origin_of
-from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.run_folder.translators import open_learned
 from sim2real_inverse.schema.other_policy import DEFAULT
 from sim2real_inverse.session.backends import Backend, InLine, Workers
 from sim2real_inverse.session.buses import LocalBus
@@ -43,8 +45,10 @@ from sim2real_inverse.session.wiring import (
     Selection,
     Switches,
     goal_topics,
+    picture_topics,
     step_input,
 )
+from sim2real_inverse.vision.pictures import Resampler
 
 _File = str | os.PathLike[str]
 _PAUSE = 1.0  # s that are put between two episodes whose times overlap
@@ -70,7 +74,7 @@ class Session:
     ) -> None:
         robot, stored = load_robot(Path(robot_file)), Path(model) if model else None
         _check_arguments(robot, method, seed, lockstep, on_stop)
-        first_model = open_model(stored, robot) if stored else None
+        first_model = open_learned(stored, robot) if stored else None
         with ExitStack() as closing:
             folder = None
             if run_dir is not None or not lockstep:
@@ -128,7 +132,11 @@ class Session:
         )
         self._send_switches, self._send_reset = bus.publisher(SWITCHES), bus.publisher(RESET)
         self._send_observed = bus.publisher(OBSERVED)
-        self._shown: int | None = None
+        self._cameras = {
+            name: (Resampler(robot, name), bus.publisher(topic))
+            for name, topic in picture_topics(robot).items()
+        }
+        self._shown: Approval | None = None
         self._beginning: Callable[[], str] = self._controller.start
         self._refusal: str | None = None
         """Why a start that was asked for has not happened yet."""
@@ -177,16 +185,20 @@ class Session:
 
     @property
     def pending(self) -> list[str]:
-        """The findings and the rehearsal of a model that awaits approval. Empty if none does."""
-        gate = self._controller.plans.gate
-        self._shown = gate.candidate if gate.briefing else None
-        return list(gate.briefing)
+        """The findings on a model or a translator that awaits approval. Empty if none does."""
+        gate, self._shown = self._controller.plans.gate, None
+        statuses: dict[str, GateStatus | CameraStatus] = {"": gate, **gate.cameras}
+        for camera, own in statuses.items():
+            if own.briefing and own.candidate is not None:
+                self._shown = Approval(own.candidate, camera)
+                return list(own.briefing)
+        return []
 
     def approve(self) -> None:
         """Lets the model that `pending` last told of be tried."""
         if self._shown is None:
             raise InputError("no model awaits approval, as far as `pending` has told")
-        self._send_approval(Approval(self._shown))
+        self._send_approval(self._shown)
 
     @property
     def learning(self) -> bool:
@@ -247,11 +259,16 @@ class Session:
             self._bounds.set_off(checked, self._time, q)
         self._goal = checked
 
-    def observe(self, name: str, value: ArrayLike, time: float) -> None:
-        """A value of one of the robot file's `inputs` or `objects`, and when it was measured."""
+    def observe(self, name: str, value: ArrayLike | bytes, time: float) -> None:
+        """A value of one of the robot file's `inputs`, `objects` or `cameras`, and when it was
+        measured."""
         self._require_open()
         stamp = finite_numbers([time], 1, "time").item()
-        self._send_observed(inputs.checked(self._robot, name, value, stamp))
+        if name in self._cameras:
+            resample, send = self._cameras[name]
+            send(inputs.Observed(name, resample(value), stamp))
+        else:
+            self._send_observed(inputs.checked(self._robot, name, value, stamp))
 
     def reset(self) -> None:
         """The robot has been placed at rest. Clears the goal, keeps the model, and starts."""

@@ -42,6 +42,8 @@ class Selection:
 @dataclass(frozen=True)
 class Approval:
     version: int
+    camera: str = ""
+    """For a translator."""
 
 
 SELECTION = topics.json_topic("selection", Selection)
@@ -68,6 +70,11 @@ def _decode_observed(raw: bytes, robot: Robot) -> Observed:
 OBSERVED = Topic("observed", standard.FLOAT_ARRAY, _encode_observed, _decode_observed)
 
 
+def picture_topics(robot: Robot) -> dict[str, Topic[Observed]]:
+    """For each camera, by its name."""
+    return {name: topics.pictures(name, "observed/") for name in robot.config.cameras}
+
+
 def goal_topics(robot: Robot) -> dict[str, Topic[Goal]]:
     """For each kind of goal, by its name. The first policy's is the one that is recorded."""
     return {
@@ -86,13 +93,18 @@ def connect_planner(planner: Planner, bus: Bus) -> None:
 
     bus.subscribe(BASE_SAMPLES, on_samples)
     bus.subscribe(OBSERVED, planner.observe)
+    for pictures in picture_topics(planner.robot).values():
+        bus.subscribe(pictures, planner.observe, newest=1)
     bus.subscribe(topics.TICKS, planner.update, newest=2)
     for kind, topic in goal_topics(planner.robot).items():
         bus.subscribe(topic, partial(planner.repertoire.offer, kind))
     bus.subscribe(
         SELECTION, bus.guarded("policy", lambda own: planner.repertoire.select(own.policy))
     )
-    bus.subscribe(APPROVAL, bus.guarded("approve", lambda own: planner.models.approve(own.version)))
+    bus.subscribe(
+        APPROVAL,
+        bus.guarded("approve", lambda own: planner.models.approve(own.version, own.camera)),
+    )
     bus.subscribe(RESET, lambda _: planner.reset())
     bus.subscribe(SWITCHES, lambda on: setattr(planner.models, "tries_models", on.tries_models))
 

@@ -17,7 +17,7 @@ from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.robot.model import Robot, load_robot
 from sim2real_inverse.run_folder.folder import RunFolder
-from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.run_folder.translators import open_learned
 from sim2real_inverse.session.buses import Peer, SocketBus, greet
 from sim2real_inverse.session.wiring import (
     connect_explorer,
@@ -46,7 +46,7 @@ def _trainer(robot: Robot, bus: Bus, folder: RunFolder, settings: dict[str, Any]
     own = trainer.Trainer(robot, bus, folder, settings["method"], settings["seed"])
     own.learning = False
     if settings["model"]:
-        own.begin_with(open_model(Path(settings["model"]), robot))
+        own.begin_with(open_learned(Path(settings["model"]), robot))
     connect_trainer(own, bus)
 
     def work(is_last: bool) -> None:

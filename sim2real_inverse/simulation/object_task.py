@@ -1,4 +1,4 @@
-"""Bringing an object to a goal."""
+"""Bringing an object to a goal, or the robot to an object."""
 
 import mujoco
 import numpy as np
@@ -7,7 +7,7 @@ from numpy.random import Generator
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.poses import pose_in, seen_from, turned
-from sim2real_inverse.robot.scene import ObjectStates, find_place, fixed_pose, scene_of
+from sim2real_inverse.robot.scene import ObjectStates, find_place, scene_of
 from sim2real_inverse.schema.policy import ReachConfig
 
 
@@ -17,15 +17,6 @@ def pose_within(reach: ReachConfig, shares: Array) -> Array:
     values, quaternion = low + shares * (high - low), np.empty(4)
     mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
     return np.r_[values[:3], quaternion]
-
-
-def moves_an_object(robot: Robot, reach: ReachConfig) -> bool:
-    """Whether the body that should reach a goal is a tracked object's, and not the robot's."""
-    if not robot.config.objects:
-        return False
-    scene = scene_of(robot)
-    body, roots = find_place(scene.model, reach.body, "policy.reach")[0], scene.model.body_rootid
-    return any(roots[body] == roots[own.body] for own in scene.objects.values())
 
 
 def scattered(robot: Robot, random: Generator) -> ObjectStates:
@@ -46,10 +37,10 @@ class ObjectDistance:
     def __init__(self, robot: Robot, reach: ReachConfig) -> None:
         self._scene, self._own = scene_of(robot), robot.model.nq
         self._body = find_place(self._scene.model, reach.body, "policy.reach")
-        self._frame = fixed_pose(self._scene.model, reach.frame, "policy.reach.frame")
+        self._frame = find_place(self._scene.model, reach.frame or "world", "policy.reach.frame")
 
     def __call__(self, goal: Array, truth: Array) -> float:
         """`truth` is the robot's `qpos`, and then the objects' values."""
         data = self._scene.place(truth[: self._own], self._scene.named(truth[self._own :]))
-        pose = seen_from(self._frame, pose_in(data, self._body))
+        pose = seen_from(pose_in(data, self._frame), pose_in(data, self._body))
         return float(np.linalg.norm(pose[:3] - goal[:3]))

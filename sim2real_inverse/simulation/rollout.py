@@ -12,6 +12,8 @@ from sim2real_inverse.policy.goals import Goal
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.scene import scene_of
+from sim2real_inverse.vision.pictures import as_floats
+from sim2real_inverse.vision.stage import Stage
 
 
 class Rollout:
@@ -20,6 +22,7 @@ class Rollout:
         self._scene = scene_of(robot) if robot.config.objects else None
         self._whole = robot if self._scene is None else self._scene.robot
         self._data = mujoco.MjData(self._whole.model)
+        self._stages = {name: Stage(robot, name) for name in robot.config.cameras}
         self.reset()
 
     def reset(self, start: tuple[Array, Array] | None = None) -> None:
@@ -33,6 +36,8 @@ class Rollout:
         self._policy.reset(self._own_state()[0])
         self._metronome = Metronome(robot.config.required_policy.rate, robot.dt)
         self._ticks = self._acted = 0
+        cameras, self._pictures = robot.config.cameras, dict[str, Array]()
+        self._shutters = {name: Metronome(own.rate, robot.dt) for name, own in cameras.items()}
 
     def run(self, goals: Sequence[tuple[float, Goal]], seconds: float) -> Recording:
         """Carries on from the last call. A row has the state after its command, base and all,
@@ -45,6 +50,7 @@ class Rollout:
                 policy.follow(pending.pop(0)[1], time)
             if self._metronome.due(time) or policy.acts_each_tick:
                 policy.see(self._objects if self._scene else None)
+                self._look(time, qpos)
                 self._command, self._acted = policy.act(time, qpos, qvel), self._ticks + tick
             elif policy.adjusts_every and not since % policy.adjusts_every:
                 self._command = policy.adjust(qpos, qvel)
@@ -56,6 +62,13 @@ class Rollout:
             rows.append((time, np.append(qpos, objects), qvel, self._command))
         self._ticks += len(rows)
         return Recording.of(rows)
+
+    def _look(self, time: float, qpos: Array) -> None:
+        for name, stage in self._stages.items():
+            if self._shutters[name].due(time):
+                stage.pose(qpos, self._objects(time, qpos))
+                self._pictures = self._pictures | {name: as_floats(stage.picture())}
+                self._policy.observe(self._pictures)
 
     def _own_state(self) -> tuple[Array, Array]:
         state = self._data.qpos.copy(), self._data.qvel.copy()

@@ -14,9 +14,11 @@ from sim2real_inverse.control.tracking.feedforward import Feedforward
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.core.trainer import Trainer
 from sim2real_inverse.inverse_model.model import InverseModel
+from sim2real_inverse.learning.camera.translator import Translator
 from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.session.backends import InLine
 from sim2real_inverse.session.buses import LocalBus
 from sim2real_inverse.session.readings import base_sample, joint_state
@@ -40,15 +42,16 @@ class StandInSession(Session):
         planner: Callable[..., Planner] = Planner,
         policy: Policy | None = None,
         base: BaseInput | None = None,
+        folder: RunFolder | None = None,
     ) -> None:
-        """It explores and learns only with a `trainer`."""
+        """It explores and learns only with a `trainer`, and keeps its bags only in a `folder`."""
         robot = robot.with_config(learning=robot.config.without_approval().learning)
         bus, closing = LocalBus(robot, _QUIET), ExitStack()
         self.planner = planner(robot, bus, base or step_input(robot), "inverse", policy, math.inf)
         self.planner.inputs.are_optional = True
         self._parts = InLine(self.planner, bus)
         if trainer is not None:
-            self._parts.add_learners(None, "inverse", seed, trainer)
+            self._parts.add_learners(folder, "inverse", seed, trainer)
         closing.callback(self._parts.close)
         self._connect(robot, self._parts, closing, None, trainer is not None, None)
         self.machine, self.learns = self._controller.machine, self._learns
@@ -69,6 +72,16 @@ class StandInSession(Session):
         else:
             self.machine.correction.add(Feedforward(self._robot, model))
             self.planner.offer(replace(model, trusted=True))
+
+    def use_translators(self, translators: list[Translator]) -> None:
+        """Likewise."""
+        for translator in translators:
+            self.planner.models.translators.gates[translator.camera].incumbent = translator
+
+    @property
+    def translators(self) -> dict[str, int | None]:
+        """For each camera, the version that is in use."""
+        return {name: own.incumbent for name, own in self.planner.models.translators.status.items()}
 
     def follow(self, goal: Any) -> None:
         """As `set_goal`, for a task's goal of any kind."""

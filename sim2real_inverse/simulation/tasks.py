@@ -9,19 +9,18 @@ from numpy.random import Generator
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.goal_bounds import command_range
-from sim2real_inverse.policy.goal_errors import MotionError
+from sim2real_inverse.policy.goal_errors import MotionError, is_among_objects
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.reference import reference_of
 from sim2real_inverse.policy.spline import Spline
 from sim2real_inverse.policy.trajectory import Trajectory
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.scene import ObjectStates
+from sim2real_inverse.robot.scene import ObjectStates, scene_of
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
 from sim2real_inverse.simulation.object_task import (
     ObjectDistance,
-    moves_an_object,
     pose_within,
     scattered,
 )
@@ -37,6 +36,7 @@ _LONGEST_MOTION = 120.0  # s of one, in an episode that plays it from its start
 _CHUNK_TIME = 1.0  # s, of which half has passed when the next comes, as ACT is usually served
 _LAST_LOOK = 0.1  # s at an episode's end, over which an object's distance is taken
 _TOLERANCE = 0.03  # m
+_STANDING_OFF = 2.0  # s
 _REDRAW = 2.5  # s, so that each episode has a change of goal
 
 
@@ -233,6 +233,15 @@ class ObjectTask(Task):
         return self._distance(self._goal, qpos) ** 2
 
 
+class ApproachTask(ObjectTask):
+    """Goals are in an object's frame. Stand off at `reach.upper`, then come to `reach.lower`."""
+
+    def draw(self, random: Generator) -> list[tuple[float, Goal]]:
+        self._goal = pose_within(self._reach, np.zeros(6))
+        self.objects = scattered(self._robot, random)
+        return [(0.0, pose_within(self._reach, np.ones(6))), (_STANDING_OFF, self._goal)]
+
+
 def _from_simulated(robot: Robot, simulated: Array, time: float, qpos: Array) -> float:
     row = min(round(time / robot.dt), len(simulated)) - 1
     joints = robot.qpos_index[~robot.wheels]
@@ -254,8 +263,9 @@ def task_for(robot: Robot, continuous: bool = False) -> Task:
     if walks(robot):
         return VelocityTask(robot, policy.base_site)
     if goal_name(policy) == "pose" and policy.reach is not None:
-        if moves_an_object(robot, policy.reach):
-            return ObjectTask(robot, policy.reach)
+        if is_among_objects(robot, policy.reach):
+            is_approach = scene_of(robot).object_at(policy.reach.frame, "policy.reach.frame")
+            return (ApproachTask if is_approach else ObjectTask)(robot, policy.reach)
         return SimulatedTask(robot, policy.reach, continuous)
     if goal_name(policy) == "motion":
         return MotionTask(robot, continuous)

@@ -11,14 +11,14 @@ import numpy as np
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.goal_bounds import command_range
-from sim2real_inverse.policy.goal_errors import BodyPose
+from sim2real_inverse.policy.goal_errors import BodyPose, is_among_objects
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
-from sim2real_inverse.simulation.object_task import ObjectDistance, moves_an_object, pose_within
+from sim2real_inverse.simulation.object_task import ObjectDistance, pose_within
 from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import (
     EPISODE_SECONDS,
@@ -137,7 +137,7 @@ def _track(robot: Robot, rollout: Rollout, longest: float | None) -> Trial:
 
 
 def _reach(robot: Robot, reach: ReachConfig, goal: Array, motion: Recording) -> Trial:
-    if moves_an_object(robot, reach):
+    if is_among_objects(robot, reach):
         distance = ObjectDistance(robot, reach)(goal, motion.qpos[-1])
         summary = f"brings {reach.body} within {distance:.3f} m of its goal"
         return Trial(summary, distance / _FAR, motion, {"goal_distance": distance})

@@ -10,6 +10,9 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.files import write_atomically
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.twin import Twin
+from sim2real_inverse.learning.camera.adapting import learn_translator
+from sim2real_inverse.learning.camera.translator import Translator, translated_cameras
+from sim2real_inverse.learning.camera.trial import objection
 from sim2real_inverse.learning.caution import Caution
 from sim2real_inverse.learning.command_scores import with_fallback
 from sim2real_inverse.learning.explaining.changes import keep_latest_robot
@@ -18,6 +21,7 @@ from sim2real_inverse.learning.fitting.residuals import MOST_UNEXPLAINED
 from sim2real_inverse.learning.fitting.sensor_fit import as_mended
 from sim2real_inverse.learning.scores import replay_error
 from sim2real_inverse.recordings.efforts import as_logged
+from sim2real_inverse.recordings.footage import load_footage
 from sim2real_inverse.recordings.loading import load_logs
 from sim2real_inverse.recordings.storage.files import refuse_output_in
 from sim2real_inverse.robot.agreement import disagreements
@@ -32,6 +36,7 @@ from sim2real_inverse.run_folder.origin import (
     with_recorded_gains,
 )
 from sim2real_inverse.run_folder.store import ModelStore
+from sim2real_inverse.run_folder.translators import TranslatorStore
 from sim2real_inverse.tools.offline_fit import MOST_TEST_SECONDS, ROUNDS, Training
 
 STEPS = ROUNDS + 3
@@ -91,6 +96,7 @@ def train_from_bags(
         key: [str(bag.resolve()) for bag in given]
         for key, given in (("bags", bags), ("test_bags", test_bags))
     }
+    translators = _learn_translators(commanded, bags, seed, logs.notes)
     with folder.open(commanded.config, origin):
         store = ModelStore(folder.models, commanded)
         result = {
@@ -100,6 +106,12 @@ def train_from_bags(
             "of_efforts": robot is not commanded,
             "has_network": model.network is not None,
             **scores,
+            **{
+                f"translator_{own.camera}": _stored(
+                    TranslatorStore(folder.models, commanded, own.camera), own
+                )
+                for own in translators
+            },
             "samples": logs.samples,
             "notes": list(dict.fromkeys(logs.notes)),
         }
@@ -108,6 +120,29 @@ def train_from_bags(
     training.forget(used)
     on_step()
     return result
+
+
+def _learn_translators(
+    robot: Robot, bags: Sequence[Path], seed: int, notes: list[str]
+) -> list[Translator]:
+    """Adds a note on each camera."""
+    translators = []
+    for name in translated_cameras(robot):
+        try:
+            if (footage := load_footage(bags, robot, name)) is None:
+                raise InputError("the recordings hold none of its pictures")
+            translators.append(learn_translator(robot, name, footage, seed))
+            reason = objection(translators[-1].figures)
+        except InputError as error:
+            reason = str(error)
+        notes.append(
+            f"the camera {name} gets " + (f"no translator: {reason}" if reason else "a translator")
+        )
+    return translators
+
+
+def _stored(store: TranslatorStore, translator: Translator) -> dict[str, Any]:
+    return {"file": str(store.path(store.add(translator).version)), **translator.figures}
 
 
 def _shortcomings(model: InverseModel, errors: dict[str, float]) -> Iterator[str]:

@@ -86,7 +86,7 @@ def test_a_policy_observes_objects_the_tool_and_a_second_finger(tmp_path):
     qpos = np.append(robot.home[:6], 0.015)
     cube = state_of(robot, qpos).pose("grasp")[:3] + [0.1, 0, 0]
     goal, objects = np.r_[cube + [0, 0, 0.3], 1, 0, 0, 0], {"cube": np.r_[cube, half, 0, 0, half]}
-    seen, _ = load_policy(robot).observation(state_of(robot, qpos, goal, objects), None)
+    seen, _ = load_policy(robot).ports.numbers(state_of(robot, qpos, goal, objects), None)
     wanted = [1, 0.1, 0, 0.01, 0, 0.1, 0, 0, 0, -half, -half, 0, 0, 0.3, -0.025, 1]
     assert seen == pytest.approx(wanted, abs=2e-3)
 

@@ -111,7 +111,7 @@ def test_a_motion_that_does_not_fit_is_refused_with_the_cause(tracking, tmp_path
 
 def test_the_motion_is_laid_down_where_the_robot_stands_and_as_it_faces(tracking):
     robot = load_robot(tracking("plain.csv"))
-    observe, read = load_policy(robot).observation, StateReader(robot, None, 50)
+    observe, read = load_policy(robot).ports.numbers, StateReader(robot, None, 50)
     qpos, seen = np.r_[0, 0, 0.25, np.cos(-1), 0, 0, np.sin(-1), robot.home], None
     for step in range(51):
         values, seen = observe(read(step, qpos, np.zeros(14), TIME[[step]], Q[0]), seen)

@@ -33,7 +33,7 @@ def changed(walker, walker_file, tmp_path):
 
 def observed(robot, goals):
     """The network's input after a step under each goal."""
-    observation, read, seen = load_policy(robot).observation, StateReader(robot, None, 50), None
+    observation, read, seen = load_policy(robot).ports.numbers, StateReader(robot, None, 50), None
     for step, goal in enumerate(goals, 1):
         state = read(step, robot.home_qpos, STILL, np.array(goal, float), np.zeros(8))
         values, seen = observation(state, seen)

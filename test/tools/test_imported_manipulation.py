@@ -56,7 +56,7 @@ def observed(robot, objects):
     policy, goal = load_policy(robot), np.array([0.5, 0, 0.9, 1, 0, 0, 0])
     read, last = StateReader(robot, None, 50), policy.memory.last_action
     state = read(1, robot.home - np.eye(7)[6] / 100, np.zeros(7), goal, last, None, objects)
-    return policy.observation(state, None)[0], state.pose
+    return policy.ports.numbers(state, None)[0], state.pose
 
 
 def lift(arm=None):

@@ -61,7 +61,10 @@ class ObjectTracking(NoObjects):
 
     def reset(self) -> None:
         self.touch, self._touched_at = Touch(False, np.zeros(self._robot.size)), -np.inf
-        self._tracks = {name: Track(own.is_free) for name, own in self._scene.objects.items()}
+        self._tracks = {
+            name: Track(self._scene.objects[name].is_free)
+            for name in self._robot.config.tracked_objects
+        }
         self._waiting: dict[str, tuple[Array, float]] = {}
         self._stamps: dict[str, float] = {}
         self._courses: dict[str, Course] = {}
@@ -107,7 +110,9 @@ class ObjectTracking(NoObjects):
     def _chart(self) -> None:
         is_touching = self.touch.is_touching
         self._courses = {name: track.course(is_touching) for name, track in self._tracks.items()}
-        self.states = {name: course.state for name, course in self._courses.items()}
+        self.states = self._scene.resting | {
+            name: course.state for name, course in self._courses.items()
+        }
 
     def _take(self, name: str, sighting: Array, time: float, recent: Recording) -> None:
         track, scene = self._tracks[name], self._scene
@@ -127,7 +132,7 @@ class ObjectTracking(NoObjects):
                 raise InputError(f"no new sighting of {name}{where}")
 
     def _predicted(self, courses: Mapping[str, Course], time: float, qpos: Array) -> ObjectStates:
-        states = {name: course.at(time) for name, course in courses.items()}
+        states = self._scene.resting | {name: course.at(time) for name, course in courses.items()}
         for name, course in courses.items():
             if (grip := course.grip) is not None:
                 hand = _pose_of(self._scene.place(qpos, states), grip.hand)
@@ -148,7 +153,7 @@ class ObjectTracking(NoObjects):
 
 def object_tracking(robot: Robot) -> NoObjects:
     """For the robot file's `objects`."""
-    return (ObjectTracking if robot.config.objects else NoObjects)(robot)
+    return (ObjectTracking if robot.config.tracked_objects else NoObjects)(robot)
 
 
 def _pose_of(data: mujoco.MjData, hand: Hand) -> Array:

@@ -26,8 +26,12 @@ class Clearance:
         geoms = _shapes(self._model)
         moving = self._model.body_weldid[self._model.geom_bodyid] != 0
         self._moving = [geom for geom in geoms if moving[geom]]
-        candidates = self._moving if robot.base.moves else geoms
-        pairs = [p for p in itertools.combinations(candidates, 2) if not self._are_joined(*p)]
+        fixed = [] if robot.base.moves else [geom for geom in geoms if not moving[geom]]
+        candidates = (
+            *itertools.combinations(self._moving, 2),
+            *itertools.product(fixed, self._moving),
+        )
+        pairs = [pair for pair in candidates if not self._are_joined(*pair)]
         # Parts that are close at home by design are only kept from coming much closer.
         apart = np.array([self._distance(a, b, 2 * clearance) for a, b in pairs])
         self._pairs = np.array(pairs, dtype=int).reshape(-1, 2)[apart > 0]
@@ -51,8 +55,10 @@ class Clearance:
         mujoco.mj_kinematics(self._model, self._data)
         if self._box is not None and not self._is_inside(self._box):
             return False
-        ends = self._data.geom_xpos[self._pairs]
-        near = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) < self._reach
+        # A scan makes thousands of pairs, of which this leaves a few.
+        first, second = (self._data.geom_xpos.take(own, axis=0) for own in self._pairs.T)
+        first -= second
+        near = np.einsum("nx,nx->n", first, first) < self._reach**2
         close = zip(self._pairs[near].tolist(), self._least[near].tolist(), strict=True)
         return all(self._distance(a, b, least) >= least for (a, b), least in close)
 

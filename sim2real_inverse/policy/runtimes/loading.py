@@ -8,7 +8,7 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
-from sim2real_inverse.policy.runtimes.onnx import OnnxRunner, open_onnx
+from sim2real_inverse.policy.runtimes.onnx import NO_PORTS, Named, OnnxRunner, open_onnx
 
 # TorchScript is slow for its first few calls, while it optimises.
 _TRIALS = 4
@@ -20,7 +20,9 @@ class Runner(Protocol):
     def inputs(self) -> int | None:
         """How many values it takes, where the file says."""
 
-    def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
+    def __call__(
+        self, observation: Array, hidden: Any, named: Named = NO_PORTS
+    ) -> tuple[Array, Any]:
         """The action and the next hidden state. None is the first, and none is changed in place."""
 
 
@@ -36,15 +38,16 @@ def is_torchscript(path: Path) -> bool:
     return is_archive
 
 
-def open_network(path: Path, inputs: int, outputs: int) -> Runner:
-    """Raises unless it has these sizes, and gives the same answer each time."""
+def open_network(path: Path, inputs: int, outputs: int, named: Named = NO_PORTS) -> Runner:
+    """Raises unless it has these sizes, and gives the same answer each time. `named` has an example
+    for each further input."""
     runner: Runner
     if is_torchscript(path):
         from sim2real_inverse.policy.runtimes.torchscript import TorchScriptRunner
 
-        runner = TorchScriptRunner(path, inputs)
+        runner = TorchScriptRunner(path, inputs, named)
     else:
-        runner = OnnxRunner(path, inputs)
+        runner = OnnxRunner(path, inputs, named)
     if runner.inputs not in (None, inputs):
         raise InputError(
             f"policy.observations: the terms give {inputs} values, and {path.name} takes"
@@ -52,7 +55,7 @@ def open_network(path: Path, inputs: int, outputs: int) -> Runner:
         )
     trial = np.linspace(-0.1, 0.1, inputs)
     try:
-        first, *later = (runner(trial, None)[0] for _ in range(_TRIALS))
+        first, *later = (runner(trial, None, named)[0] for _ in range(_TRIALS))
     except Exception as error:  # Neither library's errors share a narrower base.
         reason = one_line(str(error).strip().rpartition("\n")[2])
         raise InputError(

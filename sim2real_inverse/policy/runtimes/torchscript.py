@@ -10,13 +10,16 @@ import torch
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.policy.runtimes.onnx import NO_PORTS, Named
 
 _RESETS = ("reset", "reset_memory")
 _MOST_INPUTS = 4096  # Sizes to try, beyond any policy with no camera.
 
 
 class TorchScriptRunner:
-    def __init__(self, path: Path, inputs: int) -> None:
+    """What is `named` goes to the arguments of those names."""
+
+    def __init__(self, path: Path, inputs: int, named: Named = NO_PORTS) -> None:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -37,18 +40,25 @@ class TorchScriptRunner:
         self._first = self._hidden()
         # The file does not say how many values it takes, so the sizes are tried.
         sizes = (inputs, *sorted(range(1, _MOST_INPUTS), key=lambda size: abs(size - inputs)))
-        self.inputs = next(filter(self._runs_on, sizes), None)
+        self.inputs = next(
+            (size for size in sizes[: 1 if named else None] if self._runs_on(size, named)), None
+        )
         if self.inputs is not None:
             changed = [not a.equal(b) for a, b in zip(self._first, self._hidden(), strict=True)]
             self._buffers = [buffer for i, buffer in enumerate(self._buffers) if changed[i]]
             self._first = [value for i, value in enumerate(self._first) if changed[i]]
 
-    def __call__(self, observation: Array, hidden: Any) -> tuple[Array, Any]:
+    def __call__(
+        self, observation: Array, hidden: Any, named: Named = NO_PORTS
+    ) -> tuple[Array, Any]:
         with torch.no_grad():
             for (owner, name), value in zip(self._buffers, hidden or self._first, strict=True):
                 setattr(owner, name, value.clone())
             seen = torch.tensor(observation, dtype=self._dtype)
-            output = self._module(seen.repeat(*self._batch, 1))
+            others = {
+                name: torch.tensor(own[None], dtype=self._dtype) for name, own in named.items()
+            }
+            output = self._module(*[seen.repeat(*self._batch, 1)] * bool(len(seen)), **others)
             action = output[0] if isinstance(output, (tuple, list)) else output
             return action.double().numpy().reshape(math.prod(self._batch), -1)[
                 0
@@ -57,10 +67,17 @@ class TorchScriptRunner:
     def _hidden(self) -> list[torch.Tensor]:
         return [getattr(owner, name).clone() for owner, name in self._buffers]
 
-    def _runs_on(self, size: int) -> bool:
+    def _runs_on(self, size: int, named: Named) -> bool:
         try:
-            self(np.linspace(0.1, 1.0, size), None)
-        except (RuntimeError, AttributeError, AssertionError, torch.jit.Error):
+            self(np.linspace(0.1, 1.0, size), None, named)
+        except (
+            RuntimeError,
+            AttributeError,
+            TypeError,
+            ValueError,
+            AssertionError,
+            torch.jit.Error,
+        ):
             return False
         return True
 

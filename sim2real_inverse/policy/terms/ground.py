@@ -1,6 +1,7 @@
 """Terms of the ground under a legged robot, as it is estimated."""
 
 import math
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -33,23 +34,31 @@ def _foot_contacts(robot: Robot, config: NetworkConfig, own: ObservationTerm) ->
     return plain(read)
 
 
-@term(needs_imu=True, required=("size", "resolution"), optional=("bodies", "source"))
-def _height_scan(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
-    ground, step, size = robot.base.ground, own.resolution or math.inf, own.size or []
+def scan_offsets(robot: Robot, own: ObservationTerm) -> Callable[[Array], tuple[Array, Array]]:
+    """From a `qpos` to the centre of a height scan, and its points' level offsets from there."""
+    step, size = own.resolution or math.inf, own.size or []
     if math.prod(side / step + 1 for side in size) > _MOST_RAYS or not robot.base.has_floor:
         raise InputError(f"height_scan needs a floor, and has at most {_MOST_RAYS:,} points")
     place = robot.base.place(own.bodies[0] if own.bodies else None, "height_scan")
     sides = (np.arange(-side / 2, side / 2 + 1e-9, step) for side in size)
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
 
-    def read(state: PolicyState) -> Array:
-        position, axes = place.pose(ground.located(state.qpos))
+    def locate(qpos: Array) -> tuple[Array, Array]:
+        position, axes = place.pose(qpos)
         cos, sin = axes[:2, 0] / (math.hypot(*axes[:2, 0]) or 1.0)
+        return position, grid @ np.array([[cos, sin], [-sin, cos]])
+
+    return locate
+
+
+@term(needs_imu=True, required=("size", "resolution"), optional=("bodies", "source"))
+def _height_scan(robot: Robot, config: NetworkConfig, own: ObservationTerm) -> Read:
+    ground, locate = robot.base.ground, scan_offsets(robot, own)
+
+    def read(state: PolicyState) -> Array:
+        position, offsets = locate(ground.located(state.qpos))
         normal = rotated(robot.model.geom_quat[ground.floor], np.array([0.0, 0.0, 1.0]))
         above = (position - robot.model.geom_pos[ground.floor]) @ normal
-        heights: Array = (above + grid @ np.array([[cos, sin], [-sin, cos]]) @ normal[:2]) / normal[
-            2
-        ]
-        return heights
+        return np.divide(above + offsets @ normal[:2], normal[2])
 
-    return from_input(robot, own, plain(read), len(grid))
+    return from_input(robot, own, plain(read), len(locate(robot.home_qpos)[1]))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.state import PolicyState
 from sim2real_inverse.policy.terms.registry import Read, plain, term
 from sim2real_inverse.robot.model import Robot
@@ -44,5 +45,8 @@ def _vector_to(robot: Robot, own: ObservationTerm, end: _Pose) -> Read:
 
 def _pose_of(robot: Robot, place: Place | str | None) -> _Pose:
     scene = scene_of(robot)
+    name = scene.object_at(place, "policy.observations")
+    if name is not None and not robot.config.objects[name].tracked:
+        raise InputError(f"policy.observations: {name} is not tracked, so its place is not known")
     found = find_place(scene.model, place or "world", "policy.observations")
     return lambda state: pose_in(scene.place(state.qpos, state.objects), found)

@@ -24,6 +24,7 @@ from sim2real_inverse.robot.description.hulls import lightened
 from sim2real_inverse.robot.description.mechanism import ONE_AXIS
 from sim2real_inverse.robot.description.objects import followers, object_joints
 from sim2real_inverse.robot.description.roles import MOVING, Role, carriers, joint_roles
+from sim2real_inverse.robot.description.scans import add_obstacles
 from sim2real_inverse.robot.description.stated_limits import JointLimits, check_ranges, read_limits
 from sim2real_inverse.robot.description.urdf import is_urdf, load_urdf
 from sim2real_inverse.robot.description.welding import weld
@@ -60,9 +61,11 @@ def compile_model(
     measured_joints: Sequence[str],
     scenery: Scenery | None,
     is_whole: bool = False,
+    is_shown: bool = False,
 ) -> Compiled:
     """The policy's simulator, whose time step divides the control period. A whole one keeps its
-    tracked objects, and the joints that follow commanded ones."""
+    tracked objects, and the joints that follow commanded ones. One that is shown keeps its meshes
+    and textures."""
     try:
         path, joints = config.model, config.joints
         spec, notes = (
@@ -80,10 +83,14 @@ def compile_model(
         add_actuators(spec, config.joints, drives)
         _override(spec, config)
         detach_gravcomp(spec, original)
+        limits = [read_limits(original, *own) for own in zip(joints, drives.servos, strict=True)]
+        home = _read_home(original, config, limits, notes)
+        if obstacles := [scan for scan in config.scans if scan.kind == "obstacles"]:
+            add_obstacles(spec, obstacles, joints, home)
         if scenery is not None:
             scenery(spec)
         whole = spec.compile()
-        model = lightened(spec, whole)
+        model = whole if is_shown else lightened(spec, whole)
     except ValueError as error:
         raise InputError(f"model: MuJoCo cannot load {config.model}: {one_line(error)}") from None
     substeps = max(1, math.ceil(1 / config.rate / model.opt.timestep - 1e-6))
@@ -92,8 +99,6 @@ def compile_model(
     touches = model.nv > len(config.joints) if config.contacts is None else config.contacts
     if not (touches or is_whole):
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    limits = [read_limits(original, *joint) for joint in zip(joints, drives.servos, strict=True)]
-    home = _read_home(original, config, limits, notes)
     targets, speeds = (
         np.transpose([read(original, joint) for joint in joints])
         for read in (target_range, speed_range)

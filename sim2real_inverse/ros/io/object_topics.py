@@ -24,7 +24,11 @@ _DEPTH = 30  # Messages from one plan to the next, on a topic that others share.
 
 class ObjectTopics:
     def __init__(self, node: SuiteNode) -> None:
-        self._node, self._objects, self._frames = node, node.robot.config.objects, FrameTree()
+        self._node, self._objects, self._frames = (
+            node,
+            node.robot.config.tracked_objects,
+            FrameTree(),
+        )
         self._tf: list[tuple[Inbox, bool]] = []
         self._sources: dict[str, Source] = {}
         for name, own in self._objects.items():

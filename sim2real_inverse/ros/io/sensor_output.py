@@ -2,11 +2,11 @@
 
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import Image, Imu, JointState
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.drivers.standard import standard_driver
-from sim2real_inverse.messages import standard
+from sim2real_inverse.messages import images, standard
 from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.scene import scene_of
 from sim2real_inverse.ros.node import SuiteNode
@@ -27,14 +27,21 @@ class SensorOutput:
             for name, own in node.robot.config.objects.items()
             if own.topic is not None
         }
+        self._cameras = {
+            name: node.create_publisher(Image, placed_under(ros.stand_in, own.topic), 1)
+            for name, own in node.robot.config.cameras.items()
+            if own.topic is not None
+        }
         if node.robot.base.floats:
             self._frame, self._mount = node.robot.base.frame(), imu_mount(node.robot)
             self._imu = node.create_publisher(Imu, ros.imu_topic, depth)
             self._odometry = ros.odometry and node.create_publisher(Odometry, ros.odometry, depth)
 
     def publish_sighting(self, name: str, value: Array, stamp: float) -> None:
-        """Of an object."""
-        if name in self._objects:
+        """Of an object, or a camera's picture."""
+        if name in self._cameras:
+            self._cameras[name].publish(images.encode_picture(stamp, value))
+        elif name in self._objects:
             self._objects[name].publish(
                 standard.encode_pose(stamp, value)
                 if len(value) > 1

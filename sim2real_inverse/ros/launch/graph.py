@@ -137,7 +137,7 @@ def build_graph(settings: RunSettings) -> Graph:
     is_fresh = not (settings.model or settings.compare or ModelStore(folder.models, robot).newest)
     notes = offer_of_model(robot, origin) if is_fresh and settings.role == "all" else []
     place.open(folder, config, origin, description)
-    return Graph(folder, _processes(settings, folder, place), place, notes)
+    return Graph(folder, _processes(settings, folder, place, bool(config.cameras)), place, notes)
 
 
 def _origin(settings: RunSettings, robot: Robot) -> Record:
@@ -157,7 +157,10 @@ def _for_stand_in(config: RobotConfig, place: Place, is_demo: bool) -> RobotConf
     return config.for_stand_in(place.prefix, f"{place.namespace}/bridge/stop", with_goals=is_demo)
 
 
-def _processes(settings: RunSettings, folder: RunFolder, place: Place) -> list[Process]:
+def _processes(
+    settings: RunSettings, folder: RunFolder, place: Place, renders: bool
+) -> list[Process]:
+    """A stand-in that `renders` keeps its own clock, since a picture takes several ticks."""
     simulated, remaps = settings.sim is not None, place.remaps
     explore = simulated and settings.method != "direct"
     explore = explore if settings.explore is None else settings.explore
@@ -197,7 +200,7 @@ def _processes(settings: RunSettings, folder: RunFolder, place: Place) -> list[P
             f"{settings.sim}_bridge",
             True,
             gap=gap,
-            sim_time=settings.sim_time,
+            sim_time=settings.sim_time or renders,
             viewer=settings.viewer,
         ),
         process(

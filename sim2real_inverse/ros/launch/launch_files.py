@@ -9,7 +9,7 @@ from typing import Any
 from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.ros.launch.graph import Graph, build_graph
 from sim2real_inverse.ros.launch.replay_graph import replay_graph
-from sim2real_inverse.ros.launch.run_settings import DEMO_SECONDS, RunSettings, demo_settings
+from sim2real_inverse.ros.launch.run_settings import RunSettings, demo_settings
 
 
 def _flag(text: str) -> bool:
@@ -81,7 +81,7 @@ LAUNCH_FILES = {
     "demo": LaunchFile(
         ("run_dir", "duration", "viewer"),
         _demo,
-        f"arm, quadruped or lift. It learns for {DEMO_SECONDS:g} s.",
+        "arm, quadruped, lift or camera.",
         "arm",
     ),
 }

@@ -15,7 +15,7 @@ from sim2real_inverse.resources import built_in_robot
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.policies import robots_by_policy
 from sim2real_inverse.ros.launch.terminal import has_terminal
-from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.run_folder.translators import open_learned
 from sim2real_inverse.simulation.stand_in.engines import SIMULATORS, check_simulator, make_plant
 from sim2real_inverse.simulation.stand_in.gap import load_gap
 from sim2real_inverse.simulation.tasks import task_for
@@ -26,8 +26,9 @@ _DEMOS: dict[str, dict[str, Any]] = {
     "arm": {"gap": "arm/moderate"},
     "quadruped": {"gap": "demo/quadruped", "sim_time": True, "episodes": 4},
     "lift": {"gap": "demo/lift", "episodes": 20},
+    "camera": {"gap": "demo/camera", "episodes": 20, "duration": 120.0},
 }
-DEMO_SECONDS = 45.0  # s of learning, which is enough for each of them
+_DEMO_SECONDS = 45.0  # s of learning, which is enough for any but a camera
 
 
 @dataclass(frozen=True)
@@ -59,22 +60,22 @@ class RunSettings:
 def demo_settings(
     robot: str,
     run_dir: Path | None = None,
-    duration: float = DEMO_SECONDS,
+    duration: float | None = None,
     viewer: bool = False,
     sim: str = "mujoco",
 ) -> RunSettings:
     """For a built-in robot, by its name."""
     if robot not in _DEMOS:
         raise unknown("demo", robot, _DEMOS)
+    given: dict[str, Any] = {} if duration is None else {"duration": duration}
     return RunSettings(
         robot=built_in_robot(robot),
         sim=sim,
         run_dir=run_dir,
         compare=True,
-        duration=duration,
         viewer=viewer,
         demo=True,
-        **_DEMOS[robot],
+        **{"duration": _DEMO_SECONDS, **_DEMOS[robot], **given},
     )
 
 
@@ -91,7 +92,7 @@ def check_settings(settings: RunSettings, robot: Robot) -> None:
     require_gains(robot)
     robot.base.check_sensors()
     if settings.model is not None:
-        open_model(settings.model, robot)
+        open_learned(settings.model, robot)
     if settings.sim is None:
         for option in ("gap", "compare", "duration", "sim_time", "viewer"):
             if getattr(settings, option):

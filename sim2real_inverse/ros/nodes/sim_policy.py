@@ -14,6 +14,7 @@ from sim2real_inverse.core import topics
 from sim2real_inverse.core.planner import Planner
 from sim2real_inverse.policy.goal_bounds import command_range
 from sim2real_inverse.policy.goals import GoalKind, goal_kind, goal_kinds
+from sim2real_inverse.ros.io.camera_topics import CameraTopics
 from sim2real_inverse.ros.io.desired_pose import DesiredPose
 from sim2real_inverse.ros.io.gamepad_topic import GamepadTopic
 from sim2real_inverse.ros.io.input_topics import InputTopics
@@ -38,7 +39,7 @@ class SimPolicy(SuiteNode):
         base = base_input(robot, ros.imu or ros.joint_states, ros.odometry or "")
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
-        self._objects = ObjectTopics(self)
+        self._objects, self._cameras = ObjectTopics(self), CameraTopics(self)
         models, repertoire, pad = self._core.models, self._core.repertoire, robot.config.gamepad
         # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
         self._recorded = goal_kind(robot.config)
@@ -73,7 +74,7 @@ class SimPolicy(SuiteNode):
         for sensor, source in zip(self._core.base.sensors, self._sources.values(), strict=True):
             if samples := [[stamp, at, *values.tolist()] for stamp, at, values in source.take()]:
                 sensor.add(np.array(samples))
-        for observed in (*self._inputs.take(), *self._objects.take()):
+        for observed in (*self._inputs.take(), *self._objects.take(), *self._cameras.take()):
             self._core.observe(observed)
         self._read_gamepad()
         if time.monotonic() >= self._ready_at:

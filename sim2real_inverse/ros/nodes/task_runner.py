@@ -34,6 +34,7 @@ from sim2real_inverse.tools.report.run_summary import (
 
 _PATIENCE = 60.0  # s, for nodes to start on a busy machine
 _OVERTIME = 90.0  # s that a comparison may run on, for a first model
+_PROBATION = 10.0  # s that a comparison waits for a translator to come into use
 _SETTLING = 0.5  # s for a switch or a reset to reach every node
 _VELOCITY_PERIOD = 0.1  # s, well within `safety.velocity_timeout`
 _TRIGGERS = {name: STAND_IN + name for name in ("start", "estop", "clear_fault")}
@@ -76,7 +77,7 @@ class TaskRunner(SuiteNode):
         self._state, self._gate = "", GateStatus()
         self._now = self._began = 0.0
         self._reason = ""
-        self._trainer_has_fitted = self._is_astray = False
+        self._trainer_has_fitted = self._fits_cameras = self._is_astray = False
         self._velocity: bytes | None = None
         self._velocity_sent = 0.0
         self._controls = {name: self.create_client(Trigger, to) for name, to in _TRIGGERS.items()}
@@ -94,6 +95,8 @@ class TaskRunner(SuiteNode):
         self._truths = self.inbox(Float64MultiArray, "bridge/truth", 200)
 
     def _on_report(self, node: str, figures: dict[str, str]) -> None:
+        if node == "trainer":
+            self._fits_cameras = figures.get("fitting_cameras", "0") != "0"
         self._trainer_has_fitted |= node == "trainer" and figures.get("fits", "0") != "0"
 
     def work(self) -> None:
@@ -130,6 +133,7 @@ class TaskRunner(SuiteNode):
             yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
             count += 1
         if self._compares:
+            yield from self._await_translators()
             yield from self._switch(False)
             while self._gate.candidate is not None and self._state == "running":
                 yield from self._episode(LEARNING, episode_random(False, seed, count)[0])
@@ -144,6 +148,17 @@ class TaskRunner(SuiteNode):
         was_too_bold = any(verdict.too_bold for verdict in self._gate.verdicts[-1:])
         is_held_up = has_fallen or was_too_bold or not self._trainer_has_fitted
         return self._compares and is_held_up and not self._gate.accepted
+
+    def _await_translators(self) -> Script:
+        """With no more pictures to learn from."""
+        if self.robot.config.cameras:
+            yield from self._call("record", False)
+            self._progress.update(self._bar, description="training the translator")
+            while self._fits_cameras:
+                yield
+            end = self._now + _PROBATION
+            while self._now < end and any(own.candidate for own in self._gate.cameras.values()):
+                yield
 
     def _start(self) -> Script:
         yield from self._call("start")
@@ -175,8 +190,11 @@ class TaskRunner(SuiteNode):
         if not (tripped or self._has_the_floor()):
             return
         fell, elapsed = score.fell or tripped, self._now - self._began
+        is_translated = any(own.incumbent for own in self._gate.cameras.values())
         succeeded = score.succeeded and not fell
-        result = EpisodeResult(phase, elapsed, score.error, fell, self._gate.incumbent, succeeded)
+        result = EpisodeResult(
+            phase, elapsed, score.error, fell, self._gate.incumbent, succeeded, is_translated
+        )
         self._summary.episodes.append(result)
         self._console.print(result.describe(self._task.unit))
         self._is_astray = math.isinf(self._task.recovery)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sim2real_inverse.core.trainer import NICENESS, PERIOD, Trainer
 from sim2real_inverse.ros.node import SuiteNode
-from sim2real_inverse.run_folder.store import open_model
+from sim2real_inverse.run_folder.translators import open_learned
 
 
 class TrainerNode(SuiteNode):
@@ -18,7 +18,7 @@ class TrainerNode(SuiteNode):
         self._core = core = Trainer(self.robot, self.bus, folder, method)
         core.learning = self.setting("learn", True, "Learn from the start.")
         if first := self.setting("model", "", "A model to try first."):
-            core.begin_with(open_model(Path(first), self.robot))
+            core.begin_with(open_learned(Path(first), self.robot))
         self.serve_switch("learn", partial(setattr, core, "learning"))
         self.create_timer(PERIOD, core.deliver)
         self.create_timer(1.0, self._report)
@@ -32,5 +32,6 @@ class TrainerNode(SuiteNode):
             data_seconds=core.seconds,
             segments_learned=core.segments_learned,
             fits=core.fits,
+            fitting_cameras=sum(camera.is_busy for camera in core.cameras.values()),
             model_in_use=0 if core.incumbent is None else core.incumbent.version,
         )

@@ -18,9 +18,9 @@ from sim2real_inverse.simulation.stand_in.sensors import encoder_step
 _ADDED = ("friction", "damping", "armature")
 _OF_JOINTS = ("strength", *_ADDED)
 _OF_A_BASE = ("gyro_noise", "gyro_drift", "push")
-_OF_A_FLOOR = ("floor_friction", "step", "slope")
+_OF_A_FLOOR = ("floor_friction", "step", "roughness", "slope")
 # These grow from nothing under a curriculum, even where their range leaves nothing out.
-_HARDSHIPS = ("push", "step", "slope")
+_HARDSHIPS = ("push", "step", "roughness", "slope")
 # Correlations. Drawn each by itself, a dozen drives would always average out as the usual one.
 _ALIKE = {"link_mass": 0.5, "strength": 0.9, "friction": 0.8, "damping": 0.8, "armature": 0.8}
 _LIGHTEST = 0.1  # Of a link's own mass, so that it keeps some.
@@ -55,6 +55,7 @@ class Randomiser:
         }
         self.usual: Values = {name: np.asarray(value) for name, value in usual.items()}
         absent = _OF_A_BASE * (not robot.base.floats) + _OF_A_FLOOR * (not has_floor)
+        absent += ("step", "roughness") * any(scan.kind == "ground" for scan in robot.config.scans)
         self.parameters = [name for name in PARAMETERS if name not in absent]
         self.spans = {
             name: self._span(name, given)
@@ -89,7 +90,8 @@ class Randomiser:
             friction=plain["floor_friction"]
             if values["floor_friction"] != self.usual["floor_friction"]
             else None,
-            step=plain["step"],
+            step=0.0 if plain["roughness"] else plain["step"],
+            roughness=plain["roughness"],
             step_length=random.uniform(0.4, 1.0) if plain["step"] else 1.0,
             slope=plain["slope"],
         )

@@ -85,6 +85,8 @@ class Ranges(Section):
     """The floor's friction."""
     step: _One[Span[Annotated[NonNegative, Field(le=0.2)]]] = [0.0, 0.015]
     """The height of the floor's steps, m. They are 0.4 to 1 m apart."""
+    roughness: _One[Span[Annotated[NonNegative, Field(le=0.2)]]] = False
+    """The greatest height of random bumps, m. They take the place of steps."""
     slope: _One[Span[Annotated[Number, Field(ge=-45, le=45)]]] = [0.0, 10.0]
     """Degrees. The robot starts facing any way."""
     push: _One[Span[NonNegative]] = [50.0, 150.0]

@@ -24,6 +24,7 @@ from sim2real_inverse.schema.fields import (
     Vector,
 )
 from sim2real_inverse.schema.yaml_file import Section, load_yaml
+from sim2real_inverse.simulation.stand_in.camera_gap import CameraGap
 from sim2real_inverse.simulation.stand_in.drive_gap import DriveGap
 
 
@@ -232,6 +233,8 @@ class Gap(Section):
     """What a floating base hangs from."""
     sensors: Sensors = Sensors()
     """What the measurements suffer."""
+    cameras: dict[str, CameraGap] = {}
+    """By their names in the robot file."""
 
     def digest(self) -> str:
         """Tells one gap from another, for those who control or learn and must not see it."""

@@ -1,7 +1,7 @@
 """The stand-in robot: the simulator with a gap, behind noisy sensors."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import mujoco
 import numpy as np
@@ -13,6 +13,7 @@ from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates
+from sim2real_inverse.simulation.stand_in.camera import StandInCamera
 from sim2real_inverse.simulation.stand_in.disturbances import (
     DelayLine,
     ExtraForces,
@@ -27,17 +28,22 @@ from sim2real_inverse.simulation.stand_in.gearbox import Gearboxes
 from sim2real_inverse.simulation.stand_in.motors import Motors
 from sim2real_inverse.simulation.stand_in.sensors import Measurement, NoisySensors, StateBus
 
+JointForces = Callable[[Array, Array], Array]
+"""From the joints' positions and velocities to torques on them."""
+
 
 class Plant:
     """`data` is the true state. Only tasks may read it, to score."""
 
-    def __init__(self, robot: Robot, gap: Gap) -> None:
-        self._robot, self._gap = robot, gap
+    def __init__(self, robot: Robot, gap: Gap, learned: JointForces | None = None) -> None:
+        """`learned` gives further joint torques, for a twin that has a network."""
+        self._robot, self._gap, self._learned = robot, gap, learned
+        self.cameras: list[StandInCamera] = []
         try:
             self.model = gap.build(robot, robot_on(robot, gap.floor))
             self.terrain = Terrain(robot, self.model, gap.floor)
             self._standing = robot.base.ground_in(self.model).place(robot.home_qpos)
-            self._standing[2:3] += gap.floor.roughness
+            self._standing[2:3] += self.terrain.rise
             self._motors = (
                 Motors(robot, gap.drives, self.model) if gap.drives != DriveGap() else None
             )
@@ -56,7 +62,9 @@ class Plant:
         self._strength, kd = self.model.actuator_gainprm[:, 0] / robot.drives.gain, robot.drives.kd
         self._damping = np.divide(-self.model.actuator_biasprm[:, 2], kd, 1 + 0 * kd, where=kd > 0)
         self._source, self._zeros = Dynamics(robot), self._sensors.zeros * robot.drives.servos
-        self._applies_forces = self._extra.present or robot.config.actuation.gravity_compensated
+        self._applies_forces = bool(
+            learned or self._extra.present or robot.config.actuation.gravity_compensated
+        )
         self._changes_each_tick = bool(
             self._applies_forces
             or gap.lag
@@ -96,6 +104,13 @@ class Plant:
         )
         if self._bus:
             self._bus.add(self._read())
+        for camera in self.cameras:
+            camera.reset(random)
+
+    def as_sent(self, command: Array) -> Array:
+        """A policy's command, as a controller with no model would send it."""
+        own = self._source.compensation(self.data.qpos[self._robot.qpos_index])
+        return self._robot.limits.clip(command - own)
 
     def measure(self) -> Measurement:
         """What its sensors report now."""
@@ -105,8 +120,9 @@ class Plant:
         """Puts the tracked objects here, at rest."""
 
     def sightings(self, now: float) -> Iterator[tuple[str, Array, float]]:
-        """What has come from its tracker since the last call: names, values and stamps."""
-        return iter(())
+        """What its tracker and cameras have given since the last call: names, values and stamps."""
+        for camera in self.cameras:
+            yield from camera.pictures(now, self.truth[0])
 
     @property
     def truth(self) -> tuple[Array, Array]:
@@ -147,6 +163,8 @@ class Plant:
         if self._applies_forces:
             q, dq = data.qpos[robot.qpos_index], data.qvel[robot.dof_index]
             data.qfrc_applied[robot.dof_index] = self._extra(q, dq) + self._source.compensation(q)
+            if self._learned:
+                data.qfrc_applied[robot.dof_index] += self._learned(q, dq)
         self._update_surroundings()
         self._advance()
         if self._bus:

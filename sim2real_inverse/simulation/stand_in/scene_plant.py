@@ -41,6 +41,7 @@ class ScenePlant(Plant):
         return Measurement(*self._scene.own_state(*super().measure()[:2]))
 
     def sightings(self, now: float) -> Iterator[tuple[str, Array, float]]:
+        yield from super().sightings(now)
         tracker, slack = self._tracker, self._robot.dt / 2
         if self._looked_at is None or now - self._looked_at >= 1 / tracker.rate - slack:
             # The objects stood there before, so the first picture is already on its way.
@@ -49,8 +50,8 @@ class ScenePlant(Plant):
             self._looked_at = now
         while self._on_the_way and self._on_the_way[0][0] + tracker.delay <= now + slack:
             taken, objects = self._on_the_way.popleft()
-            for name, state in objects.items():
-                yield name, self._noisy_sighting(self._scene.as_sighted(name, state)), taken
+            for name in self._robot.config.tracked_objects:
+                yield name, self._noisy_sighting(self._scene.as_sighted(name, objects[name])), taken
 
     @property
     def truth(self) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from sim2real_inverse.inverse_model.residual_network import (
     ResidualNetwork,
     layers,
 )
-from sim2real_inverse.tools.onnx_export import export_onnx
+from sim2real_inverse.learning.onnx_export import export_onnx
 
 _FEATURES = ["q", "dq", "ddq", *(f"dq - dq {seconds:g} s ago" for seconds in HISTORY_SECONDS)]
 
@@ -21,8 +21,8 @@ def network_onnx(network: ResidualNetwork, joints: list[str]) -> bytes:
     return export_onnx(
         _force,
         network.weights | {"waves": WAVES},
-        (len(joints), len(_FEATURES)),
-        ("motion", "force"),
+        {"motion": (len(joints), len(_FEATURES))},
+        "force",
         "sim2real_inverse",
         {"joints": json.dumps(joints), "features": json.dumps(_FEATURES)},
     )

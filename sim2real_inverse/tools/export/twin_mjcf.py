@@ -12,7 +12,7 @@ from sim2real_inverse.robot.description.actuators import NOMINAL_GAIN, set_drive
 from sim2real_inverse.robot.description.gravcomp import detach_gravcomp
 from sim2real_inverse.robot.description.hulls import set_inertia
 from sim2real_inverse.robot.description.mechanism import ON_A_JOINT
-from sim2real_inverse.robot.description.mjcf import load_spec, set_joint_loss, set_on_floor
+from sim2real_inverse.robot.description.mjcf import Scenery, load_spec, set_joint_loss, set_on_floor
 from sim2real_inverse.robot.description.stated_limits import (
     JointLimits,
     write_limits,
@@ -22,7 +22,9 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.tools.export.assets import gather_assets
 
 
-def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
+def twin_mjcf(
+    robot: Robot, twin: Twin, edit: Scenery | None = None
+) -> tuple[str, dict[str, bytes]]:
     """The XML, and the files that it names. Each actuator takes the robot's own commands."""
     assert robot.config.model is not None
     spec, _ = load_spec(robot.config.model, robot.joints, robot.config.floating_base)
@@ -38,6 +40,8 @@ def twin_mjcf(robot: Robot, twin: Twin) -> tuple[str, dict[str, bytes]]:
             set_joint_loss(spec.joint(name), key, twin.values[key][index])
         _set_limits(spec, _set_actuator(spec, built, robot, twin, index), robot, index)
         write_numeric(spec, NOMINAL_GAIN + name, [robot.drives.gain[index]])
+    if edit is not None:
+        edit(spec)
     assets = gather_assets(spec, original, robot.config.model.parent)
     lacking = "".join(f" It lacks the term {term.name}." for term in twin.added_terms)
     spec.comment = f"A twin, from sim2real_inverse.{lacking}"

@@ -23,6 +23,7 @@ from sim2real_inverse.run_folder.folder import RunFolder
 from sim2real_inverse.run_folder.origin import bag_digests, with_recorded_gains
 from sim2real_inverse.run_folder.store import open_model
 from sim2real_inverse.tools.report import figures
+from sim2real_inverse.tools.report.cameras import camera_findings
 from sim2real_inverse.tools.report.contents import joint_rows, topic_rows
 from sim2real_inverse.tools.report.findings import describe_left_out, findings, headline
 from sim2real_inverse.tools.report.parameters import parameter_tables
@@ -97,6 +98,8 @@ def write_report(
                 )
             page["notes"] += [describe_left_out(left_out)] * bool(left_out)
             page["findings"] += [line[0].upper() + line[1:] for line in _weighty_notes(study)]
+        of_cameras, camera_values = camera_findings(robot, bags)
+        page["findings"], values = of_cameras + page["findings"], values | camera_values
     page["findings"][:0] = record.goal_errors
     page["findings"] += [note[0].upper() + note[1:] for note in notes]
     page["findings"] += [f"A fault: {reason}" for reason in dict.fromkeys(record.faults)]

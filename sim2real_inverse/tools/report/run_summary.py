@@ -25,10 +25,14 @@ class EpisodeResult:
     model: int
     succeeded: bool | None = None
     """None for a task that only has an error."""
+    translated: bool = False
+    """Whether a camera had a translator."""
 
     def describe(self, unit: str) -> str:
         """As one line of progress."""
-        model = f"model {self.model}" if self.model else "no model"
+        model = (
+            f"model {self.model}" if self.model else "no model"
+        ) + ", translated" * self.translated
         fell = (
             "  fell"
             if self.fell
@@ -82,7 +86,7 @@ class RunSummary:
         for label, episodes in zip(labels, self.compared(), strict=True):
             errors.append(fmean(episode.error for episode in episodes))
             count = sum(bool(e.succeeded) if has_successes else e.fell for e in episodes)
-            model = str(episodes[-1].model or "none")
+            model = str(episodes[-1].model or "none") + ", translated" * episodes[-1].translated
             table.add_row(label, model, f"{errors[-1]:.4f}", str(count), str(len(episodes)))
         # Other episodes have different goals, so their ratio would say little.
         if scored:

@@ -1,22 +1,22 @@
 """The networks, and the actor as an ONNX file."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
-from onnx import numpy_helper
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.tools.onnx_export import export_onnx
-
-_WIDTHS = 256, 128  # Units in the two hidden layers: small enough to train on a CPU.
-_LEAST_SPREAD = 0.2  # Of an input, so that one which hardly varies at first is not blown up.
-_PRODUCER = "sim2real_inverse train-policy"
+from sim2real_inverse.learning.onnx_export import export_onnx
+from sim2real_inverse.tools.training.perceptron import (
+    LEAST_SPREAD,
+    PRODUCER,
+    WIDTHS,
+    mean_action,
+    stored_weights,
+)
 
 
 class _Towers(nn.Module):
@@ -28,11 +28,11 @@ class _Towers(nn.Module):
     def __init__(self, actor_inputs: int, inputs: int) -> None:
         super().__init__()
         self.own = slice(actor_inputs)
-        self.latent_dim_pi = self.latent_dim_vf = _WIDTHS[1]
+        self.latent_dim_pi = self.latent_dim_vf = WIDTHS[1]
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("spread", torch.ones(inputs))
         self.actor, self.critic = (
-            nn.Sequential(nn.Linear(size, _WIDTHS[0]), nn.ELU(), nn.Linear(*_WIDTHS), nn.ELU())
+            nn.Sequential(nn.Linear(size, WIDTHS[0]), nn.ELU(), nn.Linear(*WIDTHS), nn.ELU())
             for size in (actor_inputs, inputs)
         )
 
@@ -69,26 +69,23 @@ class ActorCritic(ActorCriticPolicy):
     def normalise_for(self, samples: Array) -> None:
         """Once, before training: a normaliser that moves would unsettle what has been learned."""
         self._towers.mean[:] = torch.as_tensor(samples.mean(axis=0))
-        self._towers.spread[:] = torch.as_tensor(np.maximum(samples.std(axis=0), _LEAST_SPREAD))
+        self._towers.spread[:] = torch.as_tensor(np.maximum(samples.std(axis=0), LEAST_SPREAD))
 
     def to_onnx(self) -> bytes:
         """The actor alone, with its normaliser."""
         weights = {name: value.detach().cpu() for name, value in self._actor().items()}
-        ports = "observation", "action"
-        return export_onnx(_mean_action, weights, (self._actor_inputs,), ports, _PRODUCER)
+        return export_onnx(
+            mean_action, weights, {"observation": (self._actor_inputs,)}, "action", PRODUCER
+        )
 
     def take_actor(self, path: Path) -> bool:
         """From an ONNX file, if it is one that `to_onnx` wrote."""
-        model = onnx.load(path, "protobuf", load_external_data=False)
-        if model.producer_name != _PRODUCER:
-            return False
-        stored = {value.name: numpy_helper.to_array(value) for value in model.graph.initializer}
-        own = self._actor()
+        stored, own = stored_weights(path.read_bytes()) or {}, self._actor()
         if {k: v.shape for k, v in stored.items()} != {k: v.shape for k, v in own.items()}:
             return False
         with torch.no_grad():
             for name, value in own.items():
-                value.copy_(torch.tensor(stored[name]))
+                value.copy_(stored[name])
         return True
 
     def _actor(self) -> dict[str, torch.Tensor]:
@@ -96,12 +93,3 @@ class ActorCritic(ActorCriticPolicy):
         names = (f"{part}{number}" for number in range(3) for part in ("weight", "bias"))
         normaliser = {"mean": towers.mean[towers.own], "spread": towers.spread[towers.own]}
         return normaliser | dict(zip(names, self.actor_parameters(), strict=True))
-
-
-def _mean_action(weights: Mapping[str, torch.Tensor], seen: torch.Tensor) -> torch.Tensor:
-    """The actor, from its weights under the names that `take_actor` finds in stored files."""
-    values = (seen - weights["mean"]) / weights["spread"]
-    for number in range(3):
-        values = nn.functional.elu(values) if number else values
-        values = nn.functional.linear(values, weights[f"weight{number}"], weights[f"bias{number}"])
-    return values

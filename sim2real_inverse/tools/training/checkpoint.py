@@ -8,7 +8,6 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
-import yaml
 
 from sim2real_inverse.errors import InputError, one_line
 from sim2real_inverse.files import write_atomically
@@ -17,6 +16,7 @@ from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.provenance import first_difference, gains, portable
 from sim2real_inverse.schema.robot_file import RobotConfig
 from sim2real_inverse.tools.training.actor_critic import ActorCritic
+from sim2real_inverse.tools.training.robot_file import POLICY_FILE, ROBOT_FILE, write_robot_file
 
 _FORMAT = 1
 _KEY = "sim2real_inverse"
@@ -34,7 +34,7 @@ class Progress:
 class TrainingFolder:
     def __init__(self, path: Path, config: RobotConfig, identity: dict[str, Any]) -> None:
         """`identity` is what must be the same for training to resume."""
-        self.policy_file, self.robot_file = path / "policy.onnx", path / "robot.yaml"
+        self.policy_file, self.robot_file = path / POLICY_FILE, path / ROBOT_FILE
         self._checkpoint = path / "checkpoint.safetensors"
         self._config, self._identity = config, identity
         self.progress = Progress()
@@ -62,14 +62,7 @@ class TrainingFolder:
         write_output(self.policy_file, policy.to_onnx())
         # The user may have edited it since.
         if not os.path.lexists(self.robot_file):
-            content = _relative(
-                yaml.safe_load(self._config.to_yaml()),
-                self._config,
-                self.robot_file.resolve().parent,
-            )
-            content["policy"] |= {"file": self.policy_file.name, "known_pairs": []}
-            text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
-            write_atomically(self.robot_file, text.encode())
+            write_robot_file(self._config, self.robot_file.parent)
 
     def restore(self, policy: ActorCritic) -> None:
         """Loads that checkpoint into the policy."""
@@ -109,15 +102,3 @@ class TrainingFolder:
                 raise InputError(
                     f"{path} is from training on other inputs ({change}); choose another --out"
                 )
-
-
-def _relative(content: Any, config: RobotConfig, folder: Path) -> Any:
-    """With the robot's files named from `folder`, since a policy is made to be shared."""
-    if isinstance(content, dict):
-        return {key: _relative(part, config, folder) for key, part in content.items()}
-    if isinstance(content, list):
-        return [_relative(part, config, folder) for part in content]
-    for file in config.files:
-        if isinstance(content, str) and content.startswith(str(file)):
-            return os.path.relpath(file, folder) + content.removeprefix(str(file))
-    return content

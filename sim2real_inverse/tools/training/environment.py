@@ -9,14 +9,14 @@ from sim2real_inverse.arrays import Array
 from sim2real_inverse.policy.actions import ActionMap
 from sim2real_inverse.policy.observations import Observation, Seen
 from sim2real_inverse.policy.state import PolicyState, StateReader
-from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.state_estimator import StateEstimator, velocity_estimator
 from sim2real_inverse.schema.policy import NetworkConfig
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser
 from sim2real_inverse.simulation.randomising.ranges import Ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
-from sim2real_inverse.simulation.stand_in.plant import Plant
+from sim2real_inverse.simulation.stand_in.plant import JointForces, Plant
+from sim2real_inverse.simulation.stand_in.range_scans import RangeScans
 from sim2real_inverse.tools.training.objectives import objective_for
 
 _EPISODE_SECONDS = 12.0  # s, with several goals in each
@@ -32,17 +32,20 @@ class RobotEnv(gymnasium.Env[Array, Array]):
     """
 
     def __init__(
-        self, robot: Robot, layout: NetworkConfig, ranges: Ranges, base: Gap | None = None
+        self,
+        robot: Robot,
+        layout: NetworkConfig,
+        ranges: Ranges,
+        base: Gap | None = None,
+        learned: JointForces | None = None,
     ) -> None:
         self.level = 1.0
         self._action: Array
         self._robot, self._rate = robot, layout.rate
         self._randomiser = Randomiser(robot, ranges, base)
         self._objective = objective_for(robot, layout)
-        self._command, self._source = (
-            ActionMap(robot, layout.action, layout.joints),
-            Dynamics(robot),
-        )
+        self._command = ActionMap(robot, layout.action, layout.joints)
+        self._learned, self._scans = learned, RangeScans(robot, layout)
         self._read = StateReader(robot, layout.base_site, layout.rate)
 
         self._observes_velocity = layout.observes("base_linear_velocity")
@@ -69,8 +72,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
         self._steps += 1
         time = self._steps / self._rate
         ticks = round(time / robot.dt) - round((time - 1 / self._rate) / robot.dt)
-        command -= self._source.compensation(q)
-        self._sent = robot.limits.clip(command)
+        self._sent = plant.as_sent(command)
         plant.hold(self._sent, ticks)
         outcome = self._objective.judge(plant, self._goal, time, change @ change / len(change))
         if time >= self._next_goal:
@@ -85,7 +87,7 @@ class RobotEnv(gymnasium.Env[Array, Array]):
     def _begin(self, random: np.random.Generator) -> None:
         values = self._randomiser.draw(random, self.level)
         self._drawn = self._randomiser.shares(values)
-        self._plant = Plant(self._robot, self._randomiser.gap(values, random))
+        self._plant = Plant(self._robot, self._randomiser.gap(values, random), self._learned)
         self._plant.reset(random)
         self._objective.begin(self._plant, random)
         self._draw_goal(random, 0.0)
@@ -103,7 +105,9 @@ class RobotEnv(gymnasium.Env[Array, Array]):
     def _state(self) -> PolicyState:
         data = self._plant.data
         qpos, qvel, _ = self._plant.measure().estimated(self._estimator, data.time, self._sent)
-        return self._read(self._steps + 1, qpos, qvel, self._goal, self._action)
+        return self._read(
+            self._steps + 1, qpos, qvel, self._goal, self._action, self._scans(self._plant)
+        )
 
     def _observation(self) -> Array:
         observation, self._seen = self._observe(self._state(), self._seen)

@@ -52,6 +52,8 @@ def objective_for(robot: Robot, layout: NetworkConfig) -> Objective:
     action = layout.action
     if robot.config.objects or action.relative_to or action.tool or action.binary:
         raise InputError("a policy can be trained with no objects, and absolute actions for joints")
+    if any(term.port or term.name == "camera" for term in layout.observations):
+        raise InputError("PPO trains a network with one input; for a camera, give --teacher")
     if goal_name(layout) == "velocity" and robot.base.has_floor:
         return Walking(robot, layout)
     if goal_name(layout) == "pose" and layout.reach is not None:
@@ -88,6 +90,7 @@ class Walking(Objective):
         facing = [math.cos(heading / 2), 0.0, 0.0, math.sin(heading / 2)]
         mujoco.mju_mulQuat(data.qpos[3:7], np.array(facing), data.qpos[3:7].copy())
         data.qpos[2] += 0.03 * self._height + plant.terrain.step
+        plant.terrain.scatter(data, random)
         data.qvel[:2] = random.uniform(-0.2, 0.2, 2)
         mujoco.mj_kinematics(plant.model, data)
         self._last_feet = data.geom_xpos[self._feet]
@@ -108,7 +111,7 @@ class Walking(Objective):
 
         feet = data.geom_xpos[self._feet]
         sliding = (((feet - self._last_feet)[:, :2] * self._rate) ** 2).sum(axis=1)
-        self._last_feet, floor = feet, plant.terrain.height(feet[:, 0])
+        self._last_feet, floor = feet, plant.terrain.heights(feet[:, :2], data)
         lifts = (feet[:, 2] - floor - self._soles) / (_SWING * self._height)
         touching = lifts < 0.1
         stands = math.hypot(x, y, turn) < _STANDING

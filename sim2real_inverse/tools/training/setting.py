@@ -19,6 +19,7 @@ from sim2real_inverse.simulation.randomising.ranges import Ranges, load_ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.tools.training.environment import RobotEnv
 from sim2real_inverse.tools.training.layout import layout_for
+from sim2real_inverse.tools.training.learned_forces import LearnedForces
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,18 @@ class Setting:
     simulator: Robot
     drives: Gap
     twin_digest: str | None
+    learned: LearnedForces | None = None
 
     @staticmethod
     def of(robot: Robot, ranges: str | None, twin: Path | None) -> "Setting":
         """From the options of `train-policy`."""
-        simulator, drives, digest = robot, Gap(), None
+        simulator, drives, digest, learned = robot, Gap(), None, None
         if twin is not None:
             file = twin / "twin.xml" if twin.is_dir() else twin
             simulator, drives = _load_twin(robot, file)
-            digest = _digest(file)
+            digest, network = _digest(file), file.with_name("network.onnx")
+            if network.is_file():
+                learned, digest = LearnedForces(network, robot), digest + _digest(network)
         loaded = load_ranges(ranges)
         if twin is not None and ranges is None:
             beside = file.with_name("ranges.yaml")
@@ -47,17 +51,19 @@ class Setting:
         # The robot file that is written must treat targets as training did.
         clips = {"clip_targets": clips_targets(robot.config, robot.base)}
         config = robot.config.changed(limits=robot.config.limits.model_copy(update=clips))
-        return Setting(config, layout_for(robot), loaded, simulator, drives, digest)
+        return Setting(config, layout_for(robot), loaded, simulator, drives, digest, learned)
 
     def make_env(self) -> RobotEnv:
         """One environment."""
-        return RobotEnv(self.simulator, self.layout, self.ranges, self.drives)
+        return RobotEnv(self.simulator, self.layout, self.ranges, self.drives, self.learned)
 
     def identity(self) -> dict[str, Any]:
         """What must be the same for training to resume."""
         config, simulator = self.config, self.simulator
         layout = self.layout.model_dump(mode="json", exclude={"file", "known_pairs"})
         code = (file for file in config.changed(policy=self.layout).files if file.suffix == ".py")
+        # The first release's checkpoints do not have this range.
+        unused = {"roughness"} if self.ranges.roughness is False else None
         return {
             "robot": [
                 config.name,
@@ -71,7 +77,7 @@ class Setting:
             "home": simulator.home.tolist(),
             "layout": portable(layout),
             "Python terms": [_digest(file) for file in code if file != self.layout.file],
-            "--ranges": self.ranges.model_dump(mode="json"),
+            "--ranges": self.ranges.model_dump(mode="json", exclude=unused),
             "--twin": self.twin_digest,
         }
 

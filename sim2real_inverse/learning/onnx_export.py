@@ -11,7 +11,7 @@ import torch
 # Robots often run an old ONNX Runtime. 1.14 reads these, and torch writes no older opset.
 _OPSET, _IR_VERSION = 18, 8
 
-Forward = Callable[[Mapping[str, torch.Tensor], torch.Tensor], torch.Tensor]
+Forward = Callable[..., torch.Tensor]
 
 
 class _Function(torch.nn.Module):
@@ -23,29 +23,29 @@ class _Function(torch.nn.Module):
         for name, buffer in self._buffer_of.items():
             self.register_buffer(buffer, torch.asarray(weights[name], copy=True).float())
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return self._forward({name: getattr(self, b) for name, b in self._buffer_of.items()}, rows)
+    def forward(self, *rows: torch.Tensor) -> torch.Tensor:
+        return self._forward({name: getattr(self, b) for name, b in self._buffer_of.items()}, *rows)
 
 
 def export_onnx(
     forward: Forward,
     weights: Mapping[str, Any],
-    row_shape: tuple[int, ...],
-    ports: tuple[str, str],
+    inputs: Mapping[str, tuple[int, ...]],
+    output: str,
     producer: str,
     properties: dict[str, str] | None = None,
 ) -> bytes:
-    """`forward(weights, rows)` for any number of rows. `ports` name its input and its output."""
+    """`forward(weights, *inputs)` for any number of rows. `inputs` has the shape of one row."""
     # The exporter lists each optional library that is absent, and warns of torch's own internals.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
+        warnings.simplefilter("ignore")
         program = torch.onnx.export(
             _Function(forward, weights).eval(),
-            (torch.zeros(2, *row_shape),),
-            input_names=ports[:1],
-            output_names=ports[1:],
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            tuple(torch.zeros(2, *shape) for shape in inputs.values()),
+            input_names=[*inputs],
+            output_names=[output],
+            dynamic_shapes=(({0: torch.export.Dim("batch")},) * len(inputs),),
             opset_version=_OPSET,
             dynamo=True,
             optimize=False,  # It would fold and rename the weights.

@@ -1,0 +1,1 @@
+"""Fitting a camera, and translating its pictures into the simulator's."""

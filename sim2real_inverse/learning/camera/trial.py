@@ -1,0 +1,102 @@
+"""What a translator has to show before a robot sees it. No check needs a label."""
+
+import numpy as np
+from scipy import ndimage
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.learning.camera.pairs import PairMaker, Pairs
+from sim2real_inverse.learning.camera.translator import Translator
+from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.policy.loading import load_policy
+from sim2real_inverse.policy.stepped import SteppedPolicy
+from sim2real_inverse.recordings.footage import Footage
+from sim2real_inverse.robot.model import Robot
+from sim2real_inverse.robot.policies import robots_by_policy
+from sim2real_inverse.vision.camera_twin import DELAY
+from sim2real_inverse.vision.pictures import as_floats
+
+_PICTURES = 100
+_CLOSER = 0.7  # Of the real pictures' own distance from the simulator's.
+_BETTER = 0.5  # Of the distance between the policy's answers to the two.
+_SHOWN = 0.8  # Of as often as the simulator shows the objects, that they have to come through.
+
+
+def trial_figures(
+    robot: Robot,
+    translator: Translator,
+    maker: PairMaker,
+    held_out: Footage,
+    random: np.random.Generator,
+) -> dict[str, float]:
+    """On real pictures that the fit has not seen, and on pairs that training has not."""
+    real, pairs = held_out[:: 1 + len(held_out) // _PICTURES], maker(_PICTURES, random)
+    errors, sizes = [], []
+    for picture, qpos in zip(real.pictures, real.qpos(translator.twin.view[DELAY]), strict=True):
+        (empty, on_robot), own = maker.without_objects(qpos), translator(picture)
+        # The background is learned by heart, so it is the robot that tells.
+        near = ndimage.binary_dilation(on_robot) if on_robot.any() else ~on_robot
+        errors.append(
+            [np.minimum(np.abs(p - empty), 0.3)[near].mean() for p in (own, as_floats(picture))]
+        )
+        sizes.append(_size_of_objects(own, empty, on_robot))
+    usual = []
+    for picture, qpos in zip(pairs.simulated, pairs.qpos, strict=True):
+        empty, on_robot = maker.without_objects(qpos)
+        usual.append(_size_of_objects(as_floats(picture), empty, on_robot))
+    # The robot hides them at times, in both.
+    least, most = np.quantile(usual, [0.5, 0.9]) * [0.25, 3] + [0, 0.005]
+    shown, expected = (
+        np.mean((least <= np.array(own)) & (np.array(own) <= most)) for own in (sizes, usual)
+    )
+    error, direct = np.mean(errors, axis=0).tolist()
+    own_answers, direct_answers = _answers_apart(robot, translator, pairs)
+    return {
+        "picture_error": error,
+        "direct_picture_error": direct,
+        "objects_shown": float(shown / expected),
+        "action_error": own_answers,
+        "direct_action_error": direct_answers,
+    }
+
+
+def objection(figures: dict[str, float]) -> str:
+    """Why it must not be used, if it must not."""
+    if not figures["picture_error"] < _CLOSER * figures["direct_picture_error"]:
+        return "the real pictures are about as near to the simulator's without it"
+    if not figures["objects_shown"] >= _SHOWN:
+        return (
+            f"the objects come through only {figures['objects_shown']:.0%} as often as they should"
+        )
+    if not figures["action_error"] < _BETTER * figures["direct_action_error"]:
+        return "the policy answers about as well without it"
+    return ""
+
+
+def _size_of_objects(picture: Array, empty: Array, on_robot: Array) -> float:
+    differs = np.abs(picture - empty).max(axis=-1) > (0.12 if picture.shape[-1] > 1 else 0.02)
+    return float((differs & ~ndimage.binary_dilation(on_robot, np.ones((3, 3)))).mean())
+
+
+def _answers_apart(robot: Robot, translator: Translator, pairs: Pairs) -> list[float]:
+    """From the actions on the simulator's pictures: those on the twin's, translated and not."""
+    distances = np.zeros(2)
+    for own in robots_by_policy(robot).values():
+        if not isinstance(policy := load_policy(own), SteppedPolicy):
+            continue
+        goal, reach = (
+            goal_kind(own.config).example.copy(),
+            getattr(own.config.policy, "reach", None),
+        )
+        goal[:3] = goal[:3] if reach is None else np.add(reach.lower, reach.upper) / 2
+        for qpos, real, simulated in zip(pairs.qpos, pairs.real, pairs.simulated, strict=True):
+            actions = []
+            for picture in (as_floats(simulated), translator(real), as_floats(real)):
+                policy.reset(qpos)
+                policy.follow(goal, 0.0)
+                policy.observe({translator.camera: picture})
+                policy.act(0.0, qpos, np.zeros(robot.model.nv))
+                actions.append(policy.memory.last_action)
+            distances += np.linalg.norm(np.subtract(actions[1:], actions[0]), axis=1) / len(
+                pairs.qpos
+            )
+    return distances.tolist()

@@ -1,0 +1,74 @@
+"""Reading a mesh or a point cloud, as points on its surface."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from sim2real_inverse.arrays import Array
+from sim2real_inverse.errors import InputError, one_line, require_extra
+from sim2real_inverse.files import is_lfs_pointer
+from sim2real_inverse.robot.rotations import rotated
+from sim2real_inverse.schema.scans import ScanConfig
+
+_LARGEST_FILE = 500e6  # Bytes.
+_MOST_POINTS = 5_000_000  # Drawn from one mesh.
+_POINTS_A_CELL = 16  # So that one cell in millions is missed.
+_WIDEST = 300.0  # m, beyond which a scan is in another unit
+
+
+def scanned_points(scan: ScanConfig) -> Array:
+    """In the world's frame, and dense enough to fill each cell that a mesh passes through."""
+    if (state := scan.file.stat()).st_size > _LARGEST_FILE:
+        raise InputError(f"scans: {scan.file} is over 500 MB; crop or thin it")
+    points = _read(scan.file, scan.scale, scan.resolution, state.st_mtime_ns)
+    mujoco.mju_euler2Quat(turn := np.empty(4), np.array(scan.rpy), "XYZ")
+    return np.add(rotated(turn, points), scan.position)
+
+
+@lru_cache(maxsize=4)
+def _read(file: Path, scale: float, resolution: float, _changed: int) -> Array:
+    if is_lfs_pointer(file):
+        raise InputError(f"scans: {file} is a Git LFS pointer; get it with `git lfs pull`")
+    try:
+        points, triangles = _cloud(file) if file.suffix.lower() == ".pcd" else _geometry(file)
+    except InputError:
+        raise
+    except Exception as error:  # The readers' errors share no narrower base.
+        raise InputError(f"scans: cannot read {file}: {one_line(error)[:200]}") from None
+    # A depth camera's cloud has NaN wherever it saw nothing.
+    points = scale * points[np.isfinite(points).all(axis=1)].astype(float)
+    if not len(points):
+        raise InputError(f"scans: {file} holds no points")
+    if (width := np.ptp(points, axis=0).max()) > _WIDEST:
+        raise InputError(f"scans: {file} is {width:.0f} m wide; if it is in mm, set scale: 0.001")
+    return np.vstack([points, _on_triangles(scale * triangles, resolution)])
+
+
+def _cloud(file: Path) -> tuple[Array, Array]:
+    require_extra("pypcd4", "vision", "a .pcd file")
+    from pypcd4.pypcd4 import PointCloud
+
+    return PointCloud.from_path(file).numpy(("x", "y", "z")), np.empty((0, 3, 3))
+
+
+def _geometry(file: Path) -> tuple[Array, Array]:
+    import trimesh
+
+    parts = trimesh.load_scene(file, file.suffix.lower()[1:], process=False).dump()
+    points = [np.empty((0, 3)), *(getattr(part, "vertices") for part in parts)]  # noqa: B009
+    triangles = [part.triangles for part in parts if isinstance(part, trimesh.Trimesh)]
+    return np.vstack(points), np.vstack([np.empty((0, 3, 3)), *triangles])
+
+
+def _on_triangles(triangles: Array, resolution: float) -> Array:
+    sides = triangles[:, 1:] - triangles[:, :1]
+    areas = np.nan_to_num(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2)
+    if (wanted := _POINTS_A_CELL * areas / resolution**2).sum() > _MOST_POINTS:
+        raise InputError(f"scans: {areas.sum():.0f} m^2 is too much; crop it, or raise resolution")
+    random = np.random.default_rng(0)
+    rows = np.repeat(np.arange(len(areas)), (wanted + random.random(len(areas))).astype(int))
+    shares = random.random((len(rows), 2))
+    shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
+    return np.add(triangles[rows, 0], np.einsum("ns,nsx->nx", shares, sides[rows]))

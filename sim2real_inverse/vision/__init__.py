@@ -1,0 +1,1 @@
+"""Pictures: their form, and rendering them."""
