@@ -33,6 +33,14 @@ class VelocityError:
         return math.hypot(*(linear[:2] - goal[:2]), _TURNING_ARM * (angular[2] - goal[2]))
 
 
+def pose_within(reach: ReachConfig, shares: Array) -> Array:
+    """A position and a wxyz quaternion, this far along each of the six ranges."""
+    low, high = np.array([reach.lower + reach.rpy_lower, reach.upper + reach.rpy_upper])
+    values, quaternion = low + shares * (high - low), np.empty(4)
+    mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
+    return np.r_[values[:3], quaternion]
+
+
 def is_among_objects(robot: Robot, reach: ReachConfig) -> bool:
     """Whether an object should reach the goal, or the goal is given in an object's frame."""
     places = (reach.body, reach.frame) if robot.config.objects else ()

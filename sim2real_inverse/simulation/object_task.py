@@ -1,6 +1,5 @@
 """Bringing an object to a goal, or the robot to an object."""
 
-import mujoco
 import numpy as np
 from numpy.random import Generator
 
@@ -9,14 +8,6 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.poses import pose_in, seen_from, turned
 from sim2real_inverse.robot.scene import ObjectStates, find_place, scene_of
 from sim2real_inverse.schema.policy import ReachConfig
-
-
-def pose_within(reach: ReachConfig, shares: Array) -> Array:
-    """A position and a wxyz quaternion, this far along each of the six ranges."""
-    low, high = np.array([reach.lower + reach.rpy_lower, reach.upper + reach.rpy_upper])
-    values, quaternion = low + shares * (high - low), np.empty(4)
-    mujoco.mju_euler2Quat(quaternion, values[3:], "XYZ")
-    return np.r_[values[:3], quaternion]
 
 
 def scattered(robot: Robot, random: Generator) -> ObjectStates:

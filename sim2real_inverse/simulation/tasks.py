@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.goal_bounds import command_range
-from sim2real_inverse.policy.goal_errors import MotionError, is_among_objects
+from sim2real_inverse.policy.goal_errors import MotionError, is_among_objects, pose_within
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.reference import reference_of
@@ -19,12 +20,7 @@ from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.scene import ObjectStates, scene_of
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
-from sim2real_inverse.simulation.object_task import (
-    ObjectDistance,
-    pose_within,
-    scattered,
-)
-from sim2real_inverse.simulation.rollout import Rollout
+from sim2real_inverse.simulation.object_task import ObjectDistance, scattered
 from sim2real_inverse.simulation.stand_in.sensors import Measurement
 
 EPISODE_SECONDS = 5.0  # s

@@ -9,17 +9,17 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.goal_bounds import command_range
-from sim2real_inverse.policy.goal_errors import BodyPose, is_among_objects
+from sim2real_inverse.policy.goal_errors import BodyPose, is_among_objects, pose_within
 from sim2real_inverse.policy.goals import Goal, goal_name
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.schema.policy import ReachConfig
 from sim2real_inverse.simulation.falls import Falls
-from sim2real_inverse.simulation.object_task import ObjectDistance, pose_within
-from sim2real_inverse.simulation.rollout import Rollout
+from sim2real_inverse.simulation.object_task import ObjectDistance
 from sim2real_inverse.simulation.tasks import (
     EPISODE_SECONDS,
     MotionTask,

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader
 from sim2real_inverse.robot.model import load_robot
-from sim2real_inverse.simulation.rollout import Rollout
 from support.robots import LIFT, edited, write_linear_policy
 
 DRIVES = {

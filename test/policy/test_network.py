@@ -5,13 +5,13 @@ import pytest
 import torch
 from onnx import TensorProto, helper
 
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.control.planning.simulator import SourceSimulator
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader
 from sim2real_inverse.robot.ground import PlacedState
 from sim2real_inverse.robot.model import Robot, load_robot
-from sim2real_inverse.simulation.rollout import Rollout
 from support.robots import edited, write_linear_policy
 
 STILL = np.zeros(14)

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.robot.recording import Recording
 from sim2real_inverse.robot.state_estimator import state_estimator
 from sim2real_inverse.simulation.episodes import play, recording_of
-from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.stand_in.gap import Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.stand_in_session import StandInSession

@@ -30,7 +30,9 @@ def cycle_gan(footage: Footage, lessons: Lessons, cycle_weight: float) -> Show:
     unmoved = nn.functional.affine_grid(torch.eye(2, 3)[None], [1, *sides[0].shape[1:]], False)[
         0
     ].numpy()
-    makers, learned = zip(*(first_weights(a, b, unmoved) for a, b in (samples, samples[::-1])), strict=True)
+    makers, learned = zip(
+        *(first_weights(a, b, unmoved) for a, b in (samples, samples[::-1])), strict=True
+    )
     judges = nn.ModuleList(_judge(sides[0].shape[1]) for _ in sides)
     optimisers = [
         torch.optim.Adam(own, _RATE, (0.5, 0.999))

@@ -24,9 +24,11 @@ def learn_translator(robot: Robot, name: str, footage: Footage, seed: int) -> Tr
         raise InputError(
             f"the camera {name} has only {len(footage)} pictures beside the robot's motion"
         )
-    is_held = np.arange(len(footage)) * 5 * _HELD_OUT // len(footage) % _HELD_OUT == 1
+    is_held = np.arange(len(footage)) * 12 * _HELD_OUT // len(footage) % _HELD_OUT == 1
+    if robot.config.required_policy.type not in ("network", "python"):
+        raise InputError("the policy observes no picture")
     twin, random = fit_camera(robot, name, footage[~is_held]), np.random.default_rng(seed)
-    maker = PairMaker(robot, name, twin, footage)
+    maker = PairMaker(robot, name, twin, footage, random)
     pairs = maker(PAIRS, random)
     network = translator_onnx(
         train_translator(pairs, maker.sources(), twin.look.noise, STEPS, seed)

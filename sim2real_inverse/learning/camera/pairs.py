@@ -6,6 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.planning.rollout import Rollout
+from sim2real_inverse.policy.goal_errors import pose_within
+from sim2real_inverse.policy.goals import goal_kind
+from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.recordings.footage import Footage
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.poses import turned
@@ -25,10 +29,21 @@ from sim2real_inverse.vision.pictures import as_floats, as_stored
 from sim2real_inverse.vision.stage import Stage
 from sim2real_inverse.vision.twin_renderer import TwinRenderer, shaded
 
-_WANDER = 0.25  # rad from a recorded pose, at most: under a better picture the robot goes elsewhere
+_WANDER = 0.2  # rad by which a pose is changed at random, at most
 _LEAST_SCATTER = [0.1, 0.1, 0.0, 0.5]
-_UNDER_THE_HAND, _IN_THE_HAND = 0.4, 0.1  # Shares of the states, since that is where it matters.
+# Under a better picture the robot goes elsewhere, so its simulator says where.
+_EPISODES, _EPISODE_SECONDS = 24, 3.0
+_SIMULATED, _AS_SIMULATED = 0.7, 0.5  # Shares: of the poses; and of those, that keep their objects.
+_NUDGE = 0.03  # m, by which those are moved
 _SHAKE = 0.1  # Pixels by which the fitted camera is turned at random.
+
+
+def some_goal(robot: Robot, random: np.random.Generator) -> Array:
+    """One that its policy was trained on, as far as the robot file tells."""
+    reach = getattr(robot.config.policy, "reach", None)
+    return (
+        goal_kind(robot.config).example if reach is None else pose_within(reach, random.random(6))
+    )
 
 
 class Pairs(NamedTuple):
@@ -43,13 +58,22 @@ class Pairs(NamedTuple):
 
 
 class PairMaker:
-    def __init__(self, robot: Robot, name: str, twin: CameraTwin, footage: Footage) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        name: str,
+        twin: CameraTwin,
+        footage: Footage,
+        random: np.random.Generator,
+    ) -> None:
         self._robot, self._twin, self._poses = robot, twin, footage.qpos(twin.view[DELAY])
         self._renderer, self.simulator = TwinRenderer(robot, name, 2), Stage(robot, name)
         self._outlines = TwinRenderer(robot, name, 1)
         self._renderer.aim(twin.view)
         self._own = self.simulator.config
         self._holes = footage.pictures[..., 0] == 0 if self._own.depth else None
+        rollout = Rollout(robot, load_policy(robot))
+        self._states = np.vstack([self._episode(rollout, random) for _ in range(_EPISODES)])
 
     def __call__(self, count: int, random: np.random.Generator) -> Pairs:
         return Pairs(*map(np.array, zip(*(self._pair(random) for _ in range(count)), strict=True)))
@@ -81,7 +105,15 @@ class PairMaker:
         return np.divide(bent * focal * np.exp(view[ZOOM]), half)
 
     def _pair(self, random: np.random.Generator) -> tuple[Array, ...]:
-        robot, qpos = self._robot, random.choice(self._poses).copy()
+        robot, scene = self._robot, self.simulator.scene
+        qpos, objects = random.choice(self._poses).copy(), self._scattered(random)
+        if random.random() < _SIMULATED:
+            qpos, values = np.split(random.choice(self._states).copy(), [robot.model.nq])
+            for name, state in (
+                scene.named(values).items() if random.random() < _AS_SIMULATED else ()
+            ):
+                state[:2] += random.normal(0.0, _NUDGE, 2) * scene.objects[name].is_free
+                objects[name] = state
         spans = np.where(
             robot.hinges, 1.0, np.minimum(robot.limits.upper - robot.limits.lower, 0.1)
         )
@@ -89,7 +121,6 @@ class PairMaker:
         qpos[robot.qpos_index] = np.clip(
             qpos[robot.qpos_index] + wander, robot.limits.lower, robot.limits.upper
         )
-        objects = self._objects(qpos, random)
         self.simulator.pose(qpos, objects)
         real = self._real(qpos, objects, random)
         return qpos, real, self.simulator.picture(), *self._outline(qpos, objects)
@@ -100,11 +131,15 @@ class PairMaker:
         on_objects = np.any([np.zeros_like(stage.on_robot), *stage.on_objects.values()], axis=0)
         return np.append(stage.on_robot, False)[geoms], np.append(on_objects, False)[geoms]
 
-    def _objects(self, qpos: Array, random: np.random.Generator) -> ObjectStates:
-        """Anywhere that they may be. Where they really were is never known."""
+    def _episode(self, rollout: Rollout, random: np.random.Generator) -> Array:
+        """Rows of the robot's `qpos`, and then the objects' values."""
+        rollout.reset()
+        rollout.arrange(self._scattered(random))
+        return rollout.run([(0.0, some_goal(self._robot, random))], _EPISODE_SECONDS).qpos[::10]
+
+    def _scattered(self, random: np.random.Generator) -> dict[str, Array]:
+        """The objects, anywhere that they may be. Where they really were is never known."""
         stage, scene, objects = self.simulator, self.simulator.scene, {}
-        stage.pose(qpos, scene.resting)
-        hand = stage.data.xipos[random.choice(self._robot.last_links)]
         for name, own in scene.objects.items():
             if not own.is_free:
                 joint = stage.model.dof_jntid[own.dofs.start]
@@ -112,14 +147,8 @@ class PairMaker:
                 continue
             room = 1.2 * np.maximum(self._robot.config.objects[name].scatter, _LEAST_SCATTER)
             *shift, yaw = random.uniform(-1, 1, 4) * room
-            pose, kind = turned(scene.resting[name], np.array([0.0, 0.0, yaw])), random.random()
-            near = hand + random.normal(0.0, 0.03, 3) - pose[:3]
-            if kind < _IN_THE_HAND and self._robot.grippers.any():
-                shift = [*near[:2], max(near[2], 0.0)]
-            elif kind < _IN_THE_HAND + _UNDER_THE_HAND and (np.abs(near[:2]) < room[:2]).all():
-                shift[:2] = near[:2]
-            pose[:3] += shift
-            objects[name] = pose
+            objects[name] = turned(scene.resting[name], np.array([0.0, 0.0, yaw]))
+            objects[name][:3] += shift
         return objects
 
     def _real(self, qpos: Array, objects: ObjectStates, random: np.random.Generator) -> Array:

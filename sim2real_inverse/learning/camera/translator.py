@@ -21,6 +21,7 @@ from sim2real_inverse.vision.stage import own_colours
 
 _FORMAT = 1
 _EXPOSURE = 1.15  # The most by which a picture's brightness is allowed for.
+_BLOCKS, _CALMEST = 8, 0.85  # Along a side of the picture; and the share of them that counts.
 _FINEST = 0.01  # Of a colour, or in m: the least difference that counts.
 
 
@@ -58,7 +59,17 @@ class Familiar(NamedTuple):
             gain = np.median(((small + _FINEST) / (self.usual + _FINEST))[self.watched[..., 0]])
             small = small / np.clip(gain, 1 / _EXPOSURE, _EXPOSURE)
         distances = np.minimum(np.abs(small - self.usual) / self.spread, 6.0)
-        return float(distances[self.watched[..., 0]].mean() / self.limit[0])
+        rows, columns = (
+            np.indices(distances.shape[:2]) * _BLOCKS // np.reshape(distances.shape[:2], (2, 1, 1))
+        )
+        blocks, watched = (rows * _BLOCKS + columns).ravel(), self.watched.ravel()
+        counts = np.bincount(blocks, watched)
+        means = (
+            np.bincount(blocks, watched * distances.mean(axis=2).ravel())[counts > 0]
+            / counts[counts > 0]
+        )
+        # A link, a shadow or a hand that is somewhere new spoils only a few blocks.
+        return float(np.sort(means)[: max(1, round(_CALMEST * len(means)))].mean() / self.limit[0])
 
 
 def _halved(values: Array) -> Array:

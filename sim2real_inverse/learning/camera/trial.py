@@ -4,9 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.learning.camera.pairs import PairMaker, Pairs
+from sim2real_inverse.learning.camera.pairs import PairMaker, Pairs, some_goal
 from sim2real_inverse.learning.camera.translator import Translator
-from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.stepped import SteppedPolicy
 from sim2real_inverse.recordings.footage import Footage
@@ -18,7 +17,8 @@ from sim2real_inverse.vision.pictures import as_floats
 _PICTURES = 100
 _CLOSER = 0.7  # Of the real pictures' own distance from the simulator's.
 _BETTER = 0.5  # Of the distance between the policy's answers to the two.
-_SHOWN = 0.8  # Of as often as the simulator shows the objects, that they have to come through.
+# Of as often as the simulator shows the objects. The robot may hide the few real ones for longer.
+_SHOWN = 0.5
 
 
 def trial_figures(
@@ -30,7 +30,8 @@ def trial_figures(
 ) -> dict[str, float]:
     """On real pictures that the fit has not seen, and on pairs that training has not."""
     real, pairs = held_out[:: 1 + len(held_out) // _PICTURES], maker(_PICTURES, random)
-    errors, sizes = [], []
+    shades, errors, sizes = as_floats(pairs.simulated)[pairs.on_objects], [], []
+    shades = shades[:: 1 + len(shades) // 100]
     for picture, qpos in zip(real.pictures, real.qpos(translator.twin.view[DELAY]), strict=True):
         (empty, on_robot), own = maker.without_objects(qpos), translator(picture)
         # The background is learned by heart, so it is the robot that tells.
@@ -38,18 +39,18 @@ def trial_figures(
         errors.append(
             [np.minimum(np.abs(p - empty), 0.3)[near].mean() for p in (own, as_floats(picture))]
         )
-        sizes.append(_size_of_objects(own, empty, on_robot))
+        sizes.append(_size_of_objects(own, empty, on_robot, shades))
     usual = []
     for picture, qpos in zip(pairs.simulated, pairs.qpos, strict=True):
         empty, on_robot = maker.without_objects(qpos)
-        usual.append(_size_of_objects(as_floats(picture), empty, on_robot))
+        usual.append(_size_of_objects(as_floats(picture), empty, on_robot, shades))
     # The robot hides them at times, in both.
     least, most = np.quantile(usual, [0.5, 0.9]) * [0.25, 3] + [0, 0.005]
     shown, expected = (
         np.mean((least <= np.array(own)) & (np.array(own) <= most)) for own in (sizes, usual)
     )
     error, direct = np.mean(errors, axis=0).tolist()
-    own_answers, direct_answers = _answers_apart(robot, translator, pairs)
+    own_answers, direct_answers = _answers_apart(robot, translator, pairs, random)
     return {
         "picture_error": error,
         "direct_picture_error": direct,
@@ -72,24 +73,24 @@ def objection(figures: dict[str, float]) -> str:
     return ""
 
 
-def _size_of_objects(picture: Array, empty: Array, on_robot: Array) -> float:
-    differs = np.abs(picture - empty).max(axis=-1) > (0.12 if picture.shape[-1] > 1 else 0.02)
-    return float((differs & ~ndimage.binary_dilation(on_robot, np.ones((3, 3)))).mean())
+def _size_of_objects(picture: Array, empty: Array, on_robot: Array, shades: Array) -> float:
+    """The share of pixels that are nearer to one of the objects' `shades` than to what is behind."""
+    apart = np.linalg.norm(picture - empty, axis=-1)
+    differs = (apart > (0.12 if picture.shape[-1] > 1 else 0.02)) & ~ndimage.binary_dilation(on_robot)
+    nearest = np.linalg.norm(picture[differs][:, None] - shades, axis=-1).min(axis=1, initial=np.inf)
+    return float((nearest < apart[differs] / 2).sum() / differs.size)
 
 
-def _answers_apart(robot: Robot, translator: Translator, pairs: Pairs) -> list[float]:
+def _answers_apart(
+    robot: Robot, translator: Translator, pairs: Pairs, random: np.random.Generator
+) -> list[float]:
     """From the actions on the simulator's pictures: those on the twin's, translated and not."""
     distances = np.zeros(2)
     for own in robots_by_policy(robot).values():
         if not isinstance(policy := load_policy(own), SteppedPolicy):
             continue
-        goal, reach = (
-            goal_kind(own.config).example.copy(),
-            getattr(own.config.policy, "reach", None),
-        )
-        goal[:3] = goal[:3] if reach is None else np.add(reach.lower, reach.upper) / 2
         for qpos, real, simulated in zip(pairs.qpos, pairs.real, pairs.simulated, strict=True):
-            actions = []
+            actions, goal = [], some_goal(own, random)
             for picture in (as_floats(simulated), translator(real), as_floats(real)):
                 policy.reset(qpos)
                 policy.follow(goal, 0.0)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.control.planning.rollout import Rollout
 from sim2real_inverse.policy.loading import load_policy
 from sim2real_inverse.policy.state import StateReader
 from sim2real_inverse.policy.terms import BASE_TERMS
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.simulation.rollout import Rollout
 from sim2real_inverse.simulation.tasks import EPISODE_SECONDS
 from sim2real_inverse.simulation.trial import task_goals
 from sim2real_inverse.tools.doctor.finding import Finding, fine, warning

@@ -8,11 +8,10 @@ import numpy as np
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
-from sim2real_inverse.policy.goal_errors import BodyPose
+from sim2real_inverse.policy.goal_errors import BodyPose, pose_within
 from sim2real_inverse.policy.goals import goal_name
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.schema.policy import NetworkConfig, ReachConfig
-from sim2real_inverse.simulation.object_task import pose_within
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from sim2real_inverse.simulation.tasks import VelocityTask
 

@@ -11,7 +11,7 @@ from sim2real_inverse.policy.base import Policy
 from sim2real_inverse.policy.goals import Goal
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.robot.scene import scene_of
+from sim2real_inverse.robot.scene import ObjectStates, scene_of
 from sim2real_inverse.vision.pictures import as_floats
 from sim2real_inverse.vision.stage import Stage
 
@@ -22,7 +22,9 @@ class Rollout:
         self._scene = scene_of(robot) if robot.config.objects else None
         self._whole = robot if self._scene is None else self._scene.robot
         self._data = mujoco.MjData(self._whole.model)
-        self._stages = {name: Stage(robot, name) for name in robot.config.cameras}
+        self._stages = {
+            name: Stage(robot, name) for name, own in robot.config.cameras.items() if own.camera
+        }
         self.reset()
 
     def reset(self, start: tuple[Array, Array] | None = None) -> None:
@@ -38,6 +40,11 @@ class Rollout:
         self._ticks = self._acted = 0
         cameras, self._pictures = robot.config.cameras, dict[str, Array]()
         self._shutters = {name: Metronome(own.rate, robot.dt) for name, own in cameras.items()}
+
+    def arrange(self, objects: ObjectStates) -> None:
+        """Call after `reset`."""
+        if self._scene is not None:
+            self._data.qpos[:] = self._scene.whole_qpos(self._own_state()[0], objects)
 
     def run(self, goals: Sequence[tuple[float, Goal]], seconds: float) -> Recording:
         """Carries on from the last call. A row has the state after its command, base and all,
