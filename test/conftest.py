@@ -4,7 +4,7 @@ from sim2real_inverse.process import use_one_thread
 
 use_one_thread()
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# Nothing renders, and looking for OpenGL costs each of a thousand processes 0.1 s.
+# What renders finds EGL itself, and looking for OpenGL costs each of a thousand processes 0.1 s.
 os.environ["MUJOCO_GL"] = "disable"
 
 from sim2real_inverse.ros.network.confinement import local_environment  # noqa: E402

@@ -25,7 +25,7 @@ class CameraTrainer:
 
     def __init__(self, robot: Robot, name: str, bus: Bus, folder: RunFolder, seed: int) -> None:
         self._robot, self._name, self._bus, self._seed = robot, name, bus, seed
-        self._send = bus.publisher(topics.TRANSLATOR)
+        self._send = bus.publisher(topics.translators(name))
         self._bags, self._store = folder.bags, TranslatorStore(folder.models, robot, name)
         # The camera may have been moved since an earlier run.
         self._last_read = max(finished_segments(self._bags), default=0)
@@ -104,6 +104,8 @@ class CameraTrainer:
                     and self._offered.version == verdict.version
                 ):
                     self._offered, self._patience = None, _MOST_PATIENCE // 4
+                    # Else a planner that starts again would be offered it.
+                    self._send(b"")
 
     def _offer(self, translator: Translator) -> None:
         self._offered = translator

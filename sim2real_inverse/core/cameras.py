@@ -1,7 +1,6 @@
 """The newest picture from each of the robot file's `cameras`, as the policy is to see it."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -13,7 +12,8 @@ from sim2real_inverse.core.inputs import Observed
 from sim2real_inverse.robot.model import Robot
 
 _MOVED = 0.05  # rad or m, after which a camera that sees the robot has to show a change
-_ARRIVALS = 60  # Pictures, of which the quickest tells when each arrived.
+_DRIFT = 0.0001  # s for each picture, by which the camera's clock may fall behind the robot's
+_CLOCK_RESET = 0.5  # s back, by which a stamp shows a clock that has been set
 
 
 class _Stream:
@@ -24,7 +24,14 @@ class _Stream:
         self.heard_at = self.changed_at = -math.inf
         self.pose: Array | float = 0.0
         """The robot's, when the picture last changed."""
-        self.lags: deque[float] = deque(maxlen=_ARRIVALS)
+        self.lag = math.inf
+        """From a stamp to the robot's clock, for the quickest picture."""
+
+    def arrival(self, stamp: float, now: float) -> float:
+        """When it would have come, had it been as quick. Stamps may be on any clock."""
+        lag = now - stamp
+        self.lag = min(lag, self.lag + _DRIFT) if stamp else lag
+        return stamp + self.lag
 
 
 class Cameras:
@@ -43,6 +50,8 @@ class Cameras:
         stream = self._streams[observed.name]
         if (last := stream.newest) is None or not observed.stamp or observed.stamp != last.stamp:
             stream.has_changed |= last is None or not np.array_equal(last.values, observed.values)
+            if last is not None and observed.stamp < last.stamp - _CLOCK_RESET:
+                stream.lag = math.inf
             stream.newest, stream.is_new = observed, True
             stream.shown = self._show(observed.name, observed.values)
 
@@ -52,10 +61,8 @@ class Cameras:
         for name, stream in self._streams.items():
             own = self._config[name]
             if stream.is_new and stream.newest is not None:
-                self._record[name](
-                    stream.newest._replace(stamp=self._arrival(stream, now, own.timeout))
-                )
-                stream.heard_at = now
+                stream.heard_at = stream.arrival(stream.newest.stamp, now)
+                self._record[name](stream.newest._replace(stamp=stream.heard_at))
             if stream.has_changed:
                 stream.changed_at, stream.pose = now, q
             stream.is_new = stream.has_changed = False
@@ -67,14 +74,3 @@ class Cameras:
             else:
                 pictures[name] = stream.shown
         return pictures, problem
-
-    @staticmethod
-    def _arrival(stream: _Stream, now: float, timeout: float) -> float:
-        """A plan notices a picture up to a period late. Its stamps, on any clock, are steadier."""
-        assert stream.newest is not None
-        if not (stamp := stream.newest.stamp):
-            return now
-        if stream.lags and abs(now - stamp - min(stream.lags)) > timeout:
-            stream.lags.clear()
-        stream.lags.append(now - stamp)
-        return stamp + min(stream.lags)

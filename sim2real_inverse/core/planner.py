@@ -87,8 +87,8 @@ class Planner:
         bus.subscribe(topics.STATE, self._on_state)
         if method == "inverse":
             bus.subscribe(topics.MODEL, self._on_model)
-            if robot.config.cameras:
-                bus.subscribe(topics.TRANSLATOR, self.models.translators.offer)
+            for camera in self.models.translators.gates:
+                bus.subscribe(topics.translators(camera), self.models.translators.offer)
 
     @property
     def news(self) -> list[str]:

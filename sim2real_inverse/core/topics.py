@@ -114,6 +114,11 @@ def pictures(camera: str, prefix: str = PICTURES) -> Topic[Observed]:
     )
 
 
+def translators(camera: str) -> Topic[bytes]:
+    """The file of a camera's newest, or nothing once that has been dropped."""
+    return replace(MODEL, name=f"translator/{camera}", depth=1)
+
+
 def _path_of(plan: Plan, robot: Robot) -> JointPath:
     times = plan.lead + robot.dt * np.arange(len(plan.command))
     frame = "" if plan.version == DIRECT else f"{_MODEL_FRAME}{plan.version}"
@@ -257,8 +262,6 @@ MODEL: Topic[bytes] = Topic(
     latched=True,
 )
 """Model files: the last three that were accepted, for `rollback`, and a candidate."""
-TRANSLATOR = replace(MODEL, name="translator", depth=16)
-"""Translators' files, of all the cameras."""
 GATE = json_topic("gate", GateStatus)
 GLIMPSES = replace(json_topic("glimpses", Glimpse), latched=False, depth=20)
 STATE, FAULT_REASON = _text_topic("state"), _text_topic("fault_reason")

@@ -43,7 +43,9 @@ class TranslatorChoice:
         )
 
     def offer(self, file: bytes) -> None:
-        """A message on `TRANSLATOR`."""
+        """A message from the trainer."""
+        if not file:
+            return
         robot, translator = self._robot, from_bytes(file, self._robot)
         fovy = robot.model.camera(robot.config.cameras[translator.camera].camera).fovy[0]
         briefing = [

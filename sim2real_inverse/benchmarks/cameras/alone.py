@@ -35,6 +35,7 @@ class Alone:
     def reset(self) -> None:
         """An episode begins."""
         self._policy.reset(self._robot.home_qpos)
+        self._objects: dict[str, Array] = {}
         self.pictures: list[tuple[float, Array]] = []
 
     def follow(self, goal: Any) -> None:
@@ -42,7 +43,11 @@ class Alone:
         self._policy.follow(goal, 0.0)
 
     def observe(self, name: str, value: Array, time: float) -> None:
-        """A picture."""
+        """A picture, or for a teacher a sighting."""
+        if name != self._name:
+            self._objects = self._objects | {name: value}
+            self._policy.see(lambda time, qpos: self._objects)
+            return
         self.pictures.append((time, self._resample(value)))
         self._policy.observe({self._name: self._show(self.pictures[-1][1])})
 

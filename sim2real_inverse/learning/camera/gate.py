@@ -58,6 +58,7 @@ class TranslatorGate:
                 self.incumbent, self.candidate, self.is_unfamiliar = candidate, None, False
                 self._used_for = self._doubted_for = 0.0
         if (incumbent := self.incumbent) is None:
+            self.is_unfamiliar = self.candidate is not None and not self._familiar_for
             return as_floats(picture)
         disagrees = (incumbent.familiar.novelty(picture) > 1) != self.is_unfamiliar
         self._doubted_for = max(

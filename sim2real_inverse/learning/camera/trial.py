@@ -74,10 +74,14 @@ def objection(figures: dict[str, float]) -> str:
 
 
 def _size_of_objects(picture: Array, empty: Array, on_robot: Array, shades: Array) -> float:
-    """The share of pixels that are nearer to one of the objects' `shades` than to what is behind."""
+    """The share of pixels that are nearer to an object's `shades` than to what is behind."""
     apart = np.linalg.norm(picture - empty, axis=-1)
-    differs = (apart > (0.12 if picture.shape[-1] > 1 else 0.02)) & ~ndimage.binary_dilation(on_robot)
-    nearest = np.linalg.norm(picture[differs][:, None] - shades, axis=-1).min(axis=1, initial=np.inf)
+    differs = (apart > (0.12 if picture.shape[-1] > 1 else 0.02)) & ~ndimage.binary_dilation(
+        on_robot
+    )
+    nearest = np.linalg.norm(picture[differs][:, None] - shades, axis=-1).min(
+        axis=1, initial=np.inf
+    )
     return float((nearest < apart[differs] / 2).sum() / differs.size)
 
 

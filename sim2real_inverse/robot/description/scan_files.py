@@ -1,5 +1,6 @@
 """Reading a mesh or a point cloud, as points on its surface."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from sim2real_inverse.schema.scans import ScanConfig
 _LARGEST_FILE = 500e6  # Bytes.
 _MOST_POINTS = 5_000_000  # Drawn from one mesh.
 _POINTS_A_CELL = 16  # So that one cell in millions is missed.
+_NUMBER = r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)"
 _WIDEST = 300.0  # m, beyond which a scan is in another unit
 
 
@@ -32,7 +34,8 @@ def _read(file: Path, scale: float, resolution: float, _changed: int) -> Array:
     if is_lfs_pointer(file):
         raise InputError(f"scans: {file} is a Git LFS pointer; get it with `git lfs pull`")
     try:
-        points, triangles = _cloud(file) if file.suffix.lower() == ".pcd" else _geometry(file)
+        readers = {".pcd": _cloud} | dict.fromkeys((".xyz", ".csv", ".txt", ".asc"), _table)
+        points, triangles = readers.get(file.suffix.lower(), _geometry)(file)
     except InputError:
         raise
     except Exception as error:  # The readers' errors share no narrower base.
@@ -51,6 +54,16 @@ def _cloud(file: Path) -> tuple[Array, Array]:
     from pypcd4.pypcd4 import PointCloud
 
     return PointCloud.from_path(file).numpy(("x", "y", "z")), np.empty((0, 3, 3))
+
+
+def _table(file: Path) -> tuple[Array, Array]:
+    """The first three numbers of each line that begins with three. Others are titles or counts."""
+    text = file.read_text("utf-8-sig", "replace")
+    # Beside another separator, a comma is a decimal mark.
+    if re.search(r"\d,\d+[;\t ]+-?\d", text[:10_000]):
+        text = text.replace(",", ".")
+    rows = re.findall(rf'^[ "]*{_NUMBER}[,;\t "]+{_NUMBER}[,;\t "]+{_NUMBER}', text, re.MULTILINE)
+    return np.array(rows, float).reshape(-1, 3), np.empty((0, 3, 3))
 
 
 def _geometry(file: Path) -> tuple[Array, Array]:

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from sim2real_inverse import InputError, make_env
+from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
+from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.trial import try_policy
+from sim2real_inverse.tools.distilling.layout import student_layout
+from support.cameras import CAMERA, TEACHER, needs_opengl
+from support.robots import ARM, QUADRUPED, cli, cli_json
+
+
+def test_a_student_observes_nothing_that_only_a_simulator_knows():
+    walker, teacher = load_robot(QUADRUPED), load_robot(TEACHER)
+    blind = student_layout(walker, walker)
+    assert not blind.observes("base_linear_velocity") and blind.history.length == 8
+    assert (
+        student_layout(teacher, teacher).observations
+        == load_robot(CAMERA).config.policy.observations
+    )
+    with pytest.raises(InputError, match="its joints and their modes"):
+        student_layout(load_robot(ARM), teacher)
+
+
+@pytest.mark.slow
+def test_a_blind_student_walks_and_its_folder_is_not_written_over(tmp_path):
+    command = "train-policy", QUADRUPED, "--teacher", QUADRUPED, "--out", tmp_path / "out"
+    student = load_robot(cli_json(*command, "--steps", 9000, "--ranges", "none")["robot"])
+    assert try_policy(student).figures["distance"] > 1.2
+    assert "exists; choose another --out" in cli(*command).stderr
+
+
+@pytest.mark.slow
+def test_a_student_with_a_camera_gets_a_robot_file_that_needs_no_tracker(tmp_path):
+    needs_opengl()
+    options = "--teacher", TEACHER, "--randomise-looks", "--steps", 1500, "--out", tmp_path / "out"
+    result = cli_json("train-policy", TEACHER, *options)
+    student, losses = load_robot(result["robot"]), [own["loss"] for own in result["history"]]
+    assert not student.config.tracked_objects and losses[-1] < losses[0]
+    assert np.isfinite(try_policy(student, 1.0).shortfall)
+
+
+def test_the_exported_network_acts_on_the_twins_joints(tmp_path, arm, monkeypatch):
+    pytest.importorskip("gymnasium", reason="needs the extra `train`")
+    import torch
+
+    from sim2real_inverse.inverse_model.model import InverseModel
+    from sim2real_inverse.inverse_model.twin import Twin
+    from sim2real_inverse.learning.fitting.network_fit import _initial_weights
+    from sim2real_inverse.tools.export.files import export_model
+
+    weights = {k: v.numpy() for k, v in _initial_weights(6, torch.Generator()).items()}
+    # It has learned that the first joint needs 3 Nm more.
+    weights["own.b3"][0] = 3.0
+    ones = np.ones((6, 1, 5), np.float32)
+    weights |= {
+        "mean": 0 * ones,
+        "scale": ones,
+        "low": -9 * ones,
+        "high": 9 * ones,
+        "output_scale": ones[:, 0, 0],
+    }
+    speeds = []
+    for name, network, torque in (("plain", None, 0.0), ("learned", ResidualNetwork(weights), 3.0)):
+        export_model(
+            arm, InverseModel(1, Twin.of_source(arm), network=network), tmp_path / name, False
+        )
+        (env := make_env(ARM, ranges="none", twin=tmp_path / name)).reset(seed=0)
+        for _ in range(5):
+            env.step(np.eye(6)[0] * torque / env._command.scale[0])
+        speeds.append(env._plant.data.qvel.copy())
+    assert speeds[1] == pytest.approx(speeds[0], abs=1e-3)
