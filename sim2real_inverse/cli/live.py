@@ -41,7 +41,7 @@ def demo(
     ] = "arm",
     run_dir: RunDir = None,
     duration: Annotated[
-        float | None, typer.Option(help="Seconds to learn for. Default: 45, or 120 for camera.")
+        float | None, typer.Option(help="Seconds to learn for. Default: 45, or 70 for camera.")
     ] = None,
     sim: SimOption = "mujoco",
     viewer: Viewer = False,

@@ -104,7 +104,6 @@ def test_other_cameras_are_found_too(tmp_path, kind):
     size = 0.02 if kind == "depth" else 0.008
     gap = CameraGap(shift=[size, -size, 0], turn=[2, 1, -2], fovy=2, delay=0.08, **looks)
     view = fit_camera(robot, "front", film(robot, Gap(cameras={"front": gap}), 30, 0)).view
-    print(view[:3] - gap.shift, np.degrees(view[3:6]) - gap.turn, view[6:])
     assert math.dist(view[:3], gap.shift) < 0.01 and math.dist(np.degrees(view[3:6]), gap.turn) < 1
     assert view[-1] == pytest.approx(0.08, abs=0.02)
 

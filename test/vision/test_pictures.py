@@ -160,7 +160,7 @@ def test_camera_info_puts_a_ray_where_the_models_camera_would_see_it(resampler, 
         gain = np.arctan(radius) * (1 - 0.3 * np.arctan(radius) ** 2) / radius
     spot = centre + focal * gain * ray
     rows, columns = np.mgrid[:480, :640]
-    picture = np.exp(-((columns - spot[0]) ** 2 + (rows - spot[1]) ** 2) / 200)
+    picture = np.exp(-((columns - spot[0]) ** 2 + (rows - spot[1]) ** 2) / 40)
     resample = resampler(info="/camera/camera_info")
     resample.calibrate(
         images.decode_camera_info(camera_info(640, 480, focal, centre, model, [-0.3, 0, 0, 0]))

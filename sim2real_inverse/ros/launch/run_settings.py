@@ -26,7 +26,7 @@ _DEMOS: dict[str, dict[str, Any]] = {
     "arm": {"gap": "arm/moderate"},
     "quadruped": {"gap": "demo/quadruped", "sim_time": True, "episodes": 4},
     "lift": {"gap": "demo/lift", "episodes": 20},
-    "camera": {"gap": "demo/camera", "episodes": 20, "duration": 120.0},
+    "camera": {"gap": "demo/camera", "episodes": 20, "duration": 70.0},
 }
 _DEMO_SECONDS = 45.0  # s of learning, which is enough for any but a camera
 

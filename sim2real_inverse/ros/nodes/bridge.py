@@ -1,6 +1,7 @@
 """The `mujoco_bridge` and `gazebo_bridge` nodes: a stand-in robot, on topics of its own."""
 
 import time
+from functools import partial
 from typing import Any
 
 import mujoco
@@ -26,6 +27,7 @@ from sim2real_inverse.simulation.stand_in.gap import load_gap
 _SLOW_PERIOD = 0.02  # s between the truth's messages, and between turns of the executor
 # Catching up at this pace leaves the controller time to answer each state.
 _CATCH_UP = 0.5
+_SLOW_MOTION = 8  # Times slower, which leaves the cores to the trainer.
 _LONGEST_DEBT = 0.25  # s behind wall time that it still catches up on
 _COMMAND_PATIENCE = 0.1  # s that its own clock waits for a command
 # A plan's greatest age in policy periods, and the s that it waits for one.
@@ -64,6 +66,9 @@ class Bridge(SuiteNode):
             self._plan_age = PlanAge()
         self.serve_trigger("bridge/stop", self._brake)
         self.serve_trigger("bridge/reset", self._reset)
+        self._is_slow = False
+        if self._own_clock:
+            self.serve_switch("bridge/slow", partial(setattr, self, "_is_slow"))
         if robot.config.objects:
             self.bus.listen(standard.FLOAT_ARRAY, "bridge/objects", self._arrange, 1)
         self._slow_ticks = max(1, round(_SLOW_PERIOD / robot.dt))
@@ -100,7 +105,7 @@ class Bridge(SuiteNode):
                 self._viewer.sync()
 
     def _wait_for_tick(self) -> None:
-        dt = self.robot.dt
+        dt = self.robot.dt * (_SLOW_MOTION if self._is_slow else 1)
         self._due += dt
         debt = time.monotonic() - self._due
         if debt > _LONGEST_DEBT:

@@ -85,6 +85,8 @@ class TaskRunner(SuiteNode):
             self._controls |= {
                 name: self.create_client(SetBool, STAND_IN + name) for name in _SWITCHES
             }
+        if self._compares and robot.config.cameras:
+            self._controls["bridge/slow"] = self.create_client(SetBool, "bridge/slow")
         self._script = self._run()
         next(self._script)
         self.bus.subscribe(topics.STATE, partial(setattr, self, "_state"))
@@ -154,8 +156,10 @@ class TaskRunner(SuiteNode):
         if self.robot.config.cameras:
             yield from self._call("record", False)
             self._progress.update(self._bar, description="training the translator")
+            yield from self._call("bridge/slow", True)
             while self._fits_cameras:
                 yield
+            yield from self._call("bridge/slow", False)
             end = self._now + _PROBATION
             while self._now < end and any(own.candidate for own in self._gate.cameras.values()):
                 yield
