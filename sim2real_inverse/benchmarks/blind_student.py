@@ -22,8 +22,8 @@ from sim2real_inverse.tools.training.setting import Setting
 
 _SCAN = {"size": [0.6, 0.4], "resolution": 0.1, "source": "heights", "offset": 0.28, "scale": 5}
 _POINTS = 35
-# Of the teacher's steps of PPO: for it to take over the given gait, and for the student.
-_HANDOVER, _LESSONS = 0.04, 0.2
+# Steps for the teacher to take over the given gait, and for the student. Neither is above PPO's.
+_HANDOVER, _LESSONS = 40_000, 200_000
 
 
 def blind_student_figures(
@@ -46,11 +46,9 @@ def blind_student_figures(
         inputs={"heights": InputConfig(size=_POINTS)},
     )
 
-    def taught(pupil: Robot, teacher: Robot, name: str, share: float) -> Robot:
+    def taught(pupil: Robot, teacher: Robot, name: str, most: int) -> Robot:
         if not (out / name / ROBOT_FILE).exists():
-            distil(
-                Distilling(pupil, teacher, ranges, out / name, round(share * steps)), lambda _: None
-            )
+            distil(Distilling(pupil, teacher, ranges, out / name, min(most, steps)), lambda _: None)
         advance()
         return load_robot(out / name / ROBOT_FILE)
 

@@ -1,12 +1,13 @@
 """Finding a camera's pose, field of view and delay, with the robot's own body as the target."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage, signal
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.camera.look_fit import (
-    Fitted,
     Frames,
     blurred,
     fit_look,
@@ -18,7 +19,7 @@ from sim2real_inverse.vision.camera_twin import DELAY, TURN, VIEW_SIZE, CameraTw
 from sim2real_inverse.vision.pictures import as_floats
 from sim2real_inverse.vision.twin_renderer import TwinRenderer, derivatives, shaded
 
-_FRAMES, _FEW = 48, 14  # Pictures that are fitted, and that a search goes by.
+_FRAMES, _FEW = 48, 10  # Pictures that are fitted, and that a search goes by.
 _SAMPLES = 3  # Along a pixel's side.
 _PRIOR = np.array([0.05] * 3 + [0.09] * 3 + [0.1, 0.1, 0.1])  # How far a view is usually off.
 # No fit is surer than this, since no robot looks just as it is drawn.
@@ -27,6 +28,7 @@ _COARSE = (2.5, 2.5, 2.0, 1.5, 1.0, 1.0)  # Blurs, in 64ths of the picture, for 
 _FINE = (0.8, 0.6, 0.6, 0.6)
 _LEAST_SWEPT = 0.01  # Of the picture, that the robot's outline has to pass over.
 _MOMENT = 0.01  # s, over which a speed is taken
+_SHADOWS = 0.35  # The correlation above which there are taken to be any.
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -52,6 +54,12 @@ def _varied(footage: Footage) -> Footage:
         apart = np.minimum(apart, np.linalg.norm(places - places[chosen[-1]], axis=1))
         chosen.append(int(apart.argmax()))
     return footage[chosen]
+
+
+def _ring(sun: Array, radius: float, count: int) -> list[Array]:
+    """That direction, and others around it. All of them fall by 1."""
+    turns = radius * np.exp(2j * np.pi * (np.arange(count) / count + 3 * radius))
+    return [sun, *(sun + [turn.real, turn.imag, 0] for turn in turns)]
 
 
 class _Fit:
@@ -141,37 +149,75 @@ class _Fit:
         self.sigma = np.sqrt(np.diag(inverse) + by_picture.sum(axis=0) + _LEAST_SIGMA**2)
 
     def find_the_light(self) -> None:
-        """The sun's direction by a search, since shadows move with it; and then the blur."""
+        """The sun's direction, by its shadows or else by the robot's shading; and then the blur."""
         if self._is_depth:
             return
-
-        def tried(look: Look) -> Fitted:
-            return fit_look(self._frames(*self._render(self.view, look, _FEW)[:2], 0.7), look, 3)
-
-        def nearby(look: Look, radius: float) -> Fitted:
-            turns = radius * np.exp(2j * np.pi * (np.arange(5) / 5 + 3 * radius))
-            suns = [look.sun, *(look.sun + [turn.real, turn.imag, 0] for turn in turns)]
-            return min((tried(look._replace(sun=sun)) for sun in suns), key=lambda own: own.cost)
-
-        look = self.look
-        if not look.shadows:
-            # A shadow in the wrong place is worse than none, so the robot's shading leads the way.
-            for radius in (0.6, 0.35, 0.2):
-                look = nearby(look, radius).look
-        plain = tried(look._replace(shadows=False))
-        cast = nearby(look._replace(shadows=True), 0.1 if look.shadows else 0.3)
-        for radius in [0.06, 0.03] if look.shadows else [0.18, 0.1]:
-            cast = nearby(cast.look, radius)
-        best = min(plain, cast, key=lambda own: own.cost).look
+        sun, match = self._by_shadows()
         self.look = self.look._replace(
-            sun=best.sun, shadows=best.shadows, light=best.light, albedo=best.albedo
+            sun=sun if match > _SHADOWS else self._by_shading(), shadows=match > _SHADOWS
         )
+        frames = self._frames(*self._render(self.view, self.look)[:2], 0.7)
+        # The backdrop may hold a shadow that was not known of.
+        self.look = fit_look(frames, self.look._replace(backdrop=0 * self.look.backdrop), 4).look
         cover, lit, _ = self._render(self.view, self.look, _FEW)
         costs = {}
         for blur in self._pixels * np.array([0.0, 0.4, 0.55, 0.7, 1.0]):
             self.look = self.look._replace(blur=blur)
             costs[blur] = fit_look(self._frames(cover, lit, 0.0), self.look, 3).cost
         self.look = self.look._replace(blur=float(min(costs, key=costs.__getitem__)))
+
+    def _by_shadows(self) -> tuple[Array, float]:
+        """The sun whose shadows best match what is left unexplained without any; and how well."""
+        plain = self.look._replace(shadows=False, backdrop=0 * self.look.backdrop)
+        cover, lit, _ = self._render(self.view, plain, _FEW)
+        is_clear = (
+            ndimage.maximum_filter(cover, (1, 3, 3, 1)) == 0
+            if self._renderer.stage.is_fixed
+            else 1.0
+        )
+        residual = fit_look(self._frames(cover, lit, 0.0), plain, 2).residual.mean(
+            -1, keepdims=True
+        )
+
+        def changes(values: Array, blur: float) -> Array:
+            if self._renderer.stage.is_fixed:
+                values = values - (values * is_clear).sum(0) / np.maximum(np.sum(is_clear, 0), 1)
+            values = blurred(values * is_clear, blur * self._pixels).ravel()
+            return np.divide(values - values.mean(), np.linalg.norm(values) + 1e-6)
+
+        def match(sun: Array, blur: float) -> float:
+            cast = self._render(self.view, plain._replace(sun=sun, shadows=True), _FEW)[1][
+                ..., -1
+            ].sum(-1)
+            if not self._renderer.stage.is_fixed:
+                cast = cast - self._render(self.view, plain._replace(sun=sun), _FEW)[1][
+                    ..., -1
+                ].sum(-1)
+            return float(changes(cast[..., None], blur) @ changes(residual, blur))
+
+        sun, radii = self.look.sun, [0.08, 0.04, 0.02]
+        if not self.look.shadows:
+            rings = (
+                own
+                for radius, count in ((0.4, 6), (0.8, 11), (1.3, 12))
+                for own in _ring(-_UP, radius, count)[1:]
+            )
+            sun, radii = max([-_UP, *rings], key=lambda own: match(own, 3.0)), [0.2, 0.12]
+        for radius in radii:
+            sun = max(_ring(sun, radius, 5), key=partial(match, blur=max(0.7, 8 * radius)))
+        return sun, match(sun, 1.5)
+
+    def _by_shading(self) -> Array:
+        def cost(sun: Array) -> float:
+            look = self.look._replace(sun=sun, shadows=False)
+            return fit_look(
+                self._frames(*self._render(self.view, look, _FEW)[:2], 0.7), look, 3
+            ).cost
+
+        sun = self.look.sun
+        for radius in (0.6, 0.35, 0.2):
+            sun = min(_ring(sun, radius, 5), key=cost)
+        return sun
 
     def finished_look(self) -> Look:
         """With a sharp backdrop, the objects' colours and the noise."""
@@ -194,7 +240,7 @@ class _Fit:
         )
         top = look.light @ [1, 0.6, -look.sun[2] / np.linalg.norm(look.sun)]
         return with_objects(
-            frames, fitted._replace(look=look), renderer.nominal, own.stop, 0.85 * top
+            frames, fitted._replace(look=look), renderer.nominal, own.stop, 0.8 * top
         )
 
     def _render(

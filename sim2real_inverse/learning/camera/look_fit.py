@@ -120,11 +120,17 @@ def with_objects(frames: Frames, fitted: Fitted, nominal: Array, first: int, sha
     """Objects were not rendered, so they are the largest patches that are left unexplained.
     `shade` is the light that one would get."""
     look, count = fitted.look, len(nominal) - first
-    misfit = np.linalg.norm(blurred(fitted.residual, 0.8), axis=-1)
+    # Any shade of the expected colour may be a shadow, or the lack of one.
+    expected = frames.pictures - fitted.residual
+    share = (frames.pictures * expected).sum(-1, keepdims=True) / (
+        (expected**2).sum(-1, keepdims=True) + 1e-6
+    )
+    left = frames.pictures - share * expected
+    misfit = np.linalg.norm(blurred(left, 0.7), axis=-1)
     misfit[ndimage.maximum_filter(frames.cover[..., 0], (1, 5, 5)) > 0] = 0.0
     found: list[list[Array]] = [[] for _ in range(count)]
     for picture, own in zip(frames.pictures, misfit, strict=True):
-        peaks = np.flatnonzero((own == ndimage.maximum_filter(own, 7)) & (own > 0.06))
+        peaks = np.flatnonzero((own == ndimage.maximum_filter(own, 7)) & (own > 0.04))
         for peak in peaks[np.argsort(-own.ravel()[peaks])[:count]]:
             colour = picture.reshape(-1, 3)[peak] / shade
             found[np.linalg.norm(nominal[first:] - colour, axis=1).argmin()].append(colour)

@@ -15,7 +15,7 @@ from sim2real_inverse.vision.pictures import as_floats
 _BATCH = 8
 _RATE = 4e-3
 # The weight of a pixel of the robot, and of one at an object, against one of the background.
-_ROBOT, _OBJECT = 2.0, 20.0
+_ROBOT, _OBJECT = 1.5, 10.0
 _FINE, _MIDDLE, _COARSE = 16, 32, 32  # Channels at a half, a quarter and an eighth of the size.
 
 Weights = Mapping[str, torch.Tensor]
@@ -128,7 +128,7 @@ def train_translator(pairs: Pairs, sources: Array, noise: float, steps: int, see
         )
         weight = 1 + _ROBOT * on_robot + _OBJECT * functional.avg_pool2d(on_objects, 3, 1, 1).sqrt()
         errors = functional.smooth_l1_loss(
-            translated(weights, real), simulated, reduction="none", beta=0.1
+            translated(weights, real), simulated, reduction="none", beta=0.05
         )
         optimiser.zero_grad()
         (weight * errors).mean().backward()

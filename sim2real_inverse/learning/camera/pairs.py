@@ -35,6 +35,7 @@ _LEAST_SCATTER = [0.1, 0.1, 0.0, 0.5]
 _EPISODES, _EPISODE_SECONDS = 24, 3.0
 _SIMULATED, _AS_SIMULATED = 0.7, 0.5  # Shares: of the poses; and of those, that keep their objects.
 _NUDGE = 0.03  # m, by which those are moved
+_OTHER_SHADOWS = 0.3  # Of the pairs.
 _SHAKE = 0.1  # Pixels by which the fitted camera is turned at random.
 
 
@@ -175,12 +176,22 @@ class PairMaker:
 
     def _varied(self, look: Look, random: np.random.Generator) -> Look:
         """Most of all the objects' colours and the shadows, of which the fit is least sure."""
-        amount, albedo = random.random(), look.albedo
-        spread = np.where(np.arange(len(albedo)) < self._renderer.first_object, 0.08, 0.16)[:, None]
+        amount, albedo, objects = (
+            random.random(),
+            look.albedo.copy(),
+            slice(self._renderer.first_object, None),
+        )
+        # A small object's pixels are mixed with its surroundings, so it may be more like the model's.
+        albedo[objects] += random.uniform(-0.2, 0.7) * (self._renderer.nominal - albedo)[objects]
+        spread = np.where(np.arange(len(albedo)) < self._renderer.first_object, 0.08, 0.12)[:, None]
         albedo = albedo * np.exp(1.5 * amount * spread * random.standard_normal((len(albedo), 1)))
         light = look.light * np.exp(0.25 * amount * random.standard_normal(3))
+        # A shadow that the twin lacks must not pass for an object.
+        is_other = random.random() < _OTHER_SHADOWS
         return look._replace(
-            sun=look.sun + 0.25 * amount * random.standard_normal(3) * [1, 1, 0],
+            sun=look.sun
+            + (0.5 if is_other else 0.2 * amount) * random.standard_normal(3) * [1, 1, 0],
+            shadows=look.shadows or is_other,
             light=light * look.light.sum() / light.sum(),
             albedo=np.maximum(albedo + amount * spread * random.standard_normal(albedo.shape), 0.0),
             blur=look.blur + random.uniform(0.0, 0.25),

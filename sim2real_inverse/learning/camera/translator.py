@@ -21,7 +21,7 @@ from sim2real_inverse.vision.stage import own_colours
 
 _FORMAT = 1
 _EXPOSURE = 1.15  # The most by which a picture's brightness is allowed for.
-_BLOCKS, _CALMEST = 8, 0.85  # Along a side of the picture; and the share of them that counts.
+_BLOCKS, _CALMEST = 8, 0.8  # Along a side of the picture; and the share of them that counts.
 _FINEST = 0.01  # Of a colour, or in m: the least difference that counts.
 
 
@@ -50,7 +50,7 @@ class Familiar(NamedTuple):
             usual, np.median(np.abs(small - usual), axis=0) + _FINEST, watched, np.ones(1)
         )
         most = np.quantile([*map(loose.novelty, pictures)], 0.98)
-        return loose._replace(limit=np.array([1.25 * most + 0.04]))
+        return loose._replace(limit=np.array([1.35 * most + 0.05]))
 
     def novelty(self, picture: Array) -> float:
         """Above 1, it is unlike them."""
