@@ -1,6 +1,7 @@
 """The trainer's work on one camera: collecting its pictures, and offering translators."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from sim2real_inverse.core import topics
 from sim2real_inverse.core.bus import Bus
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.learning.camera.audit import Audit
 from sim2real_inverse.learning.camera.gate import CameraStatus
 from sim2real_inverse.learning.camera.translator import Translator, to_bytes
 from sim2real_inverse.learning.camera.trial import objection
+from sim2real_inverse.learning.verdict import Verdict
 from sim2real_inverse.recordings.footage import Footage, load_footage
 from sim2real_inverse.recordings.writing.segments import finished_segments
 from sim2real_inverse.robot.model import Robot
@@ -32,6 +35,8 @@ class CameraTrainer:
         self._parts: list[Footage] = []
         self._offered: Translator | None = None
         self._fitted: Translator | None = None
+        self._audit: Audit | None = None
+        self._failed: Verdict | None = None
         self._patience, self._seconds = 1, 0.0
         self.is_fitting = False
         if (version := self._store.usable) is not None:
@@ -54,7 +59,10 @@ class CameraTrainer:
         """Learns a translator, once there are enough pictures that none has been made for."""
         for number, path in finished_segments(self._bags, self._last_read).items():
             self._last_read = number
-            self._take(path)
+            try:
+                self._take(path)
+            except InputError as error:
+                self._bus.warn(f"skipped a segment's pictures: {error}", self._name, 60)
         wanted = self._robot.config.learning.picture_time
         if self._seconds < self._patience * wanted or self._fitted is not None:
             return
@@ -75,6 +83,11 @@ class CameraTrainer:
 
     def deliver(self) -> None:
         """Stores what has been learned, and offers it if it has passed its trial."""
+        if (failed := self._failed) is not None:
+            self._failed = self._offered = None
+            self._send(b"")
+            with suppress(OSError):
+                self.hear(CameraStatus(verdicts=[failed]))
         if self._fitted is None:
             return
         try:
@@ -112,17 +125,16 @@ class CameraTrainer:
         self._send(to_bytes(translator, self._robot))
 
     def _take(self, segment: Path) -> None:
-        try:
-            footage = load_footage([segment], self._robot, self._name)
-        except InputError as error:
-            self._bus.log(logging.WARNING, f"skipped a segment's pictures: {error}")
-            return
-        if footage is None:
+        if (footage := load_footage([segment], self._robot, self._name)) is None:
             return
         if (own := self._offered) and np.median(
             [*map(own.familiar.novelty, footage.pictures)]
         ) <= 1:
             self._parts, self._seconds = [], 0.0
+            if self._audit is None or self._audit.translator is not own:
+                self._audit = Audit(self._robot, own)
+            if reason := self._audit.objection(footage):
+                self._failed = Verdict(own.version, False, reason)
             return
         self._parts.append(footage)
         self._seconds += footage.seconds

@@ -6,6 +6,7 @@ busy, dead or on another machine.
 
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -88,7 +89,9 @@ class Planner:
         if method == "inverse":
             bus.subscribe(topics.MODEL, self._on_model)
             for camera in self.models.translators.gates:
-                bus.subscribe(topics.translators(camera), self.models.translators.offer)
+                bus.subscribe(
+                    topics.translators(camera), partial(self.models.translators.offer, camera)
+                )
 
     @property
     def news(self) -> list[str]:

@@ -42,9 +42,11 @@ class TranslatorChoice:
             and f"the pictures of {names} are unlike its translator's data; not translating them"
         )
 
-    def offer(self, file: bytes) -> None:
-        """A message from the trainer."""
+    def offer(self, name: str, file: bytes) -> None:
+        """A message from the trainer. With no file, it has withdrawn its translator."""
         if not file:
+            while self.gates[name].rollback("the trainer has withdrawn it"):
+                pass
             return
         robot, translator = self._robot, from_bytes(file, self._robot)
         fovy = robot.model.camera(robot.config.cameras[translator.camera].camera).fovy[0]

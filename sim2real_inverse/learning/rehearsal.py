@@ -164,6 +164,9 @@ def rehearsal_for(robot: Robot) -> Rehearsal | None:
     config = robot.config.policy
     if config is None or not robot.base.ground.feet or goal_name(config) != "velocity":
         return None
+    if robot.config.cameras:
+        # It has no pictures to show the policy. The probation still stands.
+        return None
     try:
         return Rehearsal(robot, load_policy(robot))
     except InputError:

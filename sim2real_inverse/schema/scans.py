@@ -12,7 +12,7 @@ class ScanConfig(Section):
     """A mesh or a point cloud of the surroundings, as [part of the scene](scans.md)."""
 
     file: NamedFile
-    """PLY, PCD, OBJ, STL, OFF, GLB, or text with x, y and z first on each line, of up to 500 MB."""
+    """PLY, PCD, XYZ, OBJ, STL, OFF, glTF or DAE, of up to 500 MB."""
     kind: Literal["obstacles", "ground"] = "obstacles"
     """Boxes around a fixed base, or a height field under a floating one."""
     scale: Positive = 1.0

@@ -7,19 +7,12 @@ import numpy as np
 import yaml
 from joblib import Parallel, delayed
 
-from sim2real_inverse.arrays import Array
-from sim2real_inverse.control.objects.tracking import object_tracking
-from sim2real_inverse.control.plan import Metronome
-from sim2real_inverse.policy.loading import load_policy
-from sim2real_inverse.robot.dynamics import Dynamics
 from sim2real_inverse.robot.model import Robot
-from sim2real_inverse.robot.recording import Recording
-from sim2real_inverse.robot.state_estimator import velocity_estimator
+from sim2real_inverse.simulation.bare_policy import BarePolicy
 from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.randomiser import Randomiser, Values
 from sim2real_inverse.simulation.randomising.ranges import PARAMETERS, Ranges
 from sim2real_inverse.simulation.stand_in.gap import Gap
-from sim2real_inverse.simulation.stand_in.sensors import Measurement
 from sim2real_inverse.simulation.statistics import paired_interval, worst_share
 from sim2real_inverse.simulation.tasks import task_for
 
@@ -36,6 +29,7 @@ _UNITS = {
     "armature": "kg m^2",
     "position_step": "rad",
     "step": "m",
+    "roughness": "m",
     "slope": "degrees",
     "push": "N",
     **dict.fromkeys(("delay", "jitter", "lag"), "s"),
@@ -138,45 +132,5 @@ def _point(episodes: list[tuple[float, bool]], source: list[tuple[float, bool]])
 
 
 def _play(robot: Robot, gap: Gap, episodes: int, seed: int) -> list[tuple[float, bool]]:
-    played = Episodes(robot, gap, _BarePolicy(robot)).practise(episodes, seed)
+    played = Episodes(robot, gap, BarePolicy(robot)).practise(episodes, seed)
     return [(episode.error, episode.fell) for episode in played]
-
-
-class _BarePolicy:
-    """An `Agent` with no planner, which acts at the policy's rate and so is many times quicker."""
-
-    has_failed = False
-
-    def __init__(self, robot: Robot) -> None:
-        self._robot, self._policy, self._source = robot, load_policy(robot), Dynamics(robot)
-        self._rate = robot.config.required_policy.rate
-        self.stride = self._policy.adjusts_every or robot.config.rate / self._rate
-
-    def reset(self) -> None:
-        self._policy.reset(self._robot.home_qpos)
-        self._estimator, self._goal = velocity_estimator(self._robot), None
-        self._sent = self._robot.drives.choose(self._robot.home, 0.0)
-        self._steps, self._objects = (
-            Metronome(self._rate, self.stride * self._robot.dt),
-            object_tracking(self._robot),
-        )
-
-    def observe(self, name: str, value: Array, time: float) -> None:
-        self._objects.add(name, value, time)
-
-    def follow(self, goal: Any) -> None:
-        self._goal = goal
-
-    def answer(self, time: float, measured: Measurement) -> Array:
-        robot, (qpos, qvel, _) = self._robot, measured.estimated(self._estimator, time, self._sent)
-        if self._goal is not None:
-            self._policy.follow(self._goal, time)
-            self._goal = None
-        if self._steps.due(time) or not self._policy.adjusts_every:
-            self._objects.update(Recording.of([(time, qpos, qvel, self._sent)]), 0.0)
-            self._policy.see(self._objects.view(predicts=False))
-            own = np.nan_to_num(self._policy.act(time, qpos, qvel))
-        else:
-            own = self._policy.adjust(qpos, qvel)
-        self._sent = robot.limits.clip(own - self._source.compensation(qpos[robot.qpos_index]))
-        return self._sent

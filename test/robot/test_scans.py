@@ -27,7 +27,7 @@ def write_pcd(path, points):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.stl", "a.obj", "a.glb", "a.PLY", "cloud.ply", "a.xyz", "a.csv", "a.pcd"]
+    "name", ["a.stl", "a.obj", "a.glb", "a.PLY", "cloud.ply", "a.xyz", "titled.xyz", "a.pcd"]
 )
 def test_a_table_is_where_it_was_scanned_in_any_format_unit_and_frame(tmp_path, name):
     # In millimetres, with y up.
@@ -38,13 +38,13 @@ def test_a_table_is_where_it_was_scanned_in_any_format_unit_and_frame(tmp_path, 
     if name == "a.pcd":
         pytest.importorskip("pypcd4", reason="needs the extra `vision`")
         write_pcd(file, np.vstack([points, [np.nan] * 3]))
-    elif name in ("a.xyz", "a.csv"):
+    elif name in ("a.xyz", "titled.xyz"):
         np.savetxt(
             file,
             np.c_[points, points[:, 0]],
             "%.1f",
-            "," if name == "a.csv" else "\t",
-            header="x,y,z,intensity" * (name == "a.csv"),
+            "," if name == "titled.xyz" else "\t",
+            header="x,y,z,intensity" * (name == "titled.xyz"),
             comments="",
         )
     else:

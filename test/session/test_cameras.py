@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import sim2real_inverse as s2r
+from sim2real_inverse.learning.camera import audit
 from sim2real_inverse.recordings.footage import load_footage
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.run_folder.translators import TranslatorStore
 from support.benches import Bench, planner_of
-from support.cameras import CAMERA, inverting_translator, room
+from support.cameras import CAMERA, inverting_translator, needs_opengl, room
 from support.robots import edited
 
 POLICY = """
@@ -114,6 +115,24 @@ def test_a_translator_from_another_run_waits_for_approval_and_direct_never_uses_
                 assert 255 - shown(session, 0.2) == plain
                 assert planner_of(session).models.rollback() == "dropped translator 1 of front"
                 assert shown(session, 0.2) == plain
+
+
+def test_a_translator_that_shows_what_is_not_there_is_withdrawn_for_good(
+    seeing, tmp_path, monkeypatch
+):
+    needs_opengl()
+    monkeypatch.setattr(audit, "_SECONDS", 1)
+    bench, run = bench_for(file := seeing()), tmp_path / "run"
+    TranslatorStore(run / "models", robot := load_robot(file), "front").add(inverting_translator())
+    with s2r.Session(file, run_dir=run, lockstep=True) as session:
+        session.exploring, gate = False, planner_of(session).models.translators.gates["front"]
+        session.reset()
+        bench.run(session, 2.0, filming(session))
+        assert gate.incumbent is not None
+        bench.run(session, 1.0, filming(session))
+        assert gate.incumbent is None and session.state == "running"
+    store = TranslatorStore(run / "models", robot, "front")
+    assert store.usable is None and "does not have" in store.verdicts[-1].reason
 
 
 def test_a_session_in_processes_gets_its_pictures(seeing, tmp_path):

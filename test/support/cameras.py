@@ -47,7 +47,7 @@ def inverting_translator(version=1):
     pictures, ones = np.array([room(seed) for seed in range(10)]), np.ones((64, 64, 3))
     look = Look(np.array([0, 0, -1.0]), False, np.ones(3) / 3, ones[0, :4], ones, ones[..., :1])
     twin = CameraTwin(np.r_[0, -0.03, [0] * 6, 0.06], np.full(9, 0.002), look)
-    figures = {"picture_error": 1, "action_error": 1, "objects_shown": 1}
+    figures = {"picture_error": 1, "action_error": 1, "objects_shown": 1, "most_unknown": 0.03}
     figures |= {"direct_picture_error": 9, "direct_action_error": 9}
     familiar = Familiar.of(pictures, pictures)
     return Translator("front", twin, model.SerializeToString(), familiar, version, figures)

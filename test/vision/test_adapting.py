@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import sim2real_inverse as s2r
-from sim2real_inverse.benchmarks.cameras.alone import film
+from sim2real_inverse.benchmarks.cameras.filming import film
 from sim2real_inverse.learning.camera import adapting
+from sim2real_inverse.learning.camera.audit import Audit
 from sim2real_inverse.learning.camera.camera_fit import fit_camera
 from sim2real_inverse.learning.camera.trial import objection
 from sim2real_inverse.robot.model import load_robot
@@ -113,3 +114,14 @@ def test_a_robot_that_stands_still_cannot_tell_where_its_camera_is():
     footage = film(robot, Gap(), 5, 0)
     with pytest.raises(s2r.InputError, match="sees too little of the robot move"):
         fit_camera(robot, "front", footage[-10:])
+
+
+def test_depths_are_translated_and_the_audit_lets_a_good_translator_be(tmp_path):
+    robot = load_robot(camera_file(tmp_path, {"depth": True, "far": 2}))
+    own = CameraGap(shift=[0.02, -0.02, 0.02], turn=[2, 1, -2], holes=0.03, noise=0.005)
+    gap = Gap(cameras={"front": own})
+    translator = adapting.learn_translator(robot, "front", film(robot, gap, 20, 0), 0)
+    figures = translator.figures
+    assert figures["picture_error"] < 0.5 * figures["direct_picture_error"], figures
+    assert figures["objects_shown"] > 0.5, figures
+    assert Audit(robot, translator).objection(film(robot, gap, 15, 1)) == ""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sim2real_inverse.benchmarks.cameras.alone import Alone, film
+from sim2real_inverse.benchmarks.cameras.filming import film
 from sim2real_inverse.benchmarks.cameras.gaps import camera_gap, success, the_camera
 from sim2real_inverse.benchmarks.inputs import inputs_digest
 from sim2real_inverse.benchmarks.rivals import alignment, dann, mmd
@@ -20,6 +20,7 @@ from sim2real_inverse.errors import InputError, unknown
 from sim2real_inverse.learning.camera.adapting import learn_translator
 from sim2real_inverse.learning.camera.trial import objection
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.simulation.bare_policy import BarePolicy
 from sim2real_inverse.simulation.episodes import Episodes
 from sim2real_inverse.simulation.randomising.ranges import NO_RANGES
 from sim2real_inverse.simulation.stand_in.gap import Gap
@@ -57,26 +58,30 @@ class _Material:
         return Lessons.of(self.classroom.teach(_LESSON_STEPS, None))
 
 
-def _randomised(given: _Material, _: float) -> Alone:
-    return Alone(load_robot(given.contest.randomised or given.contest.robot))
+def _randomised(given: _Material, _: float) -> BarePolicy:
+    return BarePolicy(load_robot(given.contest.randomised or given.contest.robot))
 
 
-def _translated(given: _Material, _: float) -> Alone:
+def _translated(given: _Material, _: float) -> BarePolicy:
     try:
         translator = learn_translator(
             given.robot, the_camera(given.robot), given.footage, given.seed
         )
     except InputError:
-        return Alone(given.robot)
-    return Alone(given.robot) if objection(translator.figures) else Alone(given.robot, translator)
+        return BarePolicy(given.robot)
+    return (
+        BarePolicy(given.robot)
+        if objection(translator.figures)
+        else BarePolicy(given.robot, translator)
+    )
 
 
-def _aligned(make: Callable[[], alignment.Discrepancy]) -> Callable[[_Material, float], Alone]:
-    def method(given: _Material, weight: float) -> Alone:
+def _aligned(make: Callable[[], alignment.Discrepancy]) -> Callable[[_Material, float], BarePolicy]:
+    def method(given: _Material, weight: float) -> BarePolicy:
         weights = alignment.aligned(given.robot, given.lessons, given.footage, make, weight)
         with _policy_file(student_onnx(weights, given.classroom.example)) as file:
             policy = given.robot.config.required_policy.model_copy(update={"file": file})
-            return Alone(given.robot.with_config(policy=policy))
+            return BarePolicy(given.robot.with_config(policy=policy))
 
     return method
 
@@ -89,11 +94,13 @@ def _policy_file(content: bytes) -> Iterator[Path]:
 
 
 # How each makes its agent, and the values of its one setting to tune over.
-METHODS: dict[str, tuple[Callable[[_Material, float], Alone], tuple[float, ...]]] = {
-    "direct": (lambda given, _: Alone(given.robot), (0.0,)),
+METHODS: dict[str, tuple[Callable[[_Material, float], BarePolicy], tuple[float, ...]]] = {
+    "direct": (lambda given, _: BarePolicy(given.robot), (0.0,)),
     "randomisation": (_randomised, (0.0,)),
     "cycle-gan": (
-        lambda given, weight: Alone(given.robot, cycle_gan(given.footage, given.lessons, weight)),
+        lambda given, weight: BarePolicy(
+            given.robot, cycle_gan(given.footage, given.lessons, weight)
+        ),
         (3.0, 10.0, 30.0),
     ),
     "dann": (_aligned(dann.Adversary), (0.01, 0.1, 1.0)),

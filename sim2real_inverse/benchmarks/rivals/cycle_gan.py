@@ -5,9 +5,9 @@ import torch
 from torch import nn
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.benchmarks.cameras.alone import Show
 from sim2real_inverse.learning.camera.network import first_weights, tensor_of, translated
 from sim2real_inverse.recordings.footage import Footage
+from sim2real_inverse.simulation.bare_policy import Show
 from sim2real_inverse.tools.distilling.distil import Lessons
 
 STEPS = 1000  # Which take as long as the camera's fit, the pairs and the translator together.

@@ -77,11 +77,11 @@ class TranslatorGate:
             self._verdicts.append(Verdict(self.incumbent.version, False, reason))
             self.incumbent = None
 
-    def rollback(self) -> int | None:
+    def rollback(self, reason: str = "rolled back") -> int | None:
         """Drops the candidate, or else the one in use. Returns its version."""
         if (dropped := self.candidate or self.incumbent) is None:
             return None
-        self._verdicts.append(Verdict(dropped.version, False, "rolled back"))
+        self._verdicts.append(Verdict(dropped.version, False, reason))
         self.incumbent = self.incumbent if self.candidate else None
         self.candidate, self.briefing = None, []
         self.is_unfamiliar &= self.incumbent is not None

@@ -25,7 +25,7 @@ from sim2real_inverse.vision.camera_twin import (
     CameraTwin,
     Look,
 )
-from sim2real_inverse.vision.pictures import as_floats, as_stored
+from sim2real_inverse.vision.pictures import as_stored
 from sim2real_inverse.vision.stage import Stage
 from sim2real_inverse.vision.twin_renderer import TwinRenderer, shaded
 
@@ -78,11 +78,6 @@ class PairMaker:
 
     def __call__(self, count: int, random: np.random.Generator) -> Pairs:
         return Pairs(*map(np.array, zip(*(self._pair(random) for _ in range(count)), strict=True)))
-
-    def without_objects(self, qpos: Array) -> tuple[Array, Array]:
-        """The simulator's picture, and where that shows the robot."""
-        self.simulator.pose(qpos, self._renderer.hidden)
-        return as_floats(self.simulator.picture()), self._outline(qpos, self._renderer.hidden)[0]
 
     def sources(self) -> Array:
         """For each of the simulator's pixels: the x and y in the real picture, from -1 to 1, of
@@ -181,7 +176,7 @@ class PairMaker:
             look.albedo.copy(),
             slice(self._renderer.first_object, None),
         )
-        # A small object's pixels are mixed with its surroundings, so it may be more like the model's.
+        # A small object's pixels are mixed with its surroundings, so it may be nearer the model's.
         albedo[objects] += random.uniform(-0.2, 0.7) * (self._renderer.nominal - albedo)[objects]
         spread = np.where(np.arange(len(albedo)) < self._renderer.first_object, 0.08, 0.12)[:, None]
         albedo = albedo * np.exp(1.5 * amount * spread * random.standard_normal((len(albedo), 1)))

@@ -1,9 +1,9 @@
 """What a translator has to show before a robot sees it. No check needs a label."""
 
 import numpy as np
-from scipy import ndimage
 
 from sim2real_inverse.arrays import Array
+from sim2real_inverse.learning.camera.audit import KnownScene, beyond, robot_error
 from sim2real_inverse.learning.camera.pairs import PairMaker, Pairs, some_goal
 from sim2real_inverse.learning.camera.translator import Translator
 from sim2real_inverse.policy.loading import load_policy
@@ -15,6 +15,7 @@ from sim2real_inverse.vision.camera_twin import DELAY
 from sim2real_inverse.vision.pictures import as_floats
 
 _PICTURES = 100
+_LEAST_UNKNOWN = 0.015  # Of a picture, that a translator may always fill with what is not there.
 _CLOSER = 0.7  # Of the real pictures' own distance from the simulator's.
 _BETTER = 0.5  # Of the distance between the policy's answers to the two.
 # Of as often as the simulator shows the objects. The robot may hide the few real ones for longer.
@@ -30,20 +31,18 @@ def trial_figures(
 ) -> dict[str, float]:
     """On real pictures that the fit has not seen, and on pairs that training has not."""
     real, pairs = held_out[:: 1 + len(held_out) // _PICTURES], maker(_PICTURES, random)
-    shades, errors, sizes = as_floats(pairs.simulated)[pairs.on_objects], [], []
-    shades = shades[:: 1 + len(shades) // 100]
+    scene, shades = (
+        KnownScene(robot, translator.camera),
+        as_floats(pairs.simulated)[pairs.on_objects],
+    )
+    shades, errors, sizes, usual, unknown = shades[:: 1 + len(shades) // 100], [], [], [], []
     for picture, qpos in zip(real.pictures, real.qpos(translator.twin.view[DELAY]), strict=True):
-        (empty, on_robot), own = maker.without_objects(qpos), translator(picture)
-        # The background is learned by heart, so it is the robot that tells.
-        near = ndimage.binary_dilation(on_robot) if on_robot.any() else ~on_robot
-        errors.append(
-            [np.minimum(np.abs(p - empty), 0.3)[near].mean() for p in (own, as_floats(picture))]
-        )
-        sizes.append(_size_of_objects(own, empty, on_robot, shades))
-    usual = []
-    for picture, qpos in zip(pairs.simulated, pairs.qpos, strict=True):
-        empty, on_robot = maker.without_objects(qpos)
-        usual.append(_size_of_objects(as_floats(picture), empty, on_robot, shades))
+        own, known = translator(picture), scene(qpos)
+        errors.append([robot_error(each, *known) for each in (own, as_floats(picture))])
+        sizes.append(_size_of_objects(own, *known, shades))
+    for picture, known in zip(as_floats(pairs.simulated), map(scene, pairs.qpos), strict=True):
+        usual.append(_size_of_objects(picture, *known, shades))
+        unknown.append(beyond(picture, *known).mean())
     # The robot hides them at times, in both.
     least, most = np.quantile(usual, [0.5, 0.9]) * [0.25, 3] + [0, 0.005]
     shown, expected = (
@@ -55,6 +54,7 @@ def trial_figures(
         "picture_error": error,
         "direct_picture_error": direct,
         "objects_shown": float(shown / expected),
+        "most_unknown": float(3 * np.quantile(unknown, 0.9) + _LEAST_UNKNOWN),
         "action_error": own_answers,
         "direct_action_error": direct_answers,
     }
@@ -73,16 +73,15 @@ def objection(figures: dict[str, float]) -> str:
     return ""
 
 
-def _size_of_objects(picture: Array, empty: Array, on_robot: Array, shades: Array) -> float:
+def _size_of_objects(picture: Array, known: Array, at_robot: Array, shades: Array) -> float:
     """The share of pixels that are nearer to an object's `shades` than to what is behind."""
-    apart = np.linalg.norm(picture - empty, axis=-1)
-    differs = (apart > (0.12 if picture.shape[-1] > 1 else 0.02)) & ~ndimage.binary_dilation(
-        on_robot
-    )
+    differs = beyond(picture, known, at_robot)
     nearest = np.linalg.norm(picture[differs][:, None] - shades, axis=-1).min(
         axis=1, initial=np.inf
     )
-    return float((nearest < apart[differs] / 2).sum() / differs.size)
+    return float(
+        (nearest < np.linalg.norm(picture - known, axis=-1)[differs] / 2).sum() / differs.size
+    )
 
 
 def _answers_apart(

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from sim2real_inverse.arrays import Array
-from sim2real_inverse.errors import InputError, one_line, require_extra
+from sim2real_inverse.errors import InputError, one_line, require_extra, unknown
 from sim2real_inverse.files import is_lfs_pointer
 from sim2real_inverse.robot.rotations import rotated
 from sim2real_inverse.schema.scans import ScanConfig
@@ -16,7 +16,8 @@ from sim2real_inverse.schema.scans import ScanConfig
 _LARGEST_FILE = 500e6  # Bytes.
 _MOST_POINTS = 5_000_000  # Drawn from one mesh.
 _POINTS_A_CELL = 16  # So that one cell in millions is missed.
-_NUMBER = r"([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)"
+_SUFFIXES = (".ply", ".pcd", ".xyz", ".obj", ".stl", ".off", ".glb", ".gltf", ".dae")
+_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 _WIDEST = 300.0  # m, beyond which a scan is in another unit
 
 
@@ -31,11 +32,12 @@ def scanned_points(scan: ScanConfig) -> Array:
 
 @lru_cache(maxsize=4)
 def _read(file: Path, scale: float, resolution: float, _changed: int) -> Array:
+    if (suffix := file.suffix.lower()) not in _SUFFIXES:
+        raise InputError(f"scans: {unknown('kind of file', suffix, _SUFFIXES)}")
     if is_lfs_pointer(file):
         raise InputError(f"scans: {file} is a Git LFS pointer; get it with `git lfs pull`")
     try:
-        readers = {".pcd": _cloud} | dict.fromkeys((".xyz", ".csv", ".txt", ".asc"), _table)
-        points, triangles = readers.get(file.suffix.lower(), _geometry)(file)
+        points, triangles = {".pcd": _cloud, ".xyz": _table}.get(suffix, _geometry)(file)
     except InputError:
         raise
     except Exception as error:  # The readers' errors share no narrower base.
