@@ -23,7 +23,7 @@ from sim2real_inverse.tools.training import ppo
 from sim2real_inverse.tools.training.perceptron import PRODUCER, mean_action
 from sim2real_inverse.tools.training.setting import Setting
 
-_ANCHORS = (0.01, 0.05, 0.25)
+_ANCHORS = (0.05, 0.25, 1.0, 4.0)
 _TUNING_EPISODES = 6
 
 
