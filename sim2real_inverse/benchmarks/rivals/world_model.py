@@ -21,6 +21,7 @@ MODEL_STEPS, POLICY_STEPS = 3000, 400
 _MEMORY, _LATENT, _WIDTH = 128, 32, 192
 _LENGTH, _HORIZON = 16, 16  # Policy steps that are learned from at once, and that are imagined.
 _DISCOUNT, _LAMBDA = 0.97, 0.95
+_PAUSE = 0.5  # s between two recordings, after which the second is a new episode
 _COMMANDS = torch.tensor([[-0.9, -0.45, -0.9], [1.1, 0.45, 0.9]])
 
 
@@ -50,7 +51,11 @@ class WorldModel(nn.Module):
         super().__init__()
         self._robot, self._layout = robot, layout_for(robot)
         # Rows of the state, the action that followed it, and the policy's own clock.
-        stretches = [rows for own in recordings if len(rows := self._steps(own)) > _LENGTH]
+        stretches, began, ended = [], 0.0, -math.inf
+        for own in recordings:
+            began, ended = own.time[0] if own.time[0] - ended > _PAUSE else began, own.time[-1]
+            if len(own) * robot.dt * self._layout.rate > _LENGTH + 2:
+                stretches.append(self._steps(own, began))
         self._clips = torch.cat([rows.unfold(0, _LENGTH, 1).mT for rows in stretches])
         self._size = size = 9 + 2 * robot.size
         self._spread, self._mean = torch.std_mean(torch.cat(stretches)[:, :size], 0)
@@ -115,15 +120,17 @@ class WorldModel(nn.Module):
                 optimiser.step()
         return {name: own.detach() for name, own in weights.items()}
 
-    def _steps(self, recording: Recording) -> torch.Tensor:
+    def _steps(self, recording: Recording, began: float) -> torch.Tensor:
+        """`began` is the time of its episode's first step."""
         robot, ticks = self._robot, round(self._robot.config.rate / self._layout.rate)
+        recording = recording[-round((recording.time[0] - began) / robot.dt) % ticks :]
         count, frame = len(recording) // ticks, robot.base.frame()
         states, commands = recording[: count * ticks : ticks], recording.command[: count * ticks]
         base = np.reshape([*map(frame.measure, states.qpos, states.qvel)], (count, 9))
         scale = ActionMap(robot, self._layout.action).scale
         actions = (commands.reshape(count, ticks, robot.size).mean(axis=1) - robot.home) / scale
         joints = states.qpos[:, robot.qpos_index] - robot.home, states.qvel[:, robot.dof_index]
-        clock = np.arange(1, count + 1) / self._layout.rate
+        clock = states.time - began + 1 / self._layout.rate
         return torch.tensor(np.column_stack([base, *joints, actions, clock]), dtype=torch.float32)
 
     def _watch(self, clips: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
