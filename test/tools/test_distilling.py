@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def test_a_student_observes_nothing_that_only_a_simulator_knows():
 @pytest.mark.slow
 def test_a_blind_student_walks_and_its_folder_is_not_written_over(tmp_path):
     command = "train-policy", QUADRUPED, "--teacher", QUADRUPED, "--out", tmp_path / "out"
-    student = load_robot(cli_json(*command, "--steps", 9000, "--ranges", "none")["robot"])
+    student = load_robot(Path(cli_json(*command, "--steps", 9000, "--ranges", "none")["robot"]))
     assert try_policy(student).figures["distance"] > 1.2
     assert "exists; choose another --out" in cli(*command).stderr
 
@@ -35,7 +37,7 @@ def test_a_student_with_a_camera_gets_a_robot_file_that_needs_no_tracker(tmp_pat
     needs_opengl()
     options = "--teacher", TEACHER, "--randomise-looks", "--steps", 1500, "--out", tmp_path / "out"
     result = cli_json("train-policy", TEACHER, *options)
-    student, losses = load_robot(result["robot"]), [own["loss"] for own in result["history"]]
+    student, losses = load_robot(Path(result["robot"])), [own["loss"] for own in result["history"]]
     assert not student.config.tracked_objects and losses[-1] < losses[0]
     assert np.isfinite(try_policy(student, 1.0).shortfall)
 
