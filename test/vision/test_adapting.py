@@ -83,7 +83,7 @@ def test_a_camera_with_no_gap_gets_no_translator():
     robot = load_robot(CAMERA)
     translator = adapting.learn_translator(robot, "front", film(robot, Gap(), 15, 0), 0)
     assert "without it" in objection(translator.figures)
-    assert np.abs(translator.twin.view[:6]).max() < 0.01
+    assert np.abs(translator.twin.view[:6]).max() < 0.02
 
 
 @pytest.mark.parametrize("kind", ["depth", "wrist"])

@@ -27,6 +27,7 @@ from sim2real_inverse.tools.training.robot_file import POLICY_FILE, ROBOT_FILE, 
 
 STEPS = 120_000
 _ROUNDS = 6  # The teacher drives the first two.
+_FIRST_STEPS = 1500  # At least: several episodes, since the actions' spread is taken from them.
 _RATE = 2e-3
 # Samples in a gradient step, and policy steps for each of those: with no camera, and with one.
 _BATCHES = (256, 8), (48, 25)
@@ -79,7 +80,7 @@ def distil(how: Distilling, report: Callable[[dict[str, float]], None]) -> dict[
     for file in filter(os.path.lexists, (how.out / POLICY_FILE, how.out / ROBOT_FILE)):
         raise InputError(f"{file} exists; choose another --out")
     classroom = Classroom(robot, how.teacher, how.ranges, how.randomises_looks, how.seed)
-    lessons, history = classroom.teach(math.ceil(how.steps / _ROUNDS), None), []
+    lessons, history = classroom.teach(max(how.steps // _ROUNDS, _FIRST_STEPS), None), []
     with torch.random.fork_rng([]):
         torch.manual_seed(how.seed)
         pupil = _Learner(
