@@ -56,6 +56,9 @@ def camera(
     robot: Seeing = None,
     draws: Annotated[int, typer.Option(min=1, help="Of a camera's gap and the dynamics'.")] = 10,
     first_seed: Annotated[int, typer.Option(min=0, help="Each draw takes the next.")] = 0,
+    size: Annotated[
+        float, typer.Option(min=0, max=1, help="Scales both. Below 1, light and textures stay.")
+    ] = 1.0,
     episodes: Scored = 20,
     out: Out = Path("runs/bench-camera"),
     workers: JobsOption = None,
@@ -65,7 +68,7 @@ def camera(
     from sim2real_inverse.benchmarks.cameras.gaps import gap_figures, gap_jobs
 
     jobs = gap_jobs(
-        robot or built_in_robot("camera"), range(first_seed, first_seed + draws), episodes
+        robot or built_in_robot("camera"), range(first_seed, first_seed + draws), size, episodes
     )
     check_outputs([file := out / "camera.json"])
     _finish(gap_figures(_run("camera", jobs, out, workers)), file, as_json)

@@ -67,6 +67,8 @@ class TwinRenderer:
         self._canvas.scene.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = 0
         self._fine = np.indices(fine) - (fine[:, None, None] - 1) / 2
         self._coarse = np.indices(self.shape) - (np.array(self.shape)[:, None, None] - 1) / 2
+        # A pixel's samples round differently, or a lens would bend the picture in steps.
+        self._dither = (np.indices(fine)[::-1] % samples + 0.5) / samples - 0.5
         rows, columns = np.indices(fine) // samples
         self._pixel = (rows * self.shape[1] + columns).ravel()
         self.hidden = {
@@ -104,7 +106,8 @@ class TwinRenderer:
         self.stage.mount(view[SHIFT], view[TURN], fine_focal, int(self._drawn[0]))
         gain = 1 + view[DISTORTION] * (self._fine**2).sum(axis=0) / fine_focal**2
         last = self._drawn[:, None, None] - 1
-        rows, columns = np.rint(np.clip(gain * self._fine + last / 2, 0, last)).astype(int)
+        places = gain * self._fine + last / 2 + self._dither
+        rows, columns = np.rint(np.clip(places, 0, last)).astype(int)
         self._sources = rows * self._drawn[1] + columns
 
     def geoms(self, qpos: Array, objects: ObjectStates) -> Array:

@@ -24,6 +24,7 @@ from sim2real_inverse.simulation.tasks import task_for
 from sim2real_inverse.vision.camera_twin import DELAY, SHIFT, TURN, CameraTwin
 
 _WIDTH = 0.5  # Of a prior's ranges, for the dynamics.
+_SCALED = "shift turn fovy delay tint distortion vignette blur noise holes".split()
 _PROBATION = 10.0  # s of learning beyond `learning.picture_time`
 
 
@@ -35,12 +36,14 @@ def the_camera(robot: Robot) -> str:
     return names[0]
 
 
-def camera_gap(robot: Robot, seed: int) -> dict[str, CameraGap]:
-    """For a gap's `cameras`."""
+def camera_gap(robot: Robot, seed: int, size: float = 1.0) -> dict[str, CameraGap]:
+    """For a gap's `cameras`. Below a `size` of 1, the room is the model's own."""
     name = the_camera(robot)
-    return {
-        name: random_camera_gap(np.random.default_rng([4, seed]), robot.config.cameras[name].depth)
-    }
+    gap = random_camera_gap(np.random.default_rng([4, seed]), robot.config.cameras[name].depth)
+    if size < 1:
+        scaled = {key: np.multiply(getattr(gap, key), size).tolist() for key in _SCALED}
+        gap = CameraGap(**scaled, clutter=round(size * gap.clutter), seed=gap.seed)
+    return {name: gap}
 
 
 def success(episodes: list[Episode]) -> float:
@@ -53,6 +56,7 @@ class GapJob(Job):
     robot: Path
     seed: int | None
     """None for the policy in its simulator."""
+    size: float
     episodes: int
     inputs: str
 
@@ -72,8 +76,8 @@ class GapJob(Job):
             Randomiser(robot, wide_ranges(robot)),
             np.random.default_rng([5, self.seed]),
         )
-        gap = randomiser.gap(randomiser.draw(random, _WIDTH), random)
-        gap = gap.model_copy(update={"cameras": camera_gap(robot, self.seed)})
+        gap = randomiser.gap(randomiser.draw(random, _WIDTH * self.size), random)
+        gap = gap.model_copy(update={"cameras": camera_gap(robot, self.seed, self.size)})
         direct = Episodes(robot, gap, StandInSession(robot)).score(self.episodes)
         with (session := StandInSession(robot, Trainer, self.seed)):
             episodes, name = LearningEpisodes(robot, gap, session), the_camera(robot)
@@ -100,10 +104,13 @@ def _fit_errors(twin: CameraTwin | None, gap: CameraGap) -> dict[str, float | No
     }
 
 
-def gap_jobs(file: Path, seeds: range, episodes: int) -> list[GapJob]:
+def gap_jobs(file: Path, seeds: range, size: float, episodes: int) -> list[GapJob]:
     """The simulator's own comes last."""
     the_camera(robot := load_robot(file))
-    return [GapJob(file.resolve(), seed, episodes, inputs_digest(robot)) for seed in (*seeds, None)]
+    return [
+        GapJob(file.resolve(), seed, size, episodes, inputs_digest(robot))
+        for seed in (*seeds, None)
+    ]
 
 
 def gap_figures(results: list[dict[str, Any]]) -> dict[str, Any]:

@@ -103,8 +103,8 @@ METHODS: dict[str, tuple[Callable[[_Material, float], BarePolicy], tuple[float, 
         ),
         (3.0, 10.0, 30.0),
     ),
-    "dann": (_aligned(dann.Adversary), (0.01, 0.1, 1.0)),
-    "mmd": (_aligned(lambda: mmd.discrepancy), (0.03, 0.3, 3.0)),
+    "dann": (_aligned(dann.Adversary), (0.0003, 0.003, 0.03, 0.3)),
+    "mmd": (_aligned(lambda: mmd.discrepancy), (0.001, 0.01, 0.1, 1.0)),
     "translator": (_translated, (0.0,)),
 }
 

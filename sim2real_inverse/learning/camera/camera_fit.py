@@ -8,11 +8,13 @@ from scipy import ndimage, signal
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.learning.camera.look_fit import (
+    Fitted,
     Frames,
     blurred,
     fit_look,
     with_objects,
 )
+from sim2real_inverse.learning.camera.view_step import normal_equations
 from sim2real_inverse.recordings.footage import AGES, Footage
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.vision.camera_twin import DELAY, TURN, VIEW_SIZE, CameraTwin, Look
@@ -28,7 +30,7 @@ _COARSE = (2.5, 2.5, 2.0, 1.5, 1.0, 1.0)  # Blurs, in 64ths of the picture, for 
 _FINE = (0.8, 0.6, 0.6, 0.6)
 _LEAST_SWEPT = 0.01  # Of the picture, that the robot's outline has to pass over.
 _MOMENT = 0.01  # s, over which a speed is taken
-_SHADOWS = 0.35  # The correlation above which there are taken to be any.
+_SHADOWS, _SURE_SHADOWS = 0.35, 0.75  # Correlations above which there may be any, and there are.
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -115,7 +117,7 @@ class _Fit:
         """Of Gauss-Newton."""
         cover, lit, flow = self._render(self.view, self.look, with_flow=True)
         frames = self._frames(cover, lit, blur)
-        self.look, residual, weights, _ = fit_look(frames, self.look, 3)
+        self.look, residual, weights, _ = fitted = fit_look(frames, self.look, 3)
         front, shade = shaded(lit, self.look)
         # The light that would fall on the backdrop where the robot hides it.
         behind = (
@@ -123,24 +125,14 @@ class _Fit:
         )
         slopes = derivatives(front, cover, behind, flow, self._is_depth)
         slopes = blurred(slopes, np.hypot(blur * self._pixels, self.look.blur))
-        if frames.is_fixed:
-            # The backdrop follows any change that is the same in all pictures.
-            shade = shaded(frames.lit, self.look)[1]
-            amount = (weights * shade**2).sum(axis=0) + 1e-4 * np.mean(shade**2)
-            slopes -= shade[..., None] * (
-                np.einsum("nhw,nhwcp->hwcp", (weights * shade)[..., 0], slopes) / amount[..., None]
-            )
-        rows = slopes.reshape(len(slopes), -1, VIEW_SIZE)
-        weighed = (weights[..., None] * slopes).reshape(rows.shape).swapaxes(1, 2)
         # Neighbouring pixels' errors are far from independent.
         variance = (
             20
             * self._pixels**2
             * (float((weights * cover * residual**2).sum() / (cover.sum() + 1)) + 1e-8)
         )
-        normals = (weighed @ rows).astype(float) / variance
-        pulls = (weighed @ residual.reshape(len(rows), -1, 1))[..., 0].astype(float) / variance
-        inverse = np.linalg.inv(normals.sum(axis=0) + np.diag(_PRIOR**-2))
+        normal, pulls = normal_equations(frames, fitted, slopes, behind, variance)
+        inverse = np.linalg.inv(normal + np.diag(_PRIOR**-2))
         self.view = self.view + np.clip(
             inverse @ (pulls.sum(axis=0) - self.view / _PRIOR**2), -_PRIOR, _PRIOR
         )
@@ -153,18 +145,22 @@ class _Fit:
         if self._is_depth:
             return
         sun, match = self._by_shadows()
-        self.look = self.look._replace(
-            sun=sun if match > _SHADOWS else self._by_shading(), shadows=match > _SHADOWS
-        )
-        frames = self._frames(*self._render(self.view, self.look)[:2], 0.7)
-        # The backdrop may hold a shadow that was not known of.
-        self.look = fit_look(frames, self.look._replace(backdrop=0 * self.look.backdrop), 4).look
+        # An object's ghost in the backdrop may pass for a shadow, so the whole picture decides.
+        looks = [self.look._replace(sun=sun, shadows=True)] * (match > _SHADOWS)
+        if match < _SURE_SHADOWS:
+            looks.append(self.look._replace(sun=self._by_shading(), shadows=False))
+        self.look = min(map(self._refitted, looks), key=lambda own: own.cost).look
         cover, lit, _ = self._render(self.view, self.look, _FEW)
         costs = {}
         for blur in self._pixels * np.array([0.0, 0.4, 0.55, 0.7, 1.0]):
             self.look = self.look._replace(blur=blur)
             costs[blur] = fit_look(self._frames(cover, lit, 0.0), self.look, 3).cost
         self.look = self.look._replace(blur=float(min(costs, key=costs.__getitem__)))
+
+    def _refitted(self, look: Look) -> Fitted:
+        frames = self._frames(*self._render(self.view, look)[:2], 0.7)
+        # The backdrop may hold a shadow that was not known of.
+        return fit_look(frames, look._replace(backdrop=0 * look.backdrop), 4)
 
     def _by_shadows(self) -> tuple[Array, float]:
         """The sun whose shadows best match what is left unexplained without any; and how well."""

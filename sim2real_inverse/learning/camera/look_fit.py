@@ -99,13 +99,16 @@ def _colours(frames: Frames, look: Look, shade: Array, weights: Array) -> Look:
     return look._replace(albedo=albedo, light=optimize.nnls(normal, wanted)[0] + 1e-4, gain=gain)
 
 
+def picture_terms(shape: tuple[int, ...]) -> Array:
+    """Those of a quadratic over a picture, but for the constant. A row for each pixel."""
+    sides = (np.linspace(-1, 1, side) for side in shape)
+    down, across = (own.ravel() for own in np.meshgrid(*sides, indexing="ij"))
+    return np.column_stack([down, across, down**2, across**2, down * across])
+
+
 def _gain(gain: Array, pixels: Array, drawn: Array, wanted: Array) -> Array:
     """A step in a quadratic. Without it, far and dim links would seem smaller than they are."""
-    down, across = (
-        own.ravel()
-        for own in np.meshgrid(*(np.linspace(-1, 1, n) for n in gain.shape[:2]), indexing="ij")
-    )
-    terms = np.column_stack([down, across, down**2, across**2, down * across])
+    terms = picture_terms(gain.shape[:2])
     amounts, pulls = (
         np.bincount(pixels, (drawn * own).sum(axis=1), len(terms))
         for own in (drawn, wanted - drawn)
