@@ -6,7 +6,9 @@ import trimesh
 from sim2real_inverse import make_env
 from sim2real_inverse.benchmarks.scan import scan_figures
 from sim2real_inverse.errors import InputError
+from sim2real_inverse.robot.description.scan_files import scanned_points
 from sim2real_inverse.robot.model import load_robot
+from sim2real_inverse.schema.scans import ScanConfig
 from sim2real_inverse.simulation.stand_in.gap import Floor, Gap
 from sim2real_inverse.simulation.stand_in.plant import Plant
 from support.robots import QUADRUPED, changed_arm, edited
@@ -114,3 +116,31 @@ def test_the_heights_of_rough_ground_are_those_that_a_ray_finds(quadruped):
         plant.terrain.heights(points, plant.data) == pytest.approx(found, abs=1e-4)
         and np.ptp(found) > 0.01
     )
+
+
+def test_a_robot_starts_just_above_rough_ground(quadruped):
+    plant, random = Plant(quadruped, Gap(floor=Floor(roughness=0.1))), np.random.default_rng(0)
+    for _ in range(10):
+        plant.reset(random)
+        plant.terrain.scatter(plant.data, random)
+        for is_touching in (False, True):
+            mujoco.mj_forward(plant.model, plant.data)
+            assert bool(plant.data.ncon) == is_touching
+            plant.data.qpos[2] -= 0.006
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2\n0.5 -1.25 0.75\n\n1.5  2 1e-1\n",
+        "Scan 3 of room 12\n//Z;Y;X;R\n0,75;−1,25;0,5;255\n0,1;2;1,5;0\n",
+        '"","x (m)","y (m)","z (m)"\r\n0,0.5,-1.25,0.75\r\n1,1.5,2,0.1\r\n2,nan,nan,nan\r\n',
+    ],
+)
+def test_a_table_of_points_is_read_by_its_header_and_loses_none(tmp_path, text):
+    (file := tmp_path / "a.xyz").write_text(text, "utf-8")
+    assert scanned_points(ScanConfig(file=file)).tolist() == [[0.5, -1.25, 0.75], [1.5, 2, 0.1]]
+    for number, broken in enumerate(["1,,2", "1 (2) 3-"]):
+        (file := tmp_path / f"{number}.xyz").write_text(f"0 0 0\n{broken}\n")
+        with pytest.raises(InputError, match="line 2"):
+            scanned_points(ScanConfig(file=file))

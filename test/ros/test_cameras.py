@@ -1,4 +1,6 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,3 +63,25 @@ def test_a_stand_ins_camera_that_freezes_is_a_fault(lab, tmp_path):
     (gap := tmp_path / "gap.yaml").write_text("cameras: {front: {noise: 0.01, freezes_at: 6}}")
     lab.run(edited(CAMERA, tmp_path, safety={"timeout": 5}), "--sim", "mujoco", "--gap", gap)
     lab.until(lambda: lab.state == "fault" and "is frozen" in lab.reason)
+
+
+def test_doctor_names_what_is_wrong_with_each_camera(lab, tmp_path):
+    names = "front", "dark", "deep", "absent"
+    cameras = {name: {"topic": f"/{name}", "rate": 5, "timeout": 3} for name in names}
+    cameras["front"]["camera"] = "front"
+    file = edited(CAMERA, tmp_path, cameras=cameras, safety={"stop_service": "none"})
+    for topic, encoding, data in [
+        ("/front", "mono8", bytes(range(64))),
+        ("/dark", "mono8", bytes(64)),
+        ("/deep", "64FC4", bytes(64)),
+    ]:
+        message = Image(height=8, width=8, step=8, encoding=encoding, data=data)
+        send = lab.node.create_publisher(Image, topic, 1).publish
+        lab.node.create_timer(0.05, partial(send, message))
+    with ThreadPoolExecutor() as pool:
+        lab.until((doctor := pool.submit(lab.doctor, file, "--live")).done)
+    found = doctor.result()
+    deep, front, dark = sorted(found["cameras"].splitlines())
+    assert front.startswith("ok: /front has") and dark.startswith("warning: /dark is blank")
+    assert deep.startswith("error") and "64FC4" in deep
+    assert "nothing publishes /absent" in found["topics"]

@@ -14,7 +14,7 @@ def normal_equations(
     """The matrix, and each picture's pull. `slopes` are the pictures' derivatives by the view, and
     `behind` is what the robot hides."""
     # Elsewhere the slopes are zero.
-    near = frames.cover[..., 0].any(axis=0)
+    near = frames.cover[..., 0].max(axis=0) > 0
     front, shade = shaded(frames.lit, fitted.look)
     weights, residual = fitted.weights[:, near], fitted.residual[:, near]
     rows = slopes[:, near]

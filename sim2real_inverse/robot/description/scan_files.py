@@ -1,6 +1,8 @@
 """Reading a mesh or a point cloud, as points on its surface."""
 
+import array
 import re
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,7 +19,8 @@ _LARGEST_FILE = 500e6  # Bytes.
 _MOST_POINTS = 5_000_000  # Drawn from one mesh.
 _POINTS_A_CELL = 16  # So that one cell in millions is missed.
 _SUFFIXES = (".ply", ".pcd", ".xyz", ".obj", ".stl", ".off", ".glb", ".gltf", ".dae")
-_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+_SEPARATOR, _UNIT = re.compile(r"\s*[,;]\s*|\s+"), re.compile(r" ?[(\[].*?[)\]]")
+_NUMERAL = re.compile(r"[-+(]*[\d.]+(e[-+]?\d+)?[-)]?")
 _WIDEST = 300.0  # m, beyond which a scan is in another unit
 
 
@@ -59,13 +62,26 @@ def _cloud(file: Path) -> tuple[Array, Array]:
 
 
 def _table(file: Path) -> tuple[Array, Array]:
-    """The first three numbers of each line that begins with three. Others are titles or counts."""
-    text = file.read_text("utf-8-sig", "replace")
+    """The columns that a header calls x, y and z, or else the first three."""
+    text = unicodedata.normalize("NFKC", file.read_text("utf-8-sig", "replace"))
     # Beside another separator, a comma is a decimal mark.
-    if re.search(r"\d,\d+[;\t ]+-?\d", text[:10_000]):
+    if re.search(r"\d,\d+[;\t ]+[-−]?\d", text[:10_000]):
         text = text.replace(",", ".")
-    rows = re.findall(rf'^[ "]*{_NUMBER}[,;\t "]+{_NUMBER}[,;\t "]+{_NUMBER}', text, re.MULTILINE)
-    return np.array(rows, float).reshape(-1, 3), np.empty((0, 3, 3))
+    points, columns = array.array("d"), [0, 1, 2]
+    for number, line in enumerate(text.replace("−", "-").replace('"', "").lower().splitlines(), 1):
+        cells = _SEPARATOR.split(line.strip())
+        try:
+            points.extend([float(cells[column]) for column in columns])
+        except (ValueError, IndexError):
+            names = _SEPARATOR.split(_UNIT.sub("", line).strip().lstrip("#/ "))
+            if {*"xyz"} <= {*names}:
+                columns = [names.index(axis) for axis in "xyz"]
+            # A point that is left out is an obstacle that is not seen.
+            elif sum(bool(_NUMERAL.fullmatch(cell)) for cell in cells) > max(1, len(cells) / 2):
+                raise InputError(
+                    f"scans: line {number} of {file} is not x, y and z: {line[:60]!r}"
+                ) from None
+    return np.reshape(points, (-1, 3)), np.empty((0, 3, 3))
 
 
 def _geometry(file: Path) -> tuple[Array, Array]:

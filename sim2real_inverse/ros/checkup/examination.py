@@ -18,6 +18,7 @@ from sim2real_inverse.robot.imu_mount import imu_mount
 from sim2real_inverse.robot.model import Robot
 from sim2real_inverse.robot.recording import model_state
 from sim2real_inverse.ros.checkup import topics
+from sim2real_inverse.ros.checkup.cameras import CameraCheck
 from sim2real_inverse.ros.io.parts import driver_on
 from sim2real_inverse.ros.io.robot_topics import RobotTopics
 from sim2real_inverse.ros.io.sources import Source, base_sources
@@ -47,6 +48,7 @@ class Examination(SuiteNode):
         with suppress(InputError):
             self._sources |= base_sources(self, _DEPTH)
         self._rows: dict[str, list[tuple[float, float, Array]]] = {key: [] for key in self._sources}
+        self._cameras = CameraCheck(self)
         self._simulated_time: float | None = None
         self._clock_inbox = self.inbox(
             message_class("rosgraph_msgs/msg/Clock"), ros.clock_topic, best_effort(1)
@@ -56,6 +58,7 @@ class Examination(SuiteNode):
         self.spin_once(0.01)
         for key, source in self._sources.items():
             self._rows[key] += source.take()
+        self._cameras.listen()
         for raw, _ in self._clock_inbox.take():
             self._simulated_time = standard.stamp_of(raw)
 
@@ -81,6 +84,7 @@ class Examination(SuiteNode):
             for key, source in self._sources.items()
             if key not in heard
         ]
+        found += self._cameras.findings()
         if _STATES in heard:
             found += self._judge_sensors(heard, self._simulated_time, policy_runs)
         return found + topics.check_commands(self, allows_suite) + topics.check_goals(self)

@@ -1,6 +1,6 @@
 """The topics of the robot file's `cameras`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sim2real_inverse.core.inputs import Observed
 from sim2real_inverse.errors import InputError
@@ -14,8 +14,9 @@ from sim2real_inverse.vision.pictures import Resampler
 class CameraTopics:
     """Only the newest picture is decoded, once a plan, and never in the control loop's process."""
 
-    def __init__(self, node: SuiteNode) -> None:
-        self._bus, self._cameras = node.bus, node.robot.config.cameras
+    def __init__(self, node: SuiteNode, refuse: Callable[[str, str], None]) -> None:
+        """`refuse` is told a camera's name, and why a picture of it is of no use."""
+        self._refuse, self._cameras = refuse, node.robot.config.cameras
         self._resamplers = {name: Resampler(node.robot, name) for name in self._cameras}
         self._pictures: dict[str, Inbox] = {}
         self._infos: dict[str, Inbox] = {}
@@ -44,4 +45,4 @@ class CameraTopics:
                     stamp, picture = images.decode_picture(own.message_type, raw)
                     yield Observed(name, resample(picture), stamp)
             except InputError as error:
-                self._bus.warn(f"ignored a picture on {own.topic}: {error}", name)
+                self._refuse(name, f"ignored a picture on {own.topic}: {error}")

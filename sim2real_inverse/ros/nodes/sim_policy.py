@@ -39,7 +39,8 @@ class SimPolicy(SuiteNode):
         base = base_input(robot, ros.imu or ros.joint_states, ros.odometry or "")
         self._core = Planner(robot, self.bus, base, method)
         self._inputs, self._core.inputs.are_optional = InputTopics(self), bool(ros.stand_in)
-        self._objects, self._cameras = ObjectTopics(self), CameraTopics(self)
+        self._objects = ObjectTopics(self)
+        self._cameras = CameraTopics(self, lambda name, why: self.bus.warn(why, name))
         models, repertoire, pad = self._core.models, self._core.repertoire, robot.config.gamepad
         # The recorder reads a copy: were it a subscriber too, a goal could be sent to it alone.
         self._recorded = goal_kind(robot.config)

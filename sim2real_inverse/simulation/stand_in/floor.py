@@ -19,6 +19,7 @@ _HALF_LENGTH, _HALF_WIDTH, _HALF_THICKNESS = 5.0, 3.0, 0.1  # m
 _PATTERN = 4.0  # m, after which bumps repeat
 _HIGHEST = 0.2  # m, the most roughness that a gap can have
 _STANCE = 0.5  # m from the base, within which the feet are
+_LOWERING = 0.005  # m at a time, until a foot touches
 _BUMPS = np.random.default_rng(0).random((20, 20))
 
 
@@ -141,11 +142,27 @@ class Terrain:
         return np.where((np.abs(shares - 0.5) <= 0.5).all(axis=1), heights, 0.0)
 
     def scatter(self, data: mujoco.MjData, random: np.random.Generator) -> None:
-        """Moves a robot that is at its start to a random place on uneven ground."""
+        """Sets a robot that is at its start down at a random place on uneven ground."""
         if (field := self._field) is not None:
             centre = self._model.geom_pos[self._slabs[0], :2]
             data.qpos[:2] = centre + random.uniform(-0.5, 0.5, 2) * field.size[:2]
             data.qpos[2] += self._top_near(data.qpos[:2], data) - self.rise
+            self._set_down(data)
+
+    def _set_down(self, data: mujoco.MjData) -> None:
+        """Else it would drop from the highest bump around, by a third of a small robot's height."""
+        self.follow(data)
+        for _ in range(round(_STANCE / _LOWERING)):
+            data.qpos[2] -= _LOWERING
+            mujoco.mj_kinematics(self._model, data)
+            mujoco.mj_collision(self._model, data)
+            if np.isin(self._model.geom_bodyid[data.contact.geom], self._ground_bodies).any():
+                break
+        data.qpos[2] += _LOWERING
+
+    @property
+    def _ground_bodies(self) -> Array:
+        return np.append(self._model.geom_bodyid[self._slabs], 0)
 
     def _top_near(self, place: Array, data: mujoco.MjData) -> float:
         grid = _STANCE * np.mgrid[-1:1:21j, -1:1:21j].reshape(2, -1).T
