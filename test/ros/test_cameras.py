@@ -83,5 +83,5 @@ def test_doctor_names_what_is_wrong_with_each_camera(lab, tmp_path):
     found = doctor.result()
     deep, front, dark = sorted(found["cameras"].splitlines())
     assert front.startswith("ok: /front has") and dark.startswith("warning: /dark is blank")
-    assert deep.startswith("error") and "64FC4" in deep
+    assert deep.startswith("error") and "unknown encoding" in deep
     assert "nothing publishes /absent" in found["topics"]
