@@ -16,6 +16,7 @@ _BATCH = 8
 _RATE = 4e-3
 # The weight of a pixel of the robot, and of one at an object, against one of the background.
 _ROBOT, _OBJECT = 1.5, 10.0
+_SMALL = 0.06  # m by which a small object stands out
 _FINE, _MIDDLE, _COARSE = 16, 32, 32  # Channels at a half, a quarter and an eighth of the size.
 
 Weights = Mapping[str, torch.Tensor]
@@ -39,13 +40,9 @@ def translated(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
         )
 
     relu, (height, width) = functional.relu, pictures.shape[2:]
-    both = torch.cat(
-        [pictures - weights["usual"].mean((1, 2), True), pictures - weights["usual"]], 1
-    )
+    both = (_depths if pictures.shape[1] == 1 else _colours)(weights, pictures)
     sources = weights["sources"].expand(pictures.shape[0], -1, -1, -1)
-    warped = functional.grid_sample(
-        both / weights["contrast"], sources, "bilinear", "border", False
-    )
+    warped = functional.grid_sample(both, sources, "bilinear", "border", False)
     fine = relu(
         layer(
             "in",
@@ -57,6 +54,23 @@ def translated(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
     fine = relu(layer("fine", onto(fine, layer("narrow", relu(layer("up", onto(middle, coarse)))))))
     change = functional.pixel_shuffle(layer("out", fine), 2)[..., :height, :width]
     return weights["wanted"] + weights["contrast"] * change
+
+
+def _colours(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
+    usual = weights["usual"]
+    both = torch.cat([pictures - usual.mean((1, 2), True), pictures - usual], 1)
+    return both / weights["contrast"]
+
+
+def _depths(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
+    """A hole or an edge is metres deep, and would drown an object of a few centimetres."""
+    usual = weights["usual"]
+    is_known = (pictures * usual > 0).float()
+    nearer = is_known * (usual - pictures)
+    both = torch.cat([nearer, (nearer / _SMALL).tanh()], 1)
+    around, known = (functional.avg_pool2d(own, 3, 1, 1) for own in (both, is_known))
+    nearer, stands_out = (both + (1 - is_known) * around / (known + 1e-3)).split(1, 1)
+    return torch.cat([(usual - usual.mean() - nearer) / weights["contrast"], 2 * stands_out], 1)
 
 
 def first_weights(
@@ -128,7 +142,7 @@ def train_translator(pairs: Pairs, sources: Array, noise: float, steps: int, see
         )
         weight = 1 + _ROBOT * on_robot + _OBJECT * functional.avg_pool2d(on_objects, 3, 1, 1).sqrt()
         errors = functional.smooth_l1_loss(
-            translated(weights, real), simulated, reduction="none", beta=0.05
+            translated(weights, real), simulated, reduction="none", beta=0.05 if is_colour else 0.01
         )
         optimiser.zero_grad()
         (weight * errors).mean().backward()

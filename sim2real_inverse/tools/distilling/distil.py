@@ -31,6 +31,7 @@ _FIRST_STEPS = 1500  # At least: several episodes, since the actions' spread is 
 _RATE = 2e-3
 # Samples in a gradient step, and policy steps for each of those: with no camera, and with one.
 _BATCHES = (256, 8), (48, 25)
+_RELIEF = 0.1  # Of the depths' spread: a step that counts as a whole edge.
 _RANDOM_LOOKS = 3  # Times as many gradient steps, since there is so much more to learn.
 
 
@@ -67,7 +68,7 @@ class Lessons(NamedTuple):
         """At random, with roughened pictures."""
         rows = torch.randint(len(self.actions), (size,))
         pictures = [
-            student.roughened(own[rows].float(), weights[f"contrast_{camera}"])
+            student.roughened(weights, camera, own[rows].float())
             for camera, own in enumerate(self.pictures)
         ]
         return Lessons(self.numbers[rows], self.actions[rows], pictures)
@@ -83,9 +84,10 @@ def distil(how: Distilling, report: Callable[[dict[str, float]], None]) -> dict[
     lessons, history = classroom.teach(max(how.steps // _ROUNDS, _FIRST_STEPS), None), []
     with torch.random.fork_rng([]):
         torch.manual_seed(how.seed)
-        pupil = _Learner(
-            Lessons.of(lessons), how.steps * (_RANDOM_LOOKS if how.randomises_looks else 1)
-        )
+        terms = getattr(robot.config.policy, "observations", [])
+        depths = [robot.config.cameras[t.source].depth for t in terms if t.name == "camera"]
+        effort = how.steps * (_RANDOM_LOOKS if how.randomises_looks else 1)
+        pupil = _Learner(Lessons.of(lessons), depths, effort)
         for done in range(1, _ROUNDS + 1):
             loss = pupil.study(Lessons.of(lessons))
             falls = classroom.falls / classroom.episodes
@@ -139,11 +141,12 @@ def _as_student(how: Distilling) -> Robot:
 class _Learner:
     """It learns actions in units of their spread, so one that never changes is exact."""
 
-    def __init__(self, first: Lessons, steps: int) -> None:
+    def __init__(self, first: Lessons, depths: list[bool], steps: int) -> None:
         self._batch, steps_an_update = _BATCHES[bool(first.pictures)]
         self._updates = max(10, steps // steps_an_update // _ROUNDS)
         self._centre, self._scale = first.actions.mean(0), first.actions.std(0)
-        sizes = first.numbers.shape[1], [own.shape[1] for own in first.pictures], len(self._scale)
+        channels = [own.shape[1] * (1 + n) for own, n in zip(first.pictures, depths, strict=True)]
+        sizes = first.numbers.shape[1], channels, len(self._scale)
         learned = student.first_weights(*sizes, torch.default_generator)
         spread = first.numbers.std(0).clamp(min=LEAST_SPREAD)
         self._weights = learned | {"mean": first.numbers.mean(0), "spread": spread}
@@ -151,6 +154,8 @@ class _Learner:
             self._weights[f"contrast_{camera}"], self._weights[f"centre_{camera}"] = torch.std_mean(
                 pictures[:500].float()
             )
+            if depths[camera]:
+                self._weights[f"relief_{camera}"] = torch.tensor(_RELIEF)
         self._optimiser = torch.optim.AdamW(
             [w.requires_grad_() for w in learned.values()], fused=True
         )

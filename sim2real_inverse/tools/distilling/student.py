@@ -11,6 +11,7 @@ from sim2real_inverse.tools.training.perceptron import WIDTHS, Weights, mean_act
 # The channels, the side of the kernel, and the stride.
 _LAYERS = (16, 4, 2), (16, 3, 1), (32, 4, 2), (32, 3, 1)
 _KEYPOINTS = 16  # At each of two resolutions.
+_REACH = 2  # Pixels, to the neighbours that a depth is compared with.
 FEATURES = 4 * _KEYPOINTS
 
 
@@ -36,6 +37,8 @@ def first_weights(
 def features(weights: Weights, camera: int, pictures: torch.Tensor) -> torch.Tensor:
     """Of pictures with their channels first."""
     values = (pictures - weights[f"centre_{camera}"]) / weights[f"contrast_{camera}"]
+    if f"relief_{camera}" in weights:
+        values = torch.cat([values, _relief(values / weights[f"relief_{camera}"])], 1)
     found = []
     for layer, (_, _, stride) in enumerate(_LAYERS):
         values = functional.relu(_convolved(weights, f"_{camera}_{layer}", values, stride, 1))
@@ -47,6 +50,16 @@ def features(weights: Weights, camera: int, pictures: torch.Tensor) -> torch.Ten
                 for axis in (0, 1)
             ]
     return torch.cat(found, dim=1)
+
+
+def _relief(depths: torch.Tensor) -> torch.Tensor:
+    """How far each pixel stands out. It is bounded, or a table's edge would drown an object."""
+    (height, width), wide = depths.shape[2:], functional.pad(depths, [_REACH] * 4, "replicate")
+    around = (
+        wide[..., _REACH * row :, _REACH * column :][..., :height, :width]
+        for row, column in ((0, 1), (1, 0), (1, 2), (2, 1))
+    )
+    return torch.stack([(own - depths).tanh() for own in around]).sum(0)
 
 
 def action(weights: Weights, numbers: torch.Tensor, *pictures: torch.Tensor) -> torch.Tensor:
@@ -62,8 +75,9 @@ def _convolved(
     )
 
 
-def roughened(pictures: torch.Tensor, contrast: torch.Tensor) -> torch.Tensor:
+def roughened(weights: Weights, camera: int, pictures: torch.Tensor) -> torch.Tensor:
     """With a little noise and blur, so that nothing rests on the renderer's last bits."""
+    contrast = weights[f"contrast_{camera}"] * weights.get(f"relief_{camera}", 1.0)
     shares = torch.rand(2, len(pictures), 1, 1, 1)
     soft = functional.avg_pool2d(functional.pad(pictures, [1] * 4, "replicate"), 3, 1)
     # Drawn once for the batch, since drawing it takes as long as a layer does.
