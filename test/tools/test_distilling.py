@@ -2,11 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from sim2real_inverse import InputError, make_env
 from sim2real_inverse.inverse_model.residual_network import ResidualNetwork
+from sim2real_inverse.policy.ports import Fed
 from sim2real_inverse.robot.model import load_robot
 from sim2real_inverse.simulation.trial import try_policy
+from sim2real_inverse.tools.distilling.classroom import Lesson
+from sim2real_inverse.tools.distilling.distil import Lessons, _Learner
 from sim2real_inverse.tools.distilling.layout import student_layout
 from support.cameras import CAMERA, TEACHER, needs_opengl
 from support.robots import ARM, QUADRUPED, cli, cli_json
@@ -43,10 +47,23 @@ def test_a_student_with_a_camera_gets_a_robot_file_that_needs_no_tracker(tmp_pat
     assert np.isfinite(try_policy(student, 1.0).shortfall)
 
 
+def test_a_student_finds_a_small_object_among_deep_edges():
+    random, lessons = np.random.default_rng(0), []
+    for row, column, link in random.integers([14, 3, 0], [27, 26, 28], (400, 3)):
+        depths = np.where(np.arange(32)[:, None] < 10, 2.0, np.ones((32, 32)))
+        depths[row : row + 3, column : column + 3] -= 0.04
+        depths[:12, link : link + 4] = 0.6
+        lessons.append(Lesson(Fed(np.zeros(1), {"front": depths[None]}), np.array([row, column])))
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        pupil = _Learner(Lessons.of(lessons), [True], 6000)
+        for _ in range(6):
+            pupil.study(Lessons.of(lessons[:350]))
+    assert np.mean([np.abs(pupil(own.seen) - own.action) for own in lessons[350:]]) < 1
+
+
 def test_the_exported_network_acts_on_the_twins_joints(tmp_path, arm, monkeypatch):
     pytest.importorskip("gymnasium", reason="needs the extra `train`")
-    import torch
-
     from sim2real_inverse.inverse_model.model import InverseModel
     from sim2real_inverse.inverse_model.twin import Twin
     from sim2real_inverse.learning.fitting.network_fit import _initial_weights

@@ -83,7 +83,7 @@ def test_a_camera_with_no_gap_gets_no_translator():
     robot = load_robot(CAMERA)
     translator = adapting.learn_translator(robot, "front", film(robot, Gap(), 15, 0), 0)
     assert "without it" in objection(translator.figures)
-    assert np.abs(translator.twin.view[:6]).max() < 0.02
+    assert np.abs(translator.twin.view[:6]).max() < 0.01
 
 
 @pytest.mark.parametrize("kind", ["depth", "wrist"])
@@ -122,6 +122,6 @@ def test_depths_come_nearer_to_the_simulators_and_the_audit_lets_that_be(tmp_pat
     gap = Gap(cameras={"front": own})
     translator = adapting.learn_translator(robot, "front", film(robot, gap, 20, 0), 0)
     figures = translator.figures
-    assert figures["picture_error"] < 0.85 * figures["direct_picture_error"], figures
+    assert figures["picture_error"] < 0.75 * figures["direct_picture_error"], figures
     assert figures["objects_shown"] > 0.5, figures
     assert Audit(robot, translator).objection(film(robot, gap, 15, 1)) == ""
