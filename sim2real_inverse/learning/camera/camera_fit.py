@@ -258,8 +258,7 @@ class _Fit:
         sigma, rows = blur * self._pixels, slice(len(cover))
         known = blurred(self._is_valid[rows], sigma)
         pictures = blurred(self._pictures[rows], sigma) / np.maximum(known, 1e-3)
-        is_valid = (
-            ndimage.minimum_filter(self._is_valid[rows], (1, 3, 3, 1)) if self._is_depth else known
-        )
+        # A blurred depth is wrong beside a hole, but the sharp backdrop needs those pixels.
+        is_valid = ndimage.minimum_filter(self._is_valid[rows], 3 if blur else 1, axes=(1, 2))
         drawn = (blurred(own, np.hypot(sigma, self.look.blur)) for own in (cover, lit))
         return Frames(pictures, is_valid, next(drawn), next(drawn), self._renderer.stage.is_fixed)
