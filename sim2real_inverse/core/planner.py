@@ -202,7 +202,8 @@ class Planner:
 
     def watch(self, ticks: Ticks, qpos: Array) -> str:
         """What is wrong, if anything. A trip stands until the controller has left the policy."""
-        now, reading = float(ticks.time[-1]), self._probe.read(self.history)
+        now = float(ticks.time[-1])
+        reading = self._probe.read(self.history, as_direct=self.gate.lacks_baseline)
         self._glimpses.reading = reading if self._use != _UNUSED else None
         if ticks.activity[-1] not in SENDING:
             return self.trips.at_rest(ticks, qpos) or self.base.contradiction(now, False)

@@ -47,6 +47,11 @@ class Gate:
         """The model in use outside probation, if any."""
         return self.accepted[-1] if self.accepted else None
 
+    @property
+    def lacks_baseline(self) -> bool:
+        """Whether a candidate has driven alone from the start, and direct's chatter is unknown."""
+        return self.candidate is not None and not self._probation.has_baseline
+
     def offer(self, model: InverseModel) -> None:
         """A model is considered once: latched topics deliver the same one again."""
         if model.version <= self._newest:

@@ -85,6 +85,8 @@ class DirectRecord:
 
 class Probation(ABC):
     outcome: Outcome | None = None
+    has_baseline = True
+    """Whether it has readings of other commands than the candidate's, to compare chatter with."""
 
     @abstractmethod
     def is_own_turn(self, time: float) -> bool:
@@ -208,6 +210,7 @@ class Solo(Probation):
         self._readings: list[Reading] = []
         self._forecasts: list[float] = []
         self._began: float | None = None
+        self.has_baseline = bool(before)
 
     def forecast(self, missed: float) -> None:
         """The RMS acceleration that the incumbent has just failed to explain, rad/s^2."""

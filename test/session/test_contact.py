@@ -115,6 +115,19 @@ def test_a_dropped_load_is_announced_and_cancelled_within_a_second(arm, learned_
     assert bench.true_position == pytest.approx(goal, abs=0.01)
 
 
+@pytest.mark.parametrize(("most", "reason"), [(5, "closer to the simulator"), (2, "chattered")])
+def test_a_model_that_carries_the_load_from_the_start_is_held_to_directs_chatter(
+    learned_arms, most, reason
+):
+    file, model = learned_arms("effort")
+    bench, session = begun(file, GAP, model=model, learning=True)
+    gate = planner_of(session).gate
+    gate._max_chatter = most
+    bench.run_until(session, lambda: gate.verdicts, 4)
+    assert reason in gate.verdicts[0].reason
+    assert not gate._direct.readings
+
+
 def test_contact_is_kept_out_of_what_is_learned(arm, severe_recordings):
     def pressed(recording):
         """For a second, a force of 25 N acted on it, and its commands made up for that."""

@@ -105,8 +105,10 @@ class Probe:
             is_governed = before is None and plan.version != DIRECT
             self._pending[-1].governed.append(plan.command[0] if is_governed else None)
 
-    def read(self, history: History) -> Reading | None:
-        """The oldest noted stretch, once the robot has been through it."""
+    def read(self, history: History, as_direct: bool = False) -> Reading | None:
+        """The oldest noted stretch, once the robot has been through it. With `as_direct`, the
+        policy's own commands are those for the measured states, which no prediction has smoothed.
+        """
         robot, recent, margin = self._robot, history.recent, self._margin
         if not self._pending:
             return None
@@ -131,8 +133,10 @@ class Probe:
         simulated = np.array([data.qvel.copy() for _ in steps])
         self._policy.memory = (later or [memory])[-1]
         task_error = self._task_error(real)
-        self._policy.memory = current
         own = np.array([plan.command[0] for plan in plans])
+        if as_direct:
+            own = self._direct_commands(real, [memory, *later])
+        self._policy.memory = current
         deviation = (real.qpos[-1] - data.qpos)[robot.qpos_index] * self._weights
         return Reading(
             time=start,
@@ -152,6 +156,14 @@ class Probe:
     def _as_governed(self, command: Array, qpos: Array, qvel: Array) -> Array:
         governed = next(self._governed, None)
         return command if governed is None else governed
+
+    def _direct_commands(self, real: Recording, memories: list[Any]) -> Array:
+        commands = []
+        for row, memory in zip(range(0, len(real), self._simulator.period), memories, strict=False):
+            self._policy.memory = memory
+            command = self._policy.act(real.time[row], real.qpos[row], real.qvel[row])
+            commands.append(self._robot.limits.clip(command))
+        return np.array(commands)
 
     def _task_error(self, real: Recording) -> float | None:
         rows = range(0, len(real), self._simulator.period)
