@@ -32,6 +32,9 @@ _TRIGGERS = ("stand", "start", "stop", "estop", "clear_fault", "rollback", "appr
 _SWITCHES = ("correct", "explore", "learn", "record", "shadow")
 _SERVICES = (*_TRIGGERS, "policy", *_SWITCHES)
 Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the browser.")]
+SimTime = Annotated[
+    bool, typer.Option("--sim-time", help="Run the stand-in on a clock of its own.")
+]
 Viewer = Annotated[bool, typer.Option("--viewer", help="Show the simulated robot.")]
 
 
@@ -44,6 +47,7 @@ def demo(
         float | None, typer.Option(help="Seconds to learn for. Default: 45, or 70 for camera.")
     ] = None,
     sim: SimOption = "mujoco",
+    sim_time: SimTime = False,
     viewer: Viewer = False,
     watch: Watch = False,
     as_json: JsonOption = False,
@@ -51,7 +55,7 @@ def demo(
     """Run the whole loop on a built-in robot, and compare before and after learning."""
     from sim2real_inverse.ros.launch.run_settings import demo_settings
 
-    _run(demo_settings(robot, run_dir, duration, viewer, sim), as_json, watch)
+    _run(demo_settings(robot, run_dir, duration, viewer, sim, sim_time), as_json, watch)
 
 
 def run(
@@ -81,9 +85,7 @@ def run(
         bool, typer.Option("--compare", help="With --duration: score before and after learning.")
     ] = False,
     episodes: Annotated[int, typer.Option(help="With --compare: episodes in each scoring.")] = 2,
-    sim_time: Annotated[
-        bool, typer.Option("--sim-time", help="Run the stand-in on a clock of its own.")
-    ] = False,
+    sim_time: SimTime = False,
     viewer: Viewer = False,
     watch: Watch = False,
     keyboard: Annotated[

@@ -29,9 +29,11 @@ def figures_of(lab, suite):
 
 
 @pytest.mark.slow
-def test_the_demo_waits_for_a_late_trainer_and_cuts_the_error_five_times(lab):
+@pytest.mark.parametrize("clock", [["--sim-time"], []], ids=["own clock", "wall time"])
+def test_the_demo_waits_for_a_late_trainer_and_cuts_the_error_five_times(lab, clock):
+    """In wall time it needs a quiet machine: each stall spoils the episode that it falls in."""
     folder = lab.folder / "a run: 1"
-    demo = lab.spawn(*COMMAND, "demo", "--duration", 1, "--run-dir", folder, "--json")
+    demo = lab.spawn(*COMMAND, "demo", "--duration", 1, "--run-dir", folder, "--json", *clock)
     lab.hurry_trainer(demo)
     # The recorder is switched on after the trainer.
     lab.until(lambda: any(folder.glob("bags/[!.]*")))
@@ -40,7 +42,6 @@ def test_the_demo_waits_for_a_late_trainer_and_cuts_the_error_five_times(lab):
     assert demo.poll() is None, lab.output
     lab.signal(demo, "trainer", signal.SIGCONT)
     result = with_released_keys(["demo"], figures_of(lab, demo))
-    # This arm runs in wall time, so a stall of the machine spoils the episode that it falls in.
     errors = [each["error"] for each in result["episodes"] if each["model"]]
     assert min(errors) < result["direct_error"] / 5, lab.output
     assert result["falls"] == 0

@@ -63,6 +63,7 @@ def demo_settings(
     duration: float | None = None,
     viewer: bool = False,
     sim: str = "mujoco",
+    sim_time: bool = False,
 ) -> RunSettings:
     """For a built-in robot, by its name."""
     if robot not in _DEMOS:
@@ -75,7 +76,7 @@ def demo_settings(
         compare=True,
         viewer=viewer,
         demo=True,
-        **{"duration": _DEMO_SECONDS, **_DEMOS[robot], **given},
+        **{"duration": _DEMO_SECONDS, "sim_time": sim_time, **_DEMOS[robot], **given},
     )
 
 
