@@ -17,6 +17,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.inverse_model.detuning import Detuning
 from sim2real_inverse.inverse_model.model import InverseModel
 from sim2real_inverse.inverse_model.model_file import to_bytes
+from sim2real_inverse.learning.briefing import origin
 from sim2real_inverse.learning.camera.translator import translated_cameras
 from sim2real_inverse.recordings.loading import load_bag
 from sim2real_inverse.recordings.writing.segments import finished_segments
@@ -173,8 +174,7 @@ class Trainer:
         if self._tries_models:
             self._on_probation = stored.version
         self._send_model(to_bytes(stored, self._robot))
-        seconds = stored.training.get("seconds", 0)
-        self._bus.log(logging.INFO, f"model {stored.version}: learned from {seconds:.0f} s of data")
+        self._bus.log(logging.INFO, f"model {stored.version}: {origin(stored)}")
 
     def _use(self, model: InverseModel, news: str) -> None:
         self.incumbent = model

@@ -26,15 +26,21 @@ def findings(robot: Robot, model: InverseModel) -> list[str]:
     return found or ["No difference from the simulator stands out from the noise"]
 
 
+def origin(model: InverseModel) -> str:
+    if not model.is_fitted:
+        return "not fitted to this robot"
+    return f"learned from {model.training.get('seconds', 0):.0f} s of data"
+
+
 def briefing(robot: Robot, model: InverseModel) -> list[str]:
     """Its findings, and what it is expected to do."""
     figures, trial = model.training, "It has not been rehearsed"
     if "rehearsed_error" in figures:
         own, direct = figures["rehearsed_error"], figures["rehearsed_direct_error"]
         trial = f"In rehearsal, the task's error is {own:.2g} with it and {direct:.2g} without"
-    data = f"It was learned from {figures.get('seconds', 0):.0f} s of data"
+    data = [f"It was {origin(model)}"] * model.is_fitted
     share = [f"It gives {model.detuning.gain:.0%} of its correction"] * (model.detuning.gain < 1)
-    return [*findings(robot, model), data, *share, trial]
+    return [*findings(robot, model), *data, *share, trial]
 
 
 def _differences(robot: Robot, twin: Twin, spread: Twin) -> Iterator[str]:
