@@ -334,7 +334,7 @@ class PythonConfig(Section):
 
 def _policy_type(given: Any) -> str:
     kind = given.get("type") if isinstance(given, dict) else getattr(given, "type", None)
-    return f"[{kind}]"
+    return f"[{kind}]".lower()
 
 
 POLICY_TYPES = "computed_torque, network, python, remote"

@@ -37,7 +37,7 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
         if mode and isinstance(merged["actuation"], dict)
         else []
     )
-    if set(given[:1] if is_parted else given) - {mode}:
+    if {str(own).lower() for own in (given[:1] if is_parted else given)} - {mode}:
         raise ValueError(
             f"driver: {name} takes {mode} commands, and actuation.mode is"
             f" {merged['actuation']['mode']}"

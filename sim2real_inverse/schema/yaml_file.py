@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -33,7 +33,26 @@ class Section(BaseModel):
                 hint = f" (did you mean {close[0]!r}?)" if close else ""
                 raise ValueError(f"unknown key {key!r}{hint}; valid keys: {', '.join(keys)}")
         # A key with nothing after its colon means the default.
-        return {key: value for key, value in given.items() if value is not None}
+        return {
+            key: _respelled(value, _choices(cls.model_fields[key].annotation))
+            for key, value in given.items()
+            if value is not None
+        }
+
+
+def _choices(annotation: Any) -> list[Any]:
+    parts = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return list(parts)
+    return [choice for part in parts for choice in _choices(part)]
+
+
+def _respelled(value: Any, choices: list[Any]) -> Any:
+    """A fixed choice may be typed in any letter case."""
+    if choices and isinstance(value, list):
+        return [_respelled(each, choices) for each in value]
+    spelled = {choice.lower(): choice for choice in choices if isinstance(choice, str)}
+    return spelled.get(value.lower(), value) if isinstance(value, str) else value
 
 
 class UniqueKeyLoader(yaml.SafeLoader):
