@@ -51,9 +51,13 @@ def test_compressed_pictures_are_cut_by_their_camera_info_and_never_reach_the_co
     lab.more(seen, 2)
     picture = np.reshape(seen[-1].data, (64, 64, 3))
     assert picture[2:-2, 2:30, 0].min() > 200 and picture[2:-2, 34:-2, 2].min() > 200
-    listeners = lab.node.get_subscriptions_info_by_topic("/image/compressed")
-    assert [own.node_name for own in listeners] == ["_sim_policy_inboxes"]
     lab.start()
+
+    def listeners():
+        found = lab.node.get_subscriptions_info_by_topic("/image/compressed")
+        return [own.node_name for own in found]
+
+    lab.until(lambda: listeners() == ["_sim_policy_inboxes"], listeners)
     pictures.cancel()
     lab.until(lambda: lab.state == "fault" and "no new picture" in lab.reason)
 

@@ -8,6 +8,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
+from rclpy.node import NodeNameNonExistentError
 from std_msgs.msg import Float64MultiArray, String
 
 from support.live import Driver
@@ -63,22 +64,21 @@ def begin(lab, name, robot, bag):
     return process
 
 
-def endpoints(lab):
-    """Every node that has to do with the driver's topics or services."""
-    node, found = lab.node, set()
+def namespaces_on_the_driver(node):
+    """Of the nodes on its topics and services. None while a node is coming or going."""
+    found = node.get_publishers_info_by_topic("/joint_trajectory")
     for topic in ("/joint_states", COMMANDS, "/clock"):
-        infos = node.get_publishers_info_by_topic(topic) + node.get_subscriptions_info_by_topic(
-            topic
-        )
-        found |= {(info.node_namespace, info.node_name) for info in infos}
-    found |= {
-        (i.node_namespace, i.node_name)
-        for i in node.get_publishers_info_by_topic("/joint_trajectory")
-    }
-    for name, within in node.get_node_names_and_namespaces():
-        if "/driver/stop" in dict(node.get_client_names_and_types_by_node(name, within)):
-            found.add((within, name))
-    return found
+        found += node.get_publishers_info_by_topic(topic)
+        found += node.get_subscriptions_info_by_topic(topic)
+    namespaces = {endpoint.node_namespace for endpoint in found}
+    try:
+        for name, within in node.get_node_names_and_namespaces():
+            if "/driver/stop" in dict(node.get_client_names_and_types_by_node(name, within)):
+                namespaces.add(within)
+    except NodeNameNonExistentError:
+        return None
+    # An endpoint is announced before its node is, and outlasts one that has just ended.
+    return None if "_NODE_NAMESPACE_UNKNOWN_" in namespaces else namespaces
 
 
 class RealRobot:
@@ -101,10 +101,9 @@ class RealRobot:
 
     def check_untouched_by(self, simulated):
         self._lab.pause(1.5)
-        # An endpoint is announced before its node is, and outlasts one that has just ended.
-        self._lab.until(lambda: all("UNKNOWN" not in own for own, _ in endpoints(self._lab)))
+        namespaces = self._lab.until(lambda: namespaces_on_the_driver(self._lab.node))
+        assert namespaces == {"/", self._within}
         assert simulated.poll() is None and descendants(simulated.pid)
-        assert {namespace for namespace, _ in endpoints(self._lab)} == {"/", self._within}
         self._lab.interrupt(simulated)
         assert (self._driver.report["commands"], self._driver.report["stops"]) == (0, 0)
         assert [message.data for message in self._states] == ["idle"]

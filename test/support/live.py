@@ -73,8 +73,7 @@ class Lab:
         def running():
             return [pid for pid, words in descendants(suite.pid).items() if node in words]
 
-        self.until(running)
-        (pid,) = running()
+        (pid,) = self.until(running)
         return pid
 
     def hurry_trainer(self, suite):
@@ -133,12 +132,14 @@ class Lab:
         return received
 
     def until(self, condition, missing=str):
+        """Returns what met the condition, since a second look could find something else."""
         deadline = time.monotonic() + PATIENCE
-        while not condition():
+        while not (found := condition()):
             assert time.monotonic() < deadline, (
                 f"gave up waiting {missing()}; output:\n{self.output}"
             )
             self._executor.spin_once(0.02)
+        return found
 
     def more(self, received, count):
         goal = len(received) + count
