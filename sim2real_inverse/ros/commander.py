@@ -13,7 +13,8 @@ from sim2real_inverse.control.safety.safe_action import SafeAction
 from sim2real_inverse.core import topics
 from sim2real_inverse.drivers.loading import require_gains
 from sim2real_inverse.process import quick_thread_switches
-from sim2real_inverse.ros.io.robot_topics import COMMANDERS, RobotTopics
+from sim2real_inverse.ros.io.rivals import COMMANDERS
+from sim2real_inverse.ros.io.robot_topics import RobotTopics
 from sim2real_inverse.ros.io.stop_services import stop_service_for
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import qos_of

@@ -10,7 +10,7 @@ from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.messages import standard
 from sim2real_inverse.policy.goals import goal_kind
 from sim2real_inverse.robot.calibration import Calibration
-from sim2real_inverse.ros.io.robot_topics import (
+from sim2real_inverse.ros.io.rivals import (
     COMMANDERS,
     foreign_traffic,
     full_name,

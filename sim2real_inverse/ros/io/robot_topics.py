@@ -4,7 +4,6 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
@@ -12,48 +11,16 @@ from std_msgs.msg import Float64MultiArray
 
 from sim2real_inverse.arrays import Array
 from sim2real_inverse.control.robot_link import RobotLink
-from sim2real_inverse.drivers.loading import load_driver
 from sim2real_inverse.errors import InputError
 from sim2real_inverse.messages import standard
 from sim2real_inverse.robot.drives import Gains
 from sim2real_inverse.ros.io.parts import driver_on, part_outputs
-from sim2real_inverse.ros.io.traffic import DEPTH, Traffic
+from sim2real_inverse.ros.io.rivals import Rivals
 from sim2real_inverse.ros.node import SuiteNode
 from sim2real_inverse.ros.node_bus import REPLAY_DEPTH, Inbox, best_effort, message_class
 from sim2real_inverse.schema.ros import NETWORK_HINT
 
-COMMANDERS = ("inverse_dynamics", "guard")
 _GAINS_EVERY = 25  # commands, for a driver that came late or lost one
-
-
-def full_name(endpoint: Any) -> str:
-    """Of the node that has this publisher or subscription."""
-    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
-
-
-def rival_publishers(node: SuiteNode, topic: str, own: list[str]) -> list[str]:
-    """The nodes that publish commands on a topic, less one of each of the `own`."""
-    command = node.robot.config.ros.command
-    found = node.get_publishers_info_by_topic(topic)
-    idle = set(command.idle_publishers)
-    names = [full_name(info) for info in found if not {full_name(info), info.node_name} & idle]
-    for name in set(own) & set(names):
-        names.remove(name)
-    return names
-
-
-def traffic_on_commands(node: SuiteNode) -> Traffic:
-    """Listens to the command topic from now on."""
-    config = node.robot.config
-    kind = message_class(load_driver(config).command_type)
-    return Traffic(node.inbox(kind, config.ros.command.topic, best_effort(DEPTH)), node.bus.now)
-
-
-def foreign_traffic(topic: str) -> str:
-    """What to say of it."""
-    return (
-        f"another program is sending on {topic}; on a Unitree robot, `release` turns sport mode off"
-    )
 
 
 class RobotTopics(RobotLink):
@@ -75,7 +42,7 @@ class RobotTopics(RobotLink):
         self._simulated_time: float | None = None
         self._watched: list[tuple[Inbox, deque[tuple[bytes, float]]]] = []
         self._newest = b""
-        self._traffic: Traffic | None = None
+        self._rivals = Rivals(node, self._guard_has_sent)
 
     def decode(self, raw: bytes) -> tuple[float, Array]:
         """The joint state that is to be answered next."""
@@ -95,8 +62,7 @@ class RobotTopics(RobotLink):
         self.sent_at, self._countdown = time.perf_counter(), self._countdown - 1
         for part in self.parts:
             part.send(stamp, command, gains)
-        if self._traffic is not None:
-            self._traffic.sent(raw)
+        self._rivals.sent(raw)
         # After the target, so that stiffness never returns on an old one.
         if self._gain_topics and (gains is not self._gains or self._countdown < 0):
             self._gains, self._countdown = gains, _GAINS_EVERY
@@ -104,17 +70,7 @@ class RobotTopics(RobotLink):
                 topic.publish(standard.encode_float_array(values))
 
     def rivals(self, quickly: bool = False) -> str:
-        node, topic = self._node, self._ros.command.topic
-        if self._ros.command.idle_publishers:
-            self._traffic = self._traffic or traffic_on_commands(node)
-            if self._traffic.is_foreign(self._guard_has_sent()):
-                return foreign_traffic(topic)
-        own = [f"{node.get_namespace()}/{name}" for name in COMMANDERS]
-        for topic in (self._ros.command.topic, *(part.topic for part in self._ros.parts)):
-            is_crowded = not quickly or node.count_publishers(topic) > len(COMMANDERS)
-            if is_crowded and (names := rival_publishers(node, topic, own)):
-                return f"{', '.join(names)} also publishes {topic}"
-        return ""
+        return self._rivals.found(quickly)
 
     def _guard_has_sent(self) -> bool:
         """Since the look before last. Its commands cannot be told from a rival's."""
