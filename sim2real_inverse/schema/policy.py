@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from sim2real_inverse.schema.fields import (
     Bounds,
@@ -15,6 +15,7 @@ from sim2real_inverse.schema.fields import (
     PositivePerJoint,
     Vector,
 )
+from sim2real_inverse.schema.spelling import respelled
 from sim2real_inverse.schema.yaml_file import Section
 
 
@@ -136,8 +137,13 @@ class ObservationTerm(Section):
             ((name, options),) = given.items()
             if not isinstance(options or {}, dict):
                 raise ValueError(f"the options of {name} are a mapping, as in {{scale: 0.05}}")
-            return {"name": name, **(options or {})}
+            return respelled({"name": name, **(options or {})}, cls)
         return given
+
+    @field_validator("name")
+    @classmethod
+    def _in_any_case(cls, name: str) -> str:
+        return name.lower()
 
 
 class HistoryConfig(Section):
@@ -334,7 +340,7 @@ class PythonConfig(Section):
 
 def _policy_type(given: Any) -> str:
     kind = given.get("type") if isinstance(given, dict) else getattr(given, "type", None)
-    return f"[{kind}]".lower()
+    return f"[{kind}]"
 
 
 POLICY_TYPES = "computed_torque, network, python, remote"

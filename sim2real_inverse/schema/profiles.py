@@ -7,6 +7,7 @@ from sim2real_inverse.errors import InputError
 from sim2real_inverse.plugins import load_plugin
 from sim2real_inverse.resources import config_folder
 from sim2real_inverse.schema.fields import as_list
+from sim2real_inverse.schema.spelling import spelled_as
 from sim2real_inverse.schema.yaml_file import read_yaml
 
 
@@ -21,14 +22,15 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
     if name is None:
         return robot
     profiles = shipped_profiles()
+    name = spelled_as(str(name), profiles)
     try:
-        if (name := str(name)) in profiles:
+        if name in profiles:
             profile = read_yaml(profiles[name], "driver profile")
         else:
             profile = getattr(load_plugin("drivers", name, profiles), "profile", {})
     except InputError as error:
         raise ValueError(f"driver: {error}") from None
-    merged = _merged(profile, robot)
+    merged = _merged(profile, robot | {"driver": name})
     mode = profile.get("actuation", {}).get("mode")
     # A gripper on a topic of its own may have another.
     is_parted = isinstance(merged.get("ros"), dict) and bool(merged["ros"].get("parts"))
@@ -37,7 +39,7 @@ def with_profile(robot: dict[str, Any]) -> dict[str, Any]:
         if mode and isinstance(merged["actuation"], dict)
         else []
     )
-    if {str(own).lower() for own in (given[:1] if is_parted else given)} - {mode}:
+    if set(map(str, given[:1] if is_parted else given)) - {mode}:
         raise ValueError(
             f"driver: {name} takes {mode} commands, and actuation.mode is"
             f" {merged['actuation']['mode']}"

@@ -472,7 +472,8 @@ def _policy_in(path: Path, robot: dict[str, Any]) -> OtherPolicy:
     try:
         if not isinstance(content, dict):
             raise InputError("a robot file is a mapping of keys")
-        other = validate(content | {"policies": None}, RobotConfig, path.absolute().parent)
+        alone = {key: own for key, own in content.items() if str(key).lower() != "policies"}
+        other = validate(alone, RobotConfig, path.absolute().parent)
         own, theirs = robot["actuation"], other.actuation
         if set(as_list(own.mode)) != set(as_list(theirs.mode)):
             raise InputError(f"its actuation.mode is {theirs.mode}, and this file's is {own.mode}")

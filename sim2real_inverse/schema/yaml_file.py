@@ -2,12 +2,13 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sim2real_inverse.errors import InputError, one_line
+from sim2real_inverse.schema.spelling import respelled
 
 _MAX_BYTES = 1 << 20  # Far beyond any config, and quick to parse.
 
@@ -33,26 +34,7 @@ class Section(BaseModel):
                 hint = f" (did you mean {close[0]!r}?)" if close else ""
                 raise ValueError(f"unknown key {key!r}{hint}; valid keys: {', '.join(keys)}")
         # A key with nothing after its colon means the default.
-        return {
-            key: _respelled(value, _choices(cls.model_fields[key].annotation))
-            for key, value in given.items()
-            if value is not None
-        }
-
-
-def _choices(annotation: Any) -> list[Any]:
-    parts = get_args(annotation)
-    if get_origin(annotation) is Literal:
-        return list(parts)
-    return [choice for part in parts for choice in _choices(part)]
-
-
-def _respelled(value: Any, choices: list[Any]) -> Any:
-    """A fixed choice may be typed in any letter case."""
-    if choices and isinstance(value, list):
-        return [_respelled(each, choices) for each in value]
-    spelled = {choice.lower(): choice for choice in choices if isinstance(choice, str)}
-    return spelled.get(value.lower(), value) if isinstance(value, str) else value
+        return {key: value for key, value in given.items() if value is not None}
 
 
 class UniqueKeyLoader(yaml.SafeLoader):
@@ -88,9 +70,11 @@ def load_yaml(path: Path, schema: type[SectionT], kind: str) -> SectionT:
 def validate(content: dict[str, Any], schema: type[SectionT], folder: Path) -> SectionT:
     """Paths are relative to `folder`."""
     try:
-        return schema.model_validate(content, context={"folder": folder})
+        return schema.model_validate(respelled(content, schema), context={"folder": folder})
     except ValidationError as error:
         raise InputError(_first_problem(error)) from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def read_yaml(path: Path, kind: str, loader: type[UniqueKeyLoader] = UniqueKeyLoader) -> Any:

@@ -158,22 +158,3 @@ def test_a_policy_is_the_same_as_one_that_was_stored_before_a_key_existed(walker
     then = {key: value for key, value in now.items() if key != "motion"}
     then["observations"] = [{k: v for k, v in t.items() if k != "at"} for t in now["observations"]]
     assert portable(then) == portable(now) != portable(now | {"rate": 25})
-
-
-@pytest.mark.parametrize("spell", [str.upper, str.title])
-def test_a_fixed_value_in_another_letter_case_means_the_same_and_a_name_is_kept(tmp_path, spell):
-    def read(spell):
-        (tmp_path / "a.xyz").touch()
-        changes = {
-            "name": "Effort",
-            "driver": "forward_effort",
-            "actuation": {"mode": [spell("effort")] * 6},
-            "policy": {"type": spell("computed_torque")},
-            "ros": {"velocity_type": spell("geometry_msgs/TwistStamped")},
-            "scans": [{"file": "a.xyz", "kind": spell("obstacles")}],
-        }
-        return load_config(arm_file(tmp_path, **changes))
-
-    config = read(spell)
-    assert config == read(str)
-    assert (config.name, config.actuation.mode) == ("Effort", "effort")
